@@ -1,0 +1,1 @@
+"""The shipped examples, as a package so that `nestreport example` works once installed."""

@@ -1,0 +1,83 @@
+"""The one shape that data take inside nestreport, whatever file or frame they came from."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]  # positions in the table as read
+Kind = Literal["number", "logical", "date", "label"]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Column:
+    """Values as float64, NaN where missing, so that every kind is indexed and masked alike.
+
+    A logical is 0 or 1, a date is days since 1970, and a label is its position in `levels`.
+    """
+
+    kind: Kind
+    values: Floats
+    levels: tuple[str, ...] = ()
+
+    def text(self, value: float) -> str:
+        """Spell one value as a user would."""
+        if np.isnan(value):
+            return "NA"
+        if self.kind == "label":
+            return self.levels[int(value)]
+        if self.kind == "logical":
+            return "TRUE" if value else "FALSE"
+        if self.kind == "date":
+            instant = np.datetime64(round(value * 86_400_000), "ms")
+            return str(np.datetime_as_string(instant, unit="auto"))
+        return repr(float(value) + 0.0).removesuffix(".0")
+
+    def codes(self) -> tuple[Rows, list[str]]:
+        """Number the distinct values in sorted order (-1 where missing), and spell each."""
+        known = ~np.isnan(self.values)
+        distinct, positions = np.unique(self.values[known], return_inverse=True)
+        codes = np.full(len(known), -1)
+        codes[known] = positions
+        return codes, [self.text(value) for value in distinct]
+
+
+class Table(Mapping[str, Column]):
+    """Named columns of equal length, in the order read."""
+
+    def __init__(self, columns: dict[str, Column], n_rows: int) -> None:
+        self._columns = columns
+        self.n_rows = n_rows
+
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def select(self, names: Iterable[str]) -> "Table":
+        return Table({name: self._columns[name] for name in names}, self.n_rows)
+
+    def with_columns(self, columns: Mapping[str, Column]) -> "Table":
+        return Table({**self._columns, **columns}, self.n_rows)
+
+    @cached_property
+    def _packed(self) -> Floats:
+        return np.array([column.values for column in self._columns.values()])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As one array, which joblib maps into every worker once instead of copying it per task.
+        headers = [(name, column.kind, column.levels) for name, column in self._columns.items()]
+        return _unpack, (headers, self._packed, self.n_rows)
+
+
+def _unpack(headers: list[tuple[str, Kind, tuple[str, ...]]], packed: Floats, n_rows: int) -> Table:
+    pairs = zip(headers, np.asarray(packed), strict=True)
+    return Table({name: Column(kind, row, levels) for (name, kind, levels), row in pairs}, n_rows)

@@ -1,0 +1,60 @@
+"""The errors users see. Each message gives the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NestreportError(Exception):
+    """Base of every error that nestreport raises on purpose.
+
+    >>> import nestreport as nr
+    >>> try:
+    ...     nr.KFold(folds=1)
+    ... except nr.NestreportError as error:
+    ...     print(error)
+    `folds` should be greater than or equal to 2, not 1.
+    """
+
+
+class StudyError(NestreportError):
+    """The study is malformed, does not suit the data, or would give an unsound estimate."""
+
+
+class FormulaError(StudyError):
+    """A formula cannot be read or evaluated."""
+
+
+class DataError(NestreportError):
+    """The data cannot be read, or can be read in more than one way."""
+
+
+class FitError(NestreportError):
+    """A model could not be fitted to a training set."""
+
+
+class RecordError(NestreportError):
+    """A run folder cannot be written or read."""
+
+
+class ReportError(NestreportError):
+    """A report cannot be rendered."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return " Did you mean `x`?" for the known name nearest to `word`, or "" if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = get_close_matches(word.casefold()[:200], by_folded, n=1)
+    return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Join items as prose, "a, b and c", cutting a long list short."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def counted(number: int, noun: str) -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

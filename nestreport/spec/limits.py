@@ -1,0 +1,11 @@
+"""Sizes past which input is refused before anything large is allocated."""
+
+FORMULA_CHARACTERS = 1_000_000
+FORMULA_NESTING = 100
+BASIS_COLUMNS = 1_000  # of one poly(), spline or cut()
+DESIGN_COLUMNS = 100_000
+DESIGN_CELLS = 2_000_000_000  # rows times columns: 16 GB
+CANDIDATES = 100_000
+SPLITS = 200_000  # outer and inner together
+STUDY_BYTES = 4_000_000
+RECORD_BYTES = 200_000_000  # of record.json
