@@ -1,0 +1,132 @@
+"""What a kind of model is given, and what it must provide.
+
+A `Learner` fits one training set at many grid points at once, so that it can share work along
+a path. The `Fit` it returns predicts for all of them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from nestreport.data.table import Floats, Rows, Table
+from nestreport.errors import StudyError
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.spec.models import GridValue, ModelSpec
+from nestreport.spec.study import StudySpec
+from nestreport.splits.layout import Layout
+from nestreport.splits.rows import RowSet
+
+if TYPE_CHECKING:
+    from nestreport.formula import Encoding, Terms
+
+State = dict[str, Any]  # strict JSON
+S = TypeVar("S", bound=ModelSpec)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The table as read, with its lag columns and roles. Every array has an entry for each row."""
+
+    table: Table
+    outcomes: Outcomes
+    layout: Layout
+    log_exposure: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Rows to predict, coded as a training set taught."""
+
+    sample: Sample
+    encoding: "Encoding"
+    rows: Rows
+    origin: int | None  # the last period observed when predicting, under a forward split
+
+    @cached_property
+    def x(self) -> Floats:
+        """The formula's columns, without an intercept. Read only."""
+        return self.encoding.matrix(self.rows)
+
+    @cached_property
+    def offset(self) -> Floats | None:
+        """The formula's offsets plus the log exposure."""
+        offset = self.encoding.offset(self.rows)
+        if self.sample.log_exposure is None:
+            return offset
+        log_exposure = self.sample.log_exposure[self.rows]
+        return log_exposure if offset is None else offset + log_exposure
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Features):
+    """Rows to fit. Arrays are built when first asked for."""
+
+    terms: "Terms"
+    row_set: RowSet
+    seed: int
+    cache: dict[Hashable, Any]  # outlives the fit; whoever fills it keeps it bounded
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return self.sample.outcomes[self.rows]
+
+
+class Fit(ABC):
+    """One training set's fits, in the order of the grid points asked for."""
+
+    failures: Mapping[int, str] = {}  # grid point → why it has no fit
+    notes: Mapping[int, Sequence[str]] = {}  # grid point → such as "separation"; these are counted
+
+    @abstractmethod
+    def predict(self, features: Features) -> Floats:
+        """Predictions on the response's scale: (points, rows), or (points, rows, classes)."""
+
+    def state(self) -> State | None:
+        """The first point's fit as plain data for `Learner.restore`; None if it has no such form."""
+        return None
+
+    def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
+        """The first point's labelled estimates on the original scale, given the columns' names."""
+        return []
+
+
+class Learner(ABC, Generic[S]):
+    """A kind of model. A grid point is its spec with the point's values filled in."""
+
+    uses_formula = True  # else it gets no columns
+    uses_history = False  # predicts from its group's earlier responses, or from its place in time
+    learned: tuple[str, ...] = ()  # what else it learns in each training set, for the report
+
+    def __init__(self, spec: S, study: StudySpec) -> None:
+        """`study` has its family, and its `levels` if it has classes. Refuse what cannot suit."""
+        self.spec = spec
+        self.study = study
+
+    def default_grid(self) -> dict[str, list[GridValue]]:
+        """Axes to search beside the user's own."""
+        return {}
+
+    def check(self, terms: "Terms", points: Sequence[S]) -> None:
+        """Raise `StudyError` for a formula or grid points that this learner cannot honour."""
+        if terms.random_effects:
+            raise StudyError('has random effects, which need `type = "mixed"`.')
+        if terms.strata and self.study.family != "cox":
+            raise StudyError("has `strata()`, which needs a `Surv()` response.")
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A noun phrase for the report, such as "ridge logistic regression"."""
+
+    def details(self) -> str:
+        """Whole sentences for the report on how it is fitted, defaults filled in."""
+        return ""
+
+    @abstractmethod
+    def fit(self, training: Training, points: Sequence[S]) -> Fit:
+        """Fit every point. Raise `FitError` if none can be fitted."""
+
+    def restore(self, state: State) -> Fit:
+        """Rebuild a fit from `Fit.state`."""
+        raise NotImplementedError

@@ -1,0 +1,111 @@
+"""The keys of a study, and the rules among them that need no data."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
+
+from nestreport.errors import listing
+from nestreport.spec.base import Label, Name, Real, Spec, Whole, plain
+from nestreport.spec.document import Document
+from nestreport.spec.metric import Metric
+from nestreport.spec.models import GLM, AnyModel
+from nestreport.spec.read import ReadOptions
+from nestreport.spec.schemes import SchemeSpec
+
+Family = Literal[
+    "gaussian",
+    "binomial",
+    "poisson",
+    "gamma",
+    "tweedie",
+    "negative_binomial",
+    "multinomial",
+    "ordinal",
+    "cox",
+]
+Aggregation = Literal["pooled", "fold_mean"]
+Probability = Annotated[Real, Field(gt=0, lt=1)]
+
+
+def _refuse_bare_function(measure: Any) -> Any:
+    if callable(measure):
+        raise ValueError("needs its direction: wrap it as Metric(function, higher_is_better=...)")
+    return measure
+
+
+MeasureSpec = Annotated[Metric | Name, BeforeValidator(_refuse_bare_function)]
+
+
+class StudySpec(Spec):
+    """A study. Keys left as None get their defaults once the data are known."""
+
+    first_argument = "formula"
+    formula: str = Field(kw_only=False)
+    data: str | None = None
+    family: Family | None = None
+    power: Real | None = Field(default=None, gt=1, lt=2)
+    event: Annotated[Label | None, BeforeValidator(plain)] = None
+    levels: Annotated[list[Label] | None, BeforeValidator(plain)] = None
+    risk_time: Real | None = Field(default=None, gt=0)
+    group: Name | None = None
+    time: Name | None = None
+    weights: Name | None = None
+    exposure: Name | None = None
+    lead: Whole | None = Field(default=None, ge=1)
+    missing: Literal["error", "drop", "impute"] = "error"
+    models: dict[Name, AnyModel] = Field(default_factory=lambda: {"glm": GLM()}, min_length=1)
+    benchmarks: dict[Name, AnyModel] = {}
+    outer: SchemeSpec | None = None
+    inner: SchemeSpec | None = None
+    loss: MeasureSpec | None = None
+    metrics: list[MeasureSpec] | None = None
+    aggregation: Aggregation | None = None
+    selection: Literal["best", "one_se"] = "best"
+    seed: Whole = Field(default=0, ge=0)
+    confidence: Real = Field(default=0.95, ge=0.5, lt=1)
+    subgroups: list[Name] = []
+    thresholds: Annotated[list[Probability], BeforeValidator(plain)] = [0.5]
+    acceptance: dict[Name, Real] = {}
+    functions: dict[Name, Callable[..., Any] | None] = {}
+    title: str | None = None
+    document: Document = Field(default_factory=Document)
+    read: ReadOptions = Field(default_factory=ReadOptions)
+    waive: dict[Name, str] = {}
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _path_as_text(cls, data: Any) -> Any:
+        if hasattr(data, "columns"):
+            raise ValueError("is a file's path; give a data frame to `run`")
+        return str(data) if isinstance(data, PurePath) else data
+
+    @field_serializer("functions")
+    def _names_only(self, functions: dict[str, Any]) -> dict[str, None]:
+        return dict.fromkeys(functions)
+
+    @field_validator("waive")
+    @classmethod
+    def _require_reasons(cls, waivers: dict[str, str]) -> dict[str, str]:
+        if blank := [f"`{code}`" for code, reason in waivers.items() if not reason.strip()]:
+            raise ValueError(f"needs a reason for {listing(blank)}; the report prints it")
+        return waivers
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if shared := self.models.keys() & self.benchmarks.keys():
+            raise ValueError(f"has a model and a benchmark named `{min(shared)}`; rename one")
+        if "procedure" in self.models or "procedure" in self.benchmarks:
+            raise ValueError("keeps the name `procedure` for the whole search; rename that model")
+        if self.lead and not self.time:
+            raise ValueError("has `lead` but no `time` column to count periods in; name one")
+        return self
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Role → column, for the columns that `.` leaves out."""
+        named = {role: getattr(self, role) for role in ("group", "time", "weights", "exposure")}
+        named["outer.column"] = getattr(self.outer, "column", None)
+        named["inner.column"] = getattr(self.inner, "column", None)
+        return {role: column for role, column in named.items() if column}

@@ -1,0 +1,34 @@
+"""What a scheme may know about the rows: their groups, periods, strata and fold labels."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nestreport.data.table import Rows
+from nestreport.errors import StudyError
+
+
+class Coded(NamedTuple):
+    """A column as positions in its sorted `labels`; -1 where missing."""
+
+    codes: Rows
+    labels: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    n_rows: int
+    groups: Coded | None = None
+    periods: Coded | None = None
+    strata: Rows | None = None  # classes, event status, or quantile bins of the response
+    has_classes: bool = False
+    fold_columns: dict[str, Coded] = field(default_factory=dict)
+
+    def require_groups(self) -> Coded:
+        if self.groups is None:
+            raise StudyError("holds groups out, so the study needs `group`, a column's name.")
+        return self.groups
+
+    def require_periods(self) -> Coded:
+        if self.periods is None:
+            raise StudyError("splits by period, so the study needs `time`, a column's name.")
+        return self.periods
