@@ -1,0 +1,1 @@
+"""The numerics of linear models: arrays in, arrays out."""

@@ -1,0 +1,92 @@
+"""What a solver is asked for, and what it returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+
+EPSILON = float(np.finfo(float).eps)
+
+
+class Penalty(NamedTuple):
+    """amount × (l1_ratio ‖β‖₁ + (1 − l1_ratio) ‖β‖² / 2), on standardized columns.
+
+    A `relative` amount is a fraction of the smallest one that zeroes every penalized coefficient.
+    """
+
+    amount: float = 0.0
+    l1_ratio: float = 0.0
+    relative: bool = False
+
+
+@dataclass(frozen=True)
+class Path:
+    """One solution for each penalty, on the scale of the columns as given."""
+
+    origin: Floats  # subtracted from each row first, so that columns near 1e9 lose no digits
+    intercepts: Floats  # the linear predictor at `origin`
+    coefficients: Floats  # penalties × columns
+    penalties: Floats  # absolute
+    converged: Flags  # the optimality check passed; if not, the coefficients are NaN
+    separated: Flags  # the unpenalized terms have no finite optimum; predictions are usable
+    dropped: Flags  # penalties × columns: constant, or unpenalized and dependent on earlier ones
+
+    def predict(self, x: Floats) -> Floats:
+        """Return the linear predictor, without any offset, as penalties × rows."""
+        linear: Floats = self.coefficients @ (x - self.origin).T
+        linear += self.intercepts[:, None]
+        return linear
+
+    @classmethod
+    def blank(cls, origin: Floats, count: int) -> Self:
+        """Return `count` solutions for a solver to fill in."""
+        shape = (count, len(origin))
+        return cls(
+            origin,
+            intercepts=np.zeros(count),
+            coefficients=np.zeros(shape),
+            penalties=np.zeros(count),
+            converged=np.ones(count, bool),
+            separated=np.zeros(count, bool),
+            dropped=np.zeros(shape, bool),
+        )
+
+
+class Leg(NamedTuple):
+    """Penalties that differ only in amount, largest first, so that each warm-starts the next."""
+
+    positions: Positions
+    amounts: Floats
+    l1_ratio: float
+    relative: bool
+
+    def absolute(self, steepest: float) -> Floats:
+        """Return the amounts, given the largest gradient when penalized coefficients are zero."""
+        # No ridge penalty zeroes a coefficient; like glmnet, treat it as a faint lasso.
+        return self.amounts * (steepest / (self.l1_ratio or 1e-3) if self.relative else 1.0)
+
+
+def legs(penalties: Sequence[Penalty], unpenalized: Flags) -> Iterator[tuple[Leg, Flags]]:
+    """Group penalties into legs, each with the columns that it leaves unpenalized."""
+    groups: dict[tuple[float, bool] | None, list[int]] = {}
+    for position, (amount, l1_ratio, relative) in enumerate(penalties):
+        groups.setdefault((l1_ratio, relative) if amount else None, []).append(position)
+    amounts = np.array([penalty.amount for penalty in penalties], dtype=float)
+    for kind, members in groups.items():
+        positions = np.array(members)[np.argsort(-amounts[members], kind="stable")]
+        leg = Leg(positions, amounts[positions], *(kind or (0.0, False)))
+        yield leg, unpenalized if kind else np.ones_like(unpenalized)
+
+
+def accuracy(strength: float) -> float:
+    """Return the relative gradient accepted as zero under a penalty of this relative strength.
+
+    The weaker the penalty, the flatter the objective can be, and the less a small gradient proves.
+    """
+    return min(max(1e-5 * strength, 1e-12), 1e-8)

@@ -1,0 +1,140 @@
+"""Minimise a quadratic plus an elastic-net penalty exactly, by an active-set method."""
+
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import lapack
+
+from nestreport.models.solvers.path import Floats, Positions
+
+# Added to the diagonal, relative to its largest entry, so that duplicate columns can be factored.
+# It shortens a step slightly and does not move the optimum.
+DAMPING = 1e-13
+
+
+class Curvature(Protocol):
+    """A Hessian H, whose first `free` columns are unpenalized."""
+
+    free: int
+
+    def times(self, step: Floats) -> Floats:
+        """Return H @ step."""
+
+    def solve(self, active: Positions, l2: float, target: Floats) -> Floats:
+        """Solve (H + ridge) step = target among the `active` columns."""
+
+
+class Gram:
+    """A Hessian held whole. The latest factorization is kept, since it is often needed again."""
+
+    def __init__(self, matrix: Floats, free: int) -> None:
+        self.matrix, self.free = matrix, free
+        self._damping = DAMPING * matrix.diagonal().max()
+        self._factored: tuple[bytes, float] | None = None
+        self._triangle = matrix
+
+    def times(self, step: Floats) -> Floats:
+        return self.matrix @ step
+
+    def solve(self, active: Positions, l2: float, target: Floats) -> Floats:
+        if self._factored != (key := (active.tobytes(), l2)):
+            block = self.matrix.take(active, axis=0).take(active, axis=1)
+            diagonal = block.reshape(-1)[:: len(active) + 1]
+            diagonal += self._damping
+            diagonal[self.free :] += l2
+            self._triangle, failed = lapack.dpotrf(block.T, lower=1, overwrite_a=1, clean=0)
+            if failed:
+                raise np.linalg.LinAlgError("The Hessian is not positive definite.")
+            self._factored = key
+        step: Floats = lapack.dpotrs(self._triangle, target, lower=1)[0]
+        return step
+
+
+class Root:
+    """A Hessian A'A held as A: for when A'A would be huge, or would lose too many digits."""
+
+    def __init__(self, root: Floats, free: int) -> None:
+        self.root, self.free = root, free
+        self._damping = (DAMPING * np.linalg.norm(root, axis=0).max()) ** 2
+
+    def times(self, step: Floats) -> Floats:
+        return (self.root @ step) @ self.root
+
+    def solve(self, active: Positions, l2: float, target: Floats) -> Floats:
+        root = self.root[:, active]
+        if l2 and len(active) > 2 * len(root):
+            return self._solve_dual(root, l2, target)
+        ridge = np.sqrt(self._damping + l2 * (active >= self.free))
+        triangle = np.linalg.qr(np.vstack([root, np.diag(ridge)]), mode="r")
+        step: Floats = lapack.dpotrs(triangle, target)[0]
+        return step
+
+    def _solve_dual(self, root: Floats, l2: float, target: Floats) -> Floats:
+        """Solve for A @ step, which has one unknown a row, and for the unpenalized step."""
+        rows, free = len(root), self.free
+        left, right = root[:, :free], root[:, free:]
+        kernel = right @ right.T / l2 + np.eye(rows)
+        system = np.block([[kernel, -left], [left.T, self._damping * np.eye(free)]])
+        solved = np.linalg.solve(system, np.append(right @ target[free:] / l2, target[:free]))
+        return np.append(solved[rows:], (target[free:] - solved[:rows] @ right) / l2)
+
+
+def violation(gradient: Floats, beta: Floats, free: int, l1: float, l2: float) -> float:
+    """Return the most by which `beta` breaks an optimality (Karush–Kuhn–Tucker) condition."""
+    slope, penalized = gradient.copy(), beta[free:]
+    if l2:
+        slope[free:] += l2 * penalized
+    if l1:
+        slope[free:] = np.abs(slope[free:] + l1 * np.sign(penalized)) - l1 * (penalized == 0)
+        np.maximum(slope[free:], 0, out=slope[free:])
+    return float(np.abs(slope).max())
+
+
+def minimise(
+    curvature: Curvature, gradient: Floats, start: Floats, l1: float, l2: float, tolerance: float
+) -> Floats:
+    """Minimise the penalty plus the quadratic that has this gradient at `start`.
+
+    The caller checks optimality. Raises LinAlgError if the curvature cannot be factored.
+    """
+    free, beta = curvature.free, start.copy()
+    if not l1:
+        slope = gradient.copy()
+        slope[free:] += l2 * start[free:]
+        return start - curvature.solve(np.arange(len(start)), l2, slope)
+    signs = np.sign(beta)
+    signs[:free] = 1
+    for attempt in range(100 + 2 * len(beta)):
+        entering = (np.abs(gradient) > l1 + tolerance) & (signs == 0)
+        if attempt and not entering.any():
+            break
+        signs[entering] = -np.sign(gradient[entering])
+        previous = beta.copy()
+        _settle(curvature, gradient, beta, signs, l1, l2)
+        gradient = gradient + curvature.times(beta - previous)
+    return beta
+
+
+def _settle(
+    curvature: Curvature, gradient: Floats, beta: Floats, signs: Floats, l1: float, l2: float
+) -> None:
+    """Move `beta` to the best point with these signs, dropping each column that reaches zero."""
+    free = curvature.free
+    active = signs.nonzero()[0]
+    slope = gradient[active]
+    slope[free:] += (l1 * signs + l2 * beta)[active[free:]]
+    while len(active):
+        current = beta[active]
+        step = curvature.solve(active, l2, slope)
+        crossing = (current - step) * signs[active] < 0
+        crossing[:free] = False
+        if not crossing.any():
+            beta[active] = current - step
+            return
+        reach = np.where(crossing, current / np.where(crossing, step, 1), np.inf)
+        length = reach.min()
+        staying = reach > length
+        beta[active] = (current - length * step) * staying
+        signs[active] *= staying
+        # Along a Newton step, every slope shrinks in proportion.
+        active, slope = active[staying], (1 - length) * slope[staying]
