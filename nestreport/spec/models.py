@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from nestreport.spec.base import Name, Real, Spec, Whole, plain
 
@@ -43,10 +43,7 @@ def _as_axis(axis: Any) -> Any:
     return values
 
 
-Axis = Annotated[
-    list[GridValue] | LogUniform,
-    PlainValidator(_as_axis, json_schema_input_type=list[GridValue] | LogUniform),
-]
+Axis = Annotated[list[GridValue] | LogUniform, BeforeValidator(_as_axis)]
 
 
 class ModelSpec(Spec):

@@ -11,20 +11,19 @@ Folds = Annotated[Whole, Field(ge=2)]
 Gap = Annotated[Whole, Field(ge=0)]
 
 
-class KFoldSpec(Spec):
+class RandomFoldsSpec(Spec):
     first_argument = "folds"
+    folds: Folds = Field(default=5, kw_only=False)
+    repeats: Count = 1
+    stratify: bool | None = None
+
+
+class KFoldSpec(RandomFoldsSpec):
     scheme: Literal["kfold"] = "kfold"
-    folds: Folds = Field(default=5, kw_only=False)
-    repeats: Count = 1
-    stratify: bool | None = None
 
 
-class GroupKFoldSpec(Spec):
-    first_argument = "folds"
+class GroupKFoldSpec(RandomFoldsSpec):
     scheme: Literal["group_kfold"] = "group_kfold"
-    folds: Folds = Field(default=5, kw_only=False)
-    repeats: Count = 1
-    stratify: bool | None = None
 
 
 class LeaveOneGroupOutSpec(Spec):

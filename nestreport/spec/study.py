@@ -55,7 +55,7 @@ class StudySpec(Spec):
     exposure: Name | None = None
     lead: Whole | None = Field(default=None, ge=1)
     missing: Literal["error", "drop", "impute"] = "error"
-    models: dict[Name, AnyModel] = Field(default_factory=lambda: {"glm": GLM()}, min_length=1)
+    models: dict[Name, AnyModel] = Field(default_factory=lambda: {"glm": GLM()})
     benchmarks: dict[Name, AnyModel] = {}
     outer: SchemeSpec | None = None
     inner: SchemeSpec | None = None
@@ -94,6 +94,8 @@ class StudySpec(Spec):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
+        if not self.models:
+            raise ValueError("has an empty `models`; list one, or leave the key out")
         if shared := self.models.keys() & self.benchmarks.keys():
             raise ValueError(f"has a model and a benchmark named `{min(shared)}`; rename one")
         if "procedure" in self.models or "procedure" in self.benchmarks:

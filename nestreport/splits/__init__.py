@@ -1,0 +1,1 @@
+"""Split schemes, and the sets of rows they make."""

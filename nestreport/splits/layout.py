@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nestreport.data.table import Rows
+from nestreport.data.table import Floats, Rows
 from nestreport.errors import StudyError
 
 
@@ -22,6 +22,7 @@ class Layout:
     strata: Rows | None = None  # classes, event status, or quantile bins of the response
     has_classes: bool = False
     fold_columns: dict[str, Coded] = field(default_factory=dict)
+    observed: Floats | None = None  # for the user's own splitter
 
     def require_groups(self) -> Coded:
         if self.groups is None:
@@ -32,3 +33,15 @@ class Layout:
         if self.periods is None:
             raise StudyError("splits by period, so the study needs `time`, a column's name.")
         return self.periods
+
+    def strata_of(self, rows: Rows) -> Rows:
+        if self.strata is None:
+            raise StudyError("is stratified, so it needs the response.")
+        return self.strata[rows]
+
+    def origin(self, train: Rows, test: Rows) -> int | None:
+        """The last training period, if every test period comes after it."""
+        if self.periods is None:
+            return None
+        last = int(self.periods.codes[train].max())
+        return last if self.periods.codes[test].min() > last else None

@@ -33,14 +33,8 @@ class Partition:
     def rows_of(self, block: int) -> Rows:
         return (self.block_of_row == block).nonzero()[0]
 
-    def between(self, start: int, stop: int) -> "RowSet":
-        """The blocks from `start` up to, but without, `stop`."""
-        start = max(start, 0)
-        blocks = self.sizes[start : max(stop, 0)].nonzero()[0] + start
-        return RowSet(self, tuple(blocks.tolist()))
-
-    def where(self, chosen: NDArray[np.bool_]) -> "RowSet":
-        return RowSet(self, tuple((chosen & (self.sizes > 0)).nonzero()[0].tolist()))
+    def whole(self) -> "RowSet":
+        return RowSet(self, tuple(self.sizes.nonzero()[0].tolist()))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,126 @@
+"""Measures for a binomial response, where `observed` is a proportion, and for several classes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nestreport.data.table import Floats
+from nestreport.metrics.measure import Average, Ranking
+from nestreport.metrics.numeric import weighted_mean_of
+from nestreport.metrics.outcomes import Outcomes
+
+SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)  # where R's glm stops too
+TIE = 1e-12
+CLIPPED = "The log loss keeps probabilities at least 2.2 × 10⁻¹⁶ from 0 and 1."
+
+
+def _log_loss(outcomes: Outcomes, predicted: Floats) -> Floats:
+    y = outcomes.observed
+    p = np.clip(predicted, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    if "trials" in outcomes.extra:
+        return -(y * np.log(p) + (1 - y) * np.log1p(-p))
+    return -np.log(np.abs((1 - y) - p))  # p for an event and 1 − p otherwise, with one logarithm
+
+
+def _errors(outcomes: Outcomes, predicted: Floats) -> Floats:
+    return np.where(predicted > 0.5, 1 - outcomes.observed, outcomes.observed)
+
+
+def weight_below(scores: Floats, weights: Floats) -> Floats:
+    """For each score, the weight of the lower scores plus half that of the tied ones."""
+    order = np.argsort(scores)
+    ordered, below = scores[order], np.empty(len(scores))
+    cumulative = np.concatenate([[0], np.cumsum(weights[order])])
+    lower = np.searchsorted(ordered, ordered - TIE, side="left")
+    not_higher = np.searchsorted(ordered, ordered + TIE, side="right")
+    below[order] = (cumulative[lower] + cumulative[not_higher]) / 2
+    return below
+
+
+def case_control_pairs(cases: Floats, controls: Floats, risk: Floats) -> tuple[Floats, Floats]:
+    """`Ranking.pairs`, from each row's weight as a case and as a control."""
+    concordant = cases * weight_below(risk, controls) + controls * weight_below(-risk, cases)
+    return concordant, cases * controls.sum() + controls * cases.sum()
+
+
+def _event_pairs(outcomes: Outcomes, predicted: Floats) -> tuple[Floats, Floats]:
+    events = outcomes.weight * outcomes.observed
+    return case_control_pairs(events, outcomes.weight - events, predicted)
+
+
+LOG_LOSS = Average(
+    name="log_loss",
+    label="log loss",
+    equation="-" + weighted_mean_of(r"[\,y_i \log p_i + (1 - y_i) \log(1 - p_i)\,]"),
+    details=CLIPPED,
+    numerator=_log_loss,
+)
+BRIER = Average(
+    name="brier",
+    label="Brier score",
+    equation=weighted_mean_of(r"[\,y_i (1 - p_i)^2 + (1 - y_i)\,p_i^2\,]"),
+    bounds=(0.0, 1.0),
+    numerator=lambda outcomes, p: outcomes.observed * (1 - p) ** 2 + (1 - outcomes.observed) * p**2,
+)
+ERROR_RATE = Average(
+    name="error_rate",
+    label="error rate",
+    equation=weighted_mean_of(r"\mathbf{1}(\hat{y}_i \neq y_i)"),
+    details="The event is predicted where its probability is above 0.5.",
+    bounds=(0.0, 1.0),
+    numerator=_errors,
+)
+F1 = Average(
+    name="f1",
+    label="F1 score",
+    equation=r"\frac{2\,\mathrm{TP}}{2\,\mathrm{TP} + \mathrm{FP} + \mathrm{FN}}",
+    details=ERROR_RATE.details,
+    higher_is_better=True,
+    bounds=(0.0, 1.0),
+    numerator=lambda outcomes, p: 2 * outcomes.observed * (p > 0.5),
+    denominator=lambda outcomes, p: outcomes.observed + (p > 0.5),
+    requires=lambda outcomes: bool(outcomes.observed.any()),
+)
+AUC = Ranking(
+    name="auc",
+    label="area under the ROC curve",
+    equation=r"\Pr(p_i > p_j) + \frac{1}{2}\Pr(p_i = p_j),\quad y_i = 1,\ y_j = 0",
+    details="In the AUC, predictions within 10⁻¹² of each other tie.",
+    pairs=_event_pairs,
+    requires=lambda outcomes: bool(outcomes.observed.max() > 0 and outcomes.observed.min() < 1),
+)
+
+
+def accuracy(error_rate: Average) -> Average:
+    return replace(
+        error_rate,
+        name="accuracy",
+        label="accuracy",
+        equation=weighted_mean_of(r"\mathbf{1}(\hat{y}_i = y_i)"),
+        higher_is_better=True,
+        finish=lambda rate: 1 - rate,
+    )
+
+
+def _of_observed_class(outcomes: Outcomes, predicted: Floats) -> Floats:
+    return predicted[:, np.arange(len(outcomes)), outcomes.observed.astype(np.intp)]
+
+
+CLASS_LOG_LOSS = replace(
+    LOG_LOSS,
+    equation="-" + weighted_mean_of(r"\log p_{i,y_i}"),
+    numerator=lambda outcomes, p: (
+        -np.log(np.maximum(_of_observed_class(outcomes, p), SMALLEST_PROBABILITY))
+    ),
+)
+CLASS_BRIER = replace(
+    BRIER,
+    equation=weighted_mean_of(r"\sum_k\,(p_{ik} - \mathbf{1}(y_i = k))^2"),
+    bounds=(0.0, 2.0),
+    numerator=lambda outcomes, p: (p**2).sum(axis=2) - 2 * _of_observed_class(outcomes, p) + 1,
+)
+CLASS_ERROR_RATE = replace(
+    ERROR_RATE,
+    details="The most probable class is predicted, and the first of them on a tie.",
+    numerator=lambda outcomes, p: (p.argmax(axis=2) != outcomes.observed).astype(np.float64),
+)

@@ -1,0 +1,102 @@
+"""What a measure of predictive performance provides.
+
+Predictions always come stacked, (candidates, rows) or (candidates, rows, classes), and scores
+come back one a candidate.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nestreport.data.table import Floats, Rows
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.spec.study import Aggregation
+
+PerRow = Callable[[Outcomes, Floats], Floats]
+
+
+class Reference(NamedTuple):
+    """Something a measure learns from training rows, kept as `Outcomes.extra[column]`."""
+
+    column: str
+    learn: Callable[[Outcomes, Rows, Rows], Floats]  # (every row's outcome, training, test)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    name: str
+    label: str
+    equation: str = ""
+    details: str = ""
+    higher_is_better: bool = False
+    bounds: tuple[float, float] = (0.0, math.inf)
+    aggregation: Aggregation = "pooled"  # by default
+    reference: Reference | None = None
+
+    def score(self, outcomes: Outcomes, predicted: Floats) -> Floats:
+        """NaN where the measure is undefined."""
+        raise NotImplementedError
+
+    def is_defined(self, outcomes: Outcomes) -> bool:
+        """Whether these responses can be scored at all, whatever the predictions."""
+        return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Average(Measure):
+    """`finish`(Σ w · `numerator` / Σ w · `denominator`). Folds pool by adding the two sums."""
+
+    numerator: PerRow
+    denominator: PerRow | None = None  # 1 for every row
+    finish: Callable[[Floats], Floats] = np.positive
+    requires: Callable[[Outcomes], bool] | None = None
+
+    def sums(self, outcomes: Outcomes, predicted: Floats) -> Floats:
+        """Shape (2, candidates)."""
+        sums = np.empty((2, len(predicted)))
+        with np.errstate(all="ignore"):
+            sums[0] = self.numerator(outcomes, predicted) @ outcomes.weight
+            if self.denominator:
+                sums[1] = self.denominator(outcomes, predicted) @ outcomes.weight
+            else:
+                sums[1] = outcomes.weight.sum()
+        return sums
+
+    def from_sums(self, sums: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.finish(sums[0] / sums[1])
+
+    def score(self, outcomes: Outcomes, predicted: Floats) -> Floats:
+        if not self.is_defined(outcomes):
+            return np.full(len(predicted), np.nan)
+        return self.from_sums(self.sums(outcomes, predicted))
+
+    def is_defined(self, outcomes: Outcomes) -> bool:
+        return self.requires is None or self.requires(outcomes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking(Measure):
+    """The weighted share of comparable pairs of rows that the predictions put in the right order.
+
+    `pairs` gives, for each row, the weight of the concordant pairs and of all the comparable
+    pairs that it is part of. Their sums give the score, and the terms give its variance.
+    """
+
+    pairs: Callable[[Outcomes, Floats], tuple[Floats, Floats]]
+    requires: Callable[[Outcomes], bool]
+    higher_is_better: bool = True
+    bounds: tuple[float, float] = (0.0, 1.0)
+    aggregation: Aggregation = "fold_mean"
+
+    def score(self, outcomes: Outcomes, predicted: Floats) -> Floats:
+        if not self.is_defined(outcomes):
+            return np.full(len(predicted), np.nan)
+        counts = (self.pairs(outcomes, one) for one in predicted)
+        return np.array([concordant.sum() / comparable.sum() for concordant, comparable in counts])
+
+    def is_defined(self, outcomes: Outcomes) -> bool:
+        return self.requires(outcomes)

@@ -1,0 +1,130 @@
+"""Measures for a numeric response."""
+
+import math
+
+import numpy as np
+
+from nestreport.data.table import Floats, Rows
+from nestreport.metrics.measure import Average, Reference
+from nestreport.metrics.outcomes import Outcomes
+
+
+def weighted_mean_of(term: str) -> str:
+    return rf"\frac{{\sum_i w_i\,{term}}}{{\sum_i w_i}}"
+
+
+def squared_error(outcomes: Outcomes, predicted: Floats) -> Floats:
+    error = predicted - outcomes.observed
+    return np.square(error, out=error)
+
+
+def absolute_error(outcomes: Outcomes, predicted: Floats) -> Floats:
+    return np.abs(predicted - outcomes.observed)
+
+
+SQUARED = r"(y_i - \hat{y}_i)^2"
+MSE = Average(
+    name="mse",
+    label="mean squared error",
+    equation=weighted_mean_of(SQUARED),
+    numerator=squared_error,
+)
+RMSE = Average(
+    name="rmse",
+    label="root mean squared error",
+    equation=rf"\sqrt{{{weighted_mean_of(SQUARED)}}}",
+    numerator=squared_error,
+    finish=np.sqrt,
+)
+MAE = Average(
+    name="mae",
+    label="mean absolute error",
+    equation=weighted_mean_of(r"|y_i - \hat{y}_i|"),
+    numerator=absolute_error,
+)
+
+
+def _training_mean(outcomes: Outcomes, train: Rows, test: Rows) -> Floats:
+    return np.full(len(test), np.average(outcomes.observed[train], weights=outcomes.weight[train]))
+
+
+R2 = Average(
+    name="r2",
+    label="out-of-sample R²",
+    equation=rf"1 - \frac{{\sum_i w_i\,{SQUARED}}}{{\sum_i w_i\,(y_i - \bar{{y}}_{{\mathrm{{train}}}})^2}}",
+    details="R² compares with the mean of each row's training set, and can be negative.",
+    higher_is_better=True,
+    bounds=(-math.inf, 1.0),
+    reference=Reference("training_mean", _training_mean),
+    numerator=squared_error,
+    denominator=lambda outcomes, _: (outcomes.observed - outcomes.extra["training_mean"]) ** 2,
+    finish=lambda ratio: 1 - ratio,
+    requires=lambda outcomes: bool((outcomes.observed != outcomes.extra["training_mean"]).any()),
+)
+
+
+def mase(previous_row: Rows) -> Average:
+    """`previous_row` is the row one period earlier in the same group, or -1."""
+
+    def naive_error(outcomes: Outcomes, train: Rows, test: Rows) -> Floats:
+        in_training = np.zeros(len(outcomes) + 1, dtype=bool)  # the last serves row -1
+        in_training[train] = True
+        rows = train[in_training[previous_row[train]]]
+        changes = np.abs(outcomes.observed[rows] - outcomes.observed[previous_row[rows]])
+        error = np.average(changes, weights=outcomes.weight[rows]) if len(rows) else np.nan
+        return np.full(len(test), error or np.nan)
+
+    return Average(
+        name="mase",
+        label="mean absolute scaled error",
+        equation=weighted_mean_of(r"|y_i - \hat{y}_i|\,/\,d_i"),
+        details="In the MASE, d is the mean absolute change from one period to the next in the "
+        "row's training set, over all its groups.",
+        reference=Reference("naive_error", naive_error),
+        numerator=lambda outcomes, predicted: (
+            absolute_error(outcomes, predicted) / outcomes.extra["naive_error"]
+        ),
+        requires=lambda outcomes: not np.isnan(outcomes.extra["naive_error"]).any(),
+    )
+
+
+def _poisson_deviance(outcomes: Outcomes, predicted: Floats) -> Floats:
+    y = outcomes.observed
+    log_ratio = np.where(y > 0, np.log(y / predicted), np.where(predicted < 0, np.nan, 0))
+    return 2 * (y * log_ratio - (y - predicted))
+
+
+def _gamma_deviance(outcomes: Outcomes, predicted: Floats) -> Floats:
+    ratio = outcomes.observed / predicted
+    return 2 * (ratio - 1 - np.log(ratio))
+
+
+POISSON_DEVIANCE = Average(
+    name="poisson_deviance",
+    label="mean Poisson deviance",
+    equation=weighted_mean_of(r"2\,[\,y_i \log(y_i/\hat{y}_i) - (y_i - \hat{y}_i)\,]"),
+    numerator=_poisson_deviance,
+)
+GAMMA_DEVIANCE = Average(
+    name="gamma_deviance",
+    label="mean gamma deviance",
+    equation=weighted_mean_of(r"2\,[\,(y_i - \hat{y}_i)/\hat{y}_i - \log(y_i/\hat{y}_i)\,]"),
+    numerator=_gamma_deviance,
+)
+
+
+def tweedie_deviance(power: float) -> Average:
+    def deviance(outcomes: Outcomes, mean: Floats) -> Floats:
+        y, one, two = outcomes.observed, 1 - power, 2 - power
+        cross = np.where(y > 0, y * mean**one, 0)
+        return 2 * (y**two / (one * two) - cross / one + mean**two / two)
+
+    return Average(
+        name="tweedie_deviance",
+        label=f"mean Tweedie deviance (power {power:g})",
+        equation=weighted_mean_of(
+            r"2\left[\frac{y_i^{2-p}}{(1-p)(2-p)} - \frac{y_i\,\hat{y}_i^{1-p}}{1-p}"
+            r" + \frac{\hat{y}_i^{2-p}}{2-p}\right]"
+        ),
+        numerator=deviance,
+    )

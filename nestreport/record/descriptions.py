@@ -1,0 +1,111 @@
+"""The record's words: what each scheme, model and measure says about itself."""
+
+from typing import Literal
+
+from nestreport.record.base import Number, Part
+
+
+class OutcomeInfo(Part):
+    text: str  # the formula's left side
+    description: str  # such as 'whether type is "Yes"'
+    predicted: str  # such as "the probability of the event"
+    transformed: bool  # scores are then on the transformed scale
+
+
+class SchemeInfo(Part):
+    phrase: str  # complete, such as "5-fold cross-validation by Chick, repeated twice"
+    details: str  # whole sentences
+    keeps: list[Literal["groups", "later", "gap"]]
+    random: bool
+
+
+class Protocol(Part):
+    """The design in words. Phrases start in lower case and have no full stop; the rest are prose."""
+
+    generalises_to: str  # a phrase, such as "later periods of known groups"
+    outer: SchemeInfo
+    inner: SchemeInfo | None  # None when nothing is tuned
+    aggregation: str  # a phrase
+    selection: str  # a phrase
+    ties: str  # a phrase
+    failures: str
+    seeds: str
+    missing: str
+    assumptions: list[str]  # what the estimate takes for granted, a sentence each
+
+
+class Refit(Part):
+    outer: str
+    final: str
+
+
+class ModelInfo(Part):
+    role: Literal["model", "benchmark"]
+    phrase: str  # such as "ridge logistic regression"
+    details: str  # whole sentences
+    formula: str  # `.` expanded, unless it holds placeholders
+    candidates: int
+    learned: list[str]  # in each training set
+
+
+class MeasureInfo(Part):
+    label: str  # such as "mean squared error"
+    higher_is_better: bool
+    equation: str  # TeX, in the subset that matplotlib draws; empty for the user's own
+    details: str  # whole sentences
+
+
+class MethodInfo(Part):
+    phrase: str  # such as "a cluster-robust t interval"
+    details: str  # whole sentences
+    equation: str = ""
+    references: list[str] = []  # keys of the report's bibliography
+
+
+class Strip(Part):
+    """One split, as runs [start, stop) along the diagram's axis."""
+
+    label: str
+    train: list[tuple[int, int]]
+    test: list[tuple[int, int]]
+
+
+class Diagram(Part):
+    """The actual splits. Rows and groups are ordered by fold, periods by time."""
+
+    unit: Literal["row", "group", "period"]
+    length: int
+    ticks: list[tuple[int, str]]
+    outer: list[Strip]  # of the first repeat, thinned if there are many
+    opened: int  # the position in `outer` of the split that `inner` divides
+    inner: list[Strip]
+
+
+class Characteristic(Part):
+    """One column over the rows used. `missing` counts over the rows read."""
+
+    name: str
+    role: str  # response, predictor, group, time, weights, exposure or subgroup
+    kind: Literal["number", "logical", "date", "label"]
+    missing: int
+    missing_by_class: dict[str, int] = {}
+    mean: Number = None
+    sd: Number = None
+    quartiles: list[Number] = []
+    distinct: int
+    counts: dict[str, int] = {}  # of the commonest levels
+
+
+class DataInfo(Part):
+    source: str
+    notes: list[str]  # how the file was read
+    columns: dict[str, str]  # name → SHA-256 of its values
+    fingerprint: str
+
+
+class RowCounts(Part):
+    read: int
+    used: int
+    scored: int  # distinct rows in some outer test set
+    excluded: dict[str, int]  # reason → rows; a row counts under the first reason that fits
+    imputed: dict[str, int]  # column → cells

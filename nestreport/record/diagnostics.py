@@ -1,0 +1,77 @@
+"""Aggregates of the procedure's outer predictions. What does not apply is left empty."""
+
+from nestreport.record.base import Interval, Number, Part
+
+
+class Band(Part):
+    """Rows with similar predictions, from low to high, for calibration and residual plots."""
+
+    outcome: str | None = None  # the class, where there are more than two
+    rows: int
+    weight: Number  # its share of the total, by exposure where there is one
+    predicted: Number
+    observed: Number
+    lower: Number = None  # limits for `observed`
+    upper: Number = None
+    residual_quantiles: list[Number] = []  # 10%, 50% and 90%
+
+
+class Point(Part):
+    x: Number
+    y: Number
+
+
+class Calibration(Part):
+    outcome: str | None = None
+    slope: Interval | None = None
+    intercept: Interval | None = None  # with the slope held at 1
+    actual_to_expected: Interval | None = None
+    curve: list[Point] = []  # observed against predicted, smoothed
+
+
+class Threshold(Part):
+    threshold: float
+    sensitivity: Number
+    specificity: Number
+    positive_predictive_value: Number
+    negative_predictive_value: Number
+
+
+class NetBenefit(Part):
+    threshold: float
+    model: Number
+    treat_all: Number
+
+
+class Slice(Interval):
+    """The loss on some of the scored rows, with their mean observed and predicted values."""
+
+    label: str
+    rows: int  # distinct rows
+    observed: Number = None
+    predicted: Number = None
+    benchmark: Number = None  # the no-predictor model's loss on the same rows
+
+
+class Shift(Part):
+    """The population stability index of a column, or of the predictions."""
+
+    name: str
+    index: Number
+
+
+class Diagnostics(Part):
+    bands: list[Band] = []
+    calibration: list[Calibration] = []
+    roc: list[Point] = []  # sensitivity against 1 − specificity
+    thresholds: list[Threshold] = []
+    decision_curve: list[NetBenefit] = []
+    residuals: list[Point] = []  # a histogram: the share of rows against the bin's centre
+    lorenz: list[Point] = []
+    gini: Number = None
+    by_group: list[Slice] = []
+    by_period: list[Slice] = []
+    by_step: list[Slice] = []  # periods ahead of the origin
+    by_subgroup: dict[str, list[Slice]] = {}
+    stability: list[Shift] = []
+    stability_basis: str | None = None  # what was compared with what

@@ -1,0 +1,144 @@
+"""The record's numbers: estimates, comparisons, choices and checks."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from nestreport.record.base import Interval, Number, Part
+
+
+class Estimate(Interval):
+    """A measure over the outer test rows. `value` is `pooled` or `fold_mean`, by `aggregation`."""
+
+    measure: str
+    aggregation: Literal["pooled", "fold_mean"]
+    pooled: Number = None
+    fold_mean: Number = None
+    undefined_folds: int = 0  # left out of the fold mean
+    confidence: float
+    method: str | None = None  # a key of `Record.interval_methods`
+    unit: str | None = None  # what the interval takes as independent: row, group, period or fold
+    df: Number = None
+    target: str | None = None  # what the interval is about
+    reason: str | None = None  # why there is no value, or no interval
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{self.measure} not estimated ({self.reason})"
+        if self.lower is None or self.upper is None:
+            return f"{self.measure} {self.value:.4g}"
+        limits = f"{100 * self.confidence:g}% CI {self.lower:.4g} to {self.upper:.4g}"
+        return f"{self.measure} {self.value:.4g} ({limits})"
+
+
+class Comparison(Part):
+    """The paired difference in the loss, `first` minus `second`, on the same rows."""
+
+    first: str
+    second: str
+    measure: str
+    difference: Number
+    lower: Number = None
+    upper: Number = None
+    confidence: float
+    p_value: Number = None
+    p_holm: Number = None  # over the comparisons made together
+    method: str | None = None  # a key of `Record.interval_methods`
+    df: Number = None
+    verdict: Literal["better", "worse", "not shown to differ", "not tested"]
+    sentence: str
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
+class Candidate(Part):
+    model: str
+    params: dict[str, JsonValue]
+
+
+class CandidateScores(Part):
+    """How one candidate fared in tuning. None of these is a performance estimate."""
+
+    final: Number  # its inner score in the final search, on all rows
+    final_se: Number
+    mean: Number  # of its inner scores over the outer folds' searches
+    low: Number
+    high: Number
+    wins: int  # outer folds in which the procedure chose it
+    failed_searches: int
+
+
+class Extent(Part):
+    """What a set of rows holds."""
+
+    rows: int
+    events: Number = None
+    groups: int | None = None
+    periods: int | None = None
+    first: str | None = None
+    last: str | None = None
+
+
+class OuterFold(Candidate):
+    """One outer split, the candidate that its inner search chose, and that choice's test loss."""
+
+    repeat: int
+    fold: int
+    n_train: int
+    n_test: int
+    inner_score: Number
+    loss: Number
+    held_out: str | None = None  # the group or fold label, where the test set is just one
+    train: Extent
+    test: Extent
+    inner_splits: int
+    smallest_inner_train: int | None
+
+
+class Coefficient(Part):
+    name: str
+    value: Number
+
+
+class LearnedValue(Part):
+    term: str
+    what: str  # such as "knots" or "reference level"
+    value: str
+
+
+class FinalModel(Candidate):
+    inner_score: Number
+    formula: str
+    n_train: int
+    coefficients: list[Coefficient]  # on the original scale
+    learned: list[LearnedValue]
+    notes: list[str]
+
+
+class Check(Part):
+    code: str
+    status: Literal["passed", "warning", "waived", "not_applicable"]
+    title: str  # what was looked for
+    evidence: str
+    remedy: str | None = None
+    waiver: str | None = None  # the author's reason
+
+
+class Fits(Part):
+    """Numbers of fits. Those that splits have in common are counted each time, and made once."""
+
+    inner: int
+    outer: int
+    final_inner: int
+    final: int
+    other: int  # for benchmarks, and at most this many refits for each model's own estimate
+
+
+class FitProblem(Part):
+    """Something that happened in `count` distinct fits of a model."""
+
+    model: str
+    what: str
+    failed: bool
+    count: int

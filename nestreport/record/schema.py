@@ -1,0 +1,89 @@
+"""record.json, and the run that it heads."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Final, Literal
+
+from nestreport.record.base import Number, Part
+from nestreport.record.descriptions import (
+    Characteristic,
+    DataInfo,
+    Diagram,
+    MeasureInfo,
+    MethodInfo,
+    ModelInfo,
+    OutcomeInfo,
+    Protocol,
+    Refit,
+    RowCounts,
+)
+from nestreport.record.diagnostics import Diagnostics
+from nestreport.record.evidence import Assessment, Audit, LockStatus
+from nestreport.record.results import (
+    Candidate,
+    CandidateScores,
+    Check,
+    Comparison,
+    Estimate,
+    Extent,
+    FinalModel,
+    FitProblem,
+    Fits,
+    OuterFold,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT: Final = 1
+
+
+class Record(Part):
+    """Everything a report says. It holds no clock time, so that a rerun gives the same record."""
+
+    format: Literal[1] = FORMAT
+    run_id: str  # from the study and the data
+    study: dict[str, Any]  # every key, defaults resolved
+    custom_code: list[str]  # the user's own code, which a rerun needs
+    versions: dict[str, str]
+
+    data: DataInfo
+    rows: RowCounts
+    extent: Extent  # of the rows used
+    outcome: OutcomeInfo
+    characteristics: list[Characteristic]  # roles first; a very wide table is cut short
+
+    protocol: Protocol
+    refit: Refit
+    diagram: Diagram
+    model_info: dict[str, ModelInfo]
+    measure_info: dict[str, MeasureInfo]
+    interval_methods: dict[str, MethodInfo]
+    candidates: list[Candidate]
+    fits: Fits
+
+    estimate: Estimate
+    metrics: dict[str, Estimate]  # the loss first
+    models: dict[str, Estimate]
+    benchmarks: dict[str, Estimate]
+    comparisons: list[Comparison]
+    outer_folds: list[OuterFold]
+    tuning: list[CandidateScores]  # one for each candidate; empty when there is only one
+    tuned_gap: Number  # how much better the final inner score looks than the estimate
+    final: FinalModel
+    fit_problems: list[FitProblem]
+    diagnostics: Diagnostics
+    checks: list[Check]
+
+    hashes: dict[str, str]  # SHA-256 of the rows used, the splits and each table
+    audit: Audit | None = None
+    lock: LockStatus | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """The contents of a run folder."""
+
+    record: Record
+    tables: "dict[str, pd.DataFrame]"  # by file stem
+    model: dict[str, Any]  # the final model, as plain data
+    assessments: list[Assessment] = field(default_factory=list)

@@ -1,0 +1,146 @@
+"""Schemes that hold out each of several folds in turn."""
+
+
+from nestreport.data.table import Rows
+from nestreport.errors import StudyError
+from nestreport.spec.schemes import (
+    GroupKFoldSpec,
+    KFoldSpec,
+    LeaveOneGroupOutSpec,
+    PredefinedSpec,
+    RandomFoldsSpec,
+)
+from nestreport.spec.study import StudySpec
+from nestreport.splits.dealing import deal_groups, deal_rows
+from nestreport.splits.layout import Coded
+from nestreport.splits.rows import Split
+from nestreport.splits.scheme import (
+    Request,
+    Scheme,
+    Structure,
+    each_block_held_out,
+    refuse_too_many,
+)
+from nestreport.splits.stream import Stream
+
+MOST_INNER_GROUPS_IN_TURN = 10
+
+
+class RandomFolds(RandomFoldsSpec, Scheme):
+    @property
+    def is_random(self) -> bool:
+        return True
+
+    def default_inner(self, request: Request) -> Scheme:
+        return self.model_copy(update={"repeats": 1})
+
+    def make(self, request: Request) -> list[Split]:
+        refuse_too_many(self.folds * self.repeats)
+        rows = request.rows.rows()
+        strata = request.layout.strata_of(rows) if self.stratify else None
+        splits = []
+        for repeat in range(self.repeats):
+            folds = self._deal(request, rows, strata, request.stream.child(repeat))
+            splits += each_block_held_out(request.partition(rows, folds, repeat), repeat)
+        return splits
+
+    def _deal(self, request: Request, rows: Rows, strata: Rows | None, stream: Stream) -> Rows:
+        raise NotImplementedError
+
+    def _phrase(self, unit: str) -> str:
+        stratified = "stratified " if self.stratify else ""
+        repeated = {1: "", 2: ", repeated twice"}.get(
+            self.repeats, f", repeated {self.repeats} times"
+        )
+        return f"{stratified}{self.folds}-fold cross-validation{unit}{repeated}"
+
+
+class KFold(KFoldSpec, RandomFolds):
+    """Rows dealt at random into `folds` folds, `repeats` times; stratified for classes.
+
+    >>> KFold(folds=5, repeats=2).get_n_splits()
+    10
+    """
+
+    def _deal(self, request: Request, rows: Rows, strata: Rows | None, stream: Stream) -> Rows:
+        return deal_rows(len(rows), self.folds, strata, stream)
+
+    def describe(self, study: StudySpec) -> tuple[str, str]:
+        within = ", within each stratum of the outcome," if self.stratify else ""
+        return self._phrase(""), f"Rows were dealt at random{within} into folds of near-equal size."
+
+
+class GroupKFold(GroupKFoldSpec, RandomFolds):
+    """Whole groups dealt at random into folds with similar numbers of rows.
+
+    >>> [len(test) for _, test in GroupKFold(folds=2).split(range(6), groups=list("aabbcd"))]
+    [3, 3]
+    """
+
+    def promises(self) -> frozenset[Structure]:
+        return frozenset({"groups"})
+
+    def _deal(self, request: Request, rows: Rows, strata: Rows | None, stream: Stream) -> Rows:
+        return deal_groups(request.layout.require_groups().codes[rows], self.folds, strata, stream)
+
+    def describe(self, study: StudySpec) -> tuple[str, str]:
+        balanced = "rows in each stratum of the outcome" if self.stratify else "rows"
+        return (
+            self._phrase(f" grouped by {study.group}"),
+            "Whole groups were dealt into folds in a random order that favours large groups "
+            f"first, so as to balance the numbers of {balanced}.",
+        )
+
+
+class LeaveOneGroupOut(LeaveOneGroupOutSpec, Scheme):
+    """Each group held out in turn, in sorted order.
+
+    >>> [test.tolist() for _, test in LeaveOneGroupOut().split(range(3), groups=list("bab"))]
+    [[1], [0, 2]]
+    """
+
+    def promises(self) -> frozenset[Structure]:
+        return frozenset({"groups"})
+
+    def default_inner(self, request: Request) -> Scheme:
+        in_turn = len(set(request.layout.require_groups().codes[request.rows.rows()].tolist())) - 1
+        return GroupKFold() if in_turn > MOST_INNER_GROUPS_IN_TURN else self
+
+    def make(self, request: Request) -> list[Split]:
+        return _each_value_held_out(request, request.layout.require_groups(), "group")
+
+    def describe(self, study: StudySpec) -> tuple[str, str]:
+        phrase = f"leave-one-group-out cross-validation by {study.group}"
+        return phrase, "Each group was held out in turn, in sorted order."
+
+
+class Predefined(PredefinedSpec, Scheme):
+    """Each value of `column` held out in turn; as the inner scheme, each of the values left.
+
+    >>> Predefined("fold").get_n_splits(groups=[1, 2, 3, 1])
+    3
+    """
+
+    def make(self, request: Request) -> list[Split]:
+        if self.column not in request.layout.fold_columns:
+            raise StudyError("needs each row's fold label, given as `groups`.")
+        column = request.layout.fold_columns[self.column]
+        return _each_value_held_out(request, column, f"value of `{self.column}`")
+
+    def describe(self, study: StudySpec) -> tuple[str, str]:
+        return (
+            f"cross-validation on the folds predefined in column {self.column}",
+            "Each value of that column among the rows being split was held out in turn, in "
+            "sorted order.",
+        )
+
+
+def _each_value_held_out(request: Request, column: Coded, noun: str) -> list[Split]:
+    rows = request.rows.rows()
+    splits = each_block_held_out(request.partition(rows, column.codes[rows]))
+    if len(splits) < 2:
+        raise StudyError(
+            f"finds only one {noun}, which leaves nothing to train on. It needs at least two, "
+            "and so a nested study needs three. Use another scheme."
+        )
+    return splits

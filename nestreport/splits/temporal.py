@@ -1,0 +1,184 @@
+"""Schemes that split by period."""
+
+import math
+from bisect import bisect_left
+from typing import Self
+
+import numpy as np
+
+from nestreport.data.table import Rows
+from nestreport.errors import StudyError, counted
+from nestreport.spec.schemes import BlockedSpec, RollingOriginSpec
+from nestreport.spec.study import StudySpec
+from nestreport.splits.dealing import deal_groups
+from nestreport.splits.layout import Layout
+from nestreport.splits.rows import Partition, RowSet, Split
+from nestreport.splits.scheme import Request, Scheme, Structure, refuse_too_many
+
+BY_PERIOD = "periods"
+
+
+def by_period(request: Request) -> RowSet:
+    """The rows, in blocks that are periods. Every loop shares one such partition if it can."""
+    if request.rows.partition.name == BY_PERIOD:
+        return request.rows
+    periods, rows = request.layout.require_periods(), request.rows.rows()
+    name = BY_PERIOD if request.name == "outer" else request.name
+    return Partition(name, request.layout.n_rows, rows, periods.codes[rows]).whole()
+
+
+def within(rows: RowSet, start: int, stop: int) -> RowSet:
+    """The periods of `rows` from `start` up to `stop`."""
+    return RowSet(
+        rows.partition,
+        rows.blocks[bisect_left(rows.blocks, start) : bisect_left(rows.blocks, stop)],
+    )
+
+
+class RollingOrigin(RollingOriginSpec, Scheme):
+    """Train on the past and test on the next `horizon` periods, at each of `origins` origins.
+
+    Training ends `gap` unused periods before its test block, and holds the latest `window`
+    periods (by default, all). Blocks are `step` periods apart (by default, `horizon`), and by
+    default cover the last third of the periods. `group_folds` also holds groups out.
+
+    >>> [(train.tolist(), test.tolist()) for train, test in RollingOrigin(2, gap=1).split(range(5))]
+    [([0, 1], [3]), ([0, 1, 2], [4])]
+    """
+
+    @property
+    def _step(self) -> int:
+        return self.step or self.horizon
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.group_folds)
+
+    def with_defaults(self, layout: Layout) -> Self:
+        return self.model_copy(update={"step": self._step})
+
+    def as_outer(self, request: Request) -> Self:
+        periods = request.layout.require_periods().codes[request.rows.rows()]
+        return self.model_copy(update={"origins": self._origins(int(np.ptp(periods)) + 1)})
+
+    def default_inner(self, request: Request) -> Scheme:
+        return self.model_copy(update={"origins": None})
+
+    def promises(self) -> frozenset[Structure]:
+        return frozenset({"later", "groups"} if self.group_folds else {"later"})
+
+    def _origins(self, n_periods: int) -> int:
+        beyond_first_block = max(math.ceil(n_periods / 3) - self.horizon, 0)
+        return self.origins or 1 + math.ceil(beyond_first_block / self._step)
+
+    def make(self, request: Request) -> list[Split]:
+        rows = by_period(request)
+        first, last = rows.blocks[0], rows.blocks[-1]
+        origins = self._origins(last - first + 1)
+        needed = 1 + self.gap + self.horizon + (origins - 1) * self._step
+        if needed > last - first + 1:
+            raise StudyError(
+                f"needs at least {needed:,} periods for {counted(origins, 'origin')} with horizon "
+                f"{self.horizon}, step {self._step} and gap {self.gap}, but has "
+                f"{last - first + 1:,}. Use fewer origins, or a shorter horizon, step or gap."
+            )
+        refuse_too_many(origins * (self.group_folds or 1))
+        sides = self._sides(request, rows)
+        splits: list[Split] = []
+        for start in range(last - needed + 2 + self.gap, last - self.horizon + 2, self._step):
+            origin = start - 1 - self.gap
+            earliest = origin + 1 - self.window if self.window else first
+            for training_side, test_side in sides:
+                train = within(training_side, earliest, origin + 1)
+                test = within(test_side, start, start + self.horizon)
+                if test.blocks:  # else every row of the block was excluded
+                    splits.append(Split(train, test, origin, fold=len(splits)))
+        return splits
+
+    def _sides(self, request: Request, rows: RowSet) -> list[tuple[RowSet, RowSet]]:
+        """The rows open to training and to testing, for each way of holding groups out."""
+        if not self.group_folds:
+            return [(rows, rows)]
+        layout, positions = request.layout, rows.rows()
+        groups, periods = layout.require_groups().codes[positions], layout.require_periods().codes
+        folds = deal_groups(groups, self.group_folds, None, request.stream)
+
+        def side(name: str, chosen: Rows) -> RowSet:
+            partition = Partition(f"{request.name} {name}", layout.n_rows, chosen, periods[chosen])
+            return partition.whole()
+
+        return [
+            (
+                side(f"not {fold}", positions[folds != fold]),
+                side(f"{fold}", positions[folds == fold]),
+            )
+            for fold in range(self.group_folds)
+        ]
+
+    def describe(self, study: StudySpec) -> tuple[str, str]:
+        origins = (
+            counted(self.origins, "origin")
+            if self.origins
+            else "origins covering the last third of the periods"
+        )
+        window = (
+            f"a sliding window of {counted(self.window, 'period')}"
+            if self.window
+            else "an expanding window"
+        )
+        phrase = (
+            f"rolling-origin evaluation over {study.time} ({origins}, horizon {self.horizon}, "
+            f"step {self._step}, gap {self.gap}, {window})"
+        )
+        details = (
+            f"Each test block held {counted(self.horizon, 'period')}, and the last ended at the "
+            "last period being split. Training used only earlier periods"
+            + (
+                f", ending {counted(self.gap, 'unused period')} before the block."
+                if self.gap
+                else "."
+            )
+        )
+        if self._step < self.horizon:
+            details += " Blocks overlap, and a row was scored once in each block that holds it."
+        if self.group_folds:
+            phrase += f", with {study.group} also held out {self.group_folds} ways at each origin"
+            details += " Groups were dealt at random into folds with similar numbers of rows."
+        return phrase, details
+
+
+class Blocked(BlockedSpec, Scheme):
+    """Contiguous blocks of periods held out in turn, with `gap` unused periods on both sides.
+
+    Training includes later periods, so this does not estimate forecast accuracy.
+
+    >>> [train.tolist() for train, _ in Blocked(folds=3, gap=1).split(range(6))]
+    [[3, 4, 5], [0, 5], [0, 1, 2]]
+    """
+
+    def promises(self) -> frozenset[Structure]:
+        return frozenset({"gap"})
+
+    def make(self, request: Request) -> list[Split]:
+        rows = by_period(request)
+        if self.folds > len(rows.blocks):
+            raise StudyError(
+                f"has {self.folds:,} folds but only {counted(len(rows.blocks), 'period')}. "
+                "Use fewer folds."
+            )
+        splits = []
+        for fold, block in enumerate(np.array_split(rows.blocks, self.folds)):
+            start, stop = int(block[0]), int(block[-1]) + 1
+            before, after = within(rows, 0, start - self.gap), within(rows, stop + self.gap, 2**63)
+            train = RowSet(rows.partition, before.blocks + after.blocks)
+            splits.append(Split(train, within(rows, start, stop), fold=fold))
+        return splits
+
+    def describe(self, study: StudySpec) -> tuple[str, str]:
+        return (
+            f"blocked {self.folds}-fold cross-validation over {study.time} (gap {self.gap}; "
+            "training includes later periods)",
+            f"Contiguous blocks of periods were held out in turn, with {counted(self.gap, 'period')} "
+            "unused on each side. Models were trained on later periods too, so this does not "
+            "estimate the accuracy of forecasts.",
+        )
