@@ -8,7 +8,7 @@ from scipy.linalg import blas, solve_triangular
 
 from nestreport.models.solvers.columns import ROUNDING, independent, varies
 from nestreport.models.solvers.newton import FAINT, Descent, ScreenedDescent, Units
-from nestreport.models.solvers.objectives import Objective
+from nestreport.models.solvers.objectives import Gaussian, Objective
 from nestreport.models.solvers.path import Flags, Floats, Leg, Path, Penalty, legs
 
 TINY = 1e-300
@@ -119,6 +119,7 @@ def _fit_unpenalized(
     units = Units(
         slope=max(float(np.abs(objective.gradient(start)).sum()), TINY),
         curvature=float(objective.hessian(start, probe).max(initial=TINY)),
+        predictor=0.0 if isinstance(objective, Gaussian) else 1.0,
     )
     if not len(beta):
         return Unpenalized(x, beta, units, separated=False)

@@ -17,12 +17,13 @@ class Units(NamedTuple):
 
     slope: float
     curvature: float
+    predictor: float  # 1 on a log or logit scale; 0 where the response's own unit applies
 
     def strength(self, l1: float, l2: float) -> float:
         return l1 / self.slope + l2 / self.curvature
 
     def tolerance(self, beta: Floats, l1: float, l2: float) -> float:
-        rounding = 4 * EPSILON * self.curvature * (1 + float(np.abs(beta).sum()))
+        rounding = 4 * EPSILON * self.curvature * (self.predictor + float(np.abs(beta).sum()))
         return self.slope * accuracy(self.strength(l1, l2)) + rounding
 
 
@@ -56,11 +57,14 @@ class Descent:
                 beta = minimise(curvature, point.gradient, point.beta, l1, l2, tolerance / 2)
             except np.linalg.LinAlgError:
                 beta = np.full_like(point.beta, np.nan)
+            stride = np.abs(beta - point.beta).max()
+            if fresh and stride < 1e-14 * np.abs(beta).max() and error < 1e-8 * self.units.slope:
+                return point  # as near as floating point allows
             moved = self.at(beta)
             remaining = violation(moved.gradient, beta, self.free, l1, l2)
             self._curvature = curvature if remaining < 0.1 * error else None
             # A short step that halves the least error so far needs no other proof of progress.
-            if not (remaining < least / 2 and np.abs(beta - point.beta).max() < 0.5):
+            if not (remaining < least / 2 and stride < 0.5):
                 if (searched := self._search(point, moved, l1, l2)) is None and fresh:
                     break
                 moved = searched or point
