@@ -1,7 +1,5 @@
 """The measures that suit each family, by name."""
 
-import numpy as np
-
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError, listing, suggestion
 from nestreport.metrics import classes, numeric
@@ -24,7 +22,7 @@ DEFAULTS = {
 }
 
 
-def _available(study: StudySpec, previous_row: Rows) -> list[Measure]:
+def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
     if study.family == "binomial":
         rate = classes.ERROR_RATE
         return [
@@ -48,9 +46,12 @@ def _available(study: StudySpec, previous_row: Rows) -> list[Measure]:
 
 
 def measures_of(
-    study: StudySpec, *, weighted: bool, previous_row: Rows = np.empty(0, dtype=np.intp)
+    study: StudySpec, *, weighted: bool, previous_row: Rows | None = None
 ) -> dict[str, Measure]:
-    """The loss, then each metric, of a study whose defaults are resolved."""
+    """The loss, then each metric, of a study whose defaults are resolved.
+
+    `previous_row` is needed only to learn the scale of `mase`, not to score stored predictions.
+    """
     available = {measure.name: measure for measure in _available(study, previous_row)}
     chosen: dict[str, Measure] = {}
     for wanted in [study.loss or "", *(study.metrics or [])]:

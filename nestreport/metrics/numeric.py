@@ -51,7 +51,8 @@ def _training_mean(outcomes: Outcomes, train: Rows, test: Rows) -> Floats:
 R2 = Average(
     name="r2",
     label="out-of-sample R²",
-    equation=rf"1 - \frac{{\sum_i w_i\,{SQUARED}}}{{\sum_i w_i\,(y_i - \bar{{y}}_{{\mathrm{{train}}}})^2}}",
+    equation=rf"1 - \frac{{\sum_i w_i\,{SQUARED}}}"
+    r"{\sum_i w_i\,(y_i - \bar{y}_{\mathrm{train}})^2}",
     details="R² compares with the mean of each row's training set, and can be negative.",
     higher_is_better=True,
     bounds=(-math.inf, 1.0),
@@ -63,10 +64,11 @@ R2 = Average(
 )
 
 
-def mase(previous_row: Rows) -> Average:
+def mase(previous_row: Rows | None) -> Average:
     """`previous_row` is the row one period earlier in the same group, or -1."""
 
     def naive_error(outcomes: Outcomes, train: Rows, test: Rows) -> Floats:
+        assert previous_row is not None
         in_training = np.zeros(len(outcomes) + 1, dtype=bool)  # the last serves row -1
         in_training[train] = True
         rows = train[in_training[previous_row[train]]]

@@ -20,7 +20,7 @@ class SchemeInfo(Part):
 
 
 class Protocol(Part):
-    """The design in words. Phrases start in lower case and have no full stop; the rest are prose."""
+    """The design in words. A phrase has no capital or full stop; the rest are sentences."""
 
     generalises_to: str  # a phrase, such as "later periods of known groups"
     outer: SchemeInfo

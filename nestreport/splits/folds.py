@@ -1,6 +1,5 @@
 """Schemes that hold out each of several folds in turn."""
 
-
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError
 from nestreport.spec.schemes import (

@@ -175,10 +175,11 @@ class Blocked(BlockedSpec, Scheme):
         return splits
 
     def describe(self, study: StudySpec) -> tuple[str, str]:
+        unused = counted(self.gap, "period")
         return (
             f"blocked {self.folds}-fold cross-validation over {study.time} (gap {self.gap}; "
             "training includes later periods)",
-            f"Contiguous blocks of periods were held out in turn, with {counted(self.gap, 'period')} "
-            "unused on each side. Models were trained on later periods too, so this does not "
+            f"Contiguous blocks of periods were held out in turn, with {unused} unused on each "
+            "side. Models were trained on later periods too, so this does not "
             "estimate the accuracy of forecasts.",
         )

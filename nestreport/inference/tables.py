@@ -1,0 +1,99 @@
+"""Outer predictions to and from the run folder's tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestreport.data.table import Floats
+from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.record.base import PROCEDURE
+from nestreport.record.schema import Run
+from nestreport.splits.layout import Coded
+
+_CONTEXT = {"row", "repeat", "fold", "observed", "weight", "exposure", "step"}
+_LABELLED = ("group", "period")
+
+
+def prediction_columns(predicted: Floats, classes: list[str] | None) -> dict[str, Floats]:
+    if classes is None:
+        return {"predicted": predicted}
+    return {f"predicted_{level}": predicted[:, k] for k, level in enumerate(classes)}
+
+
+def to_tables(outer: OuterPredictions, classes: list[str] | None) -> dict[str, pd.DataFrame]:
+    sizes = [fold.entries.stop - fold.entries.start for fold in outer.folds]
+    position = {
+        "row": outer.rows,
+        "repeat": np.repeat([fold.repeat for fold in outer.folds], sizes),
+        "fold": np.repeat([fold.fold for fold in outer.folds], sizes),
+    }
+    observed = outer.outcomes.observed
+    columns: dict[str, Any] = {
+        **position,
+        "observed": observed if classes is None else np.array(classes)[observed.astype(np.intp)],
+        **prediction_columns(outer.predicted[PROCEDURE], classes),
+        "weight": outer.outcomes.weight,
+        **outer.outcomes.extra,
+        "exposure": outer.exposure,
+        "step": outer.steps,
+    }
+    for name, coded in zip(_LABELLED, (outer.groups, outer.periods), strict=True):
+        if coded:
+            columns[name] = np.array(coded.labels, dtype=object)[coded.codes]
+            columns[f"{name}_index"] = coded.codes
+    others = [
+        pd.DataFrame({"model": name, **position, **prediction_columns(predicted, classes)})
+        for name, predicted in outer.predicted.items()
+        if name != PROCEDURE
+    ]
+    return {
+        "predictions": pd.DataFrame({k: v for k, v in columns.items() if v is not None}),
+        "model_predictions": pd.concat(others, ignore_index=True),
+    }
+
+
+def from_tables(run: Run) -> OuterPredictions:
+    table, record = run.tables["predictions"], run.record
+    predicted_columns = [name for name in table if str(name).startswith("predicted")]
+
+    def numbers(name: str) -> Floats:
+        return table[name].to_numpy(np.float64)
+
+    def predictions(frame: pd.DataFrame) -> Floats:
+        values = frame[predicted_columns].to_numpy(np.float64)
+        return values[:, 0] if "predicted" in frame else values
+
+    def coded(name: str) -> Coded | None:
+        if name not in table:
+            return None
+        codes = table[f"{name}_index"].to_numpy(np.intp)
+        labels = np.full(codes.max() + 1, "", dtype=object)
+        labels[codes] = table[name]
+        return Coded(codes, labels.tolist())
+
+    if "predicted" in table:
+        observed = numbers("observed")
+    else:
+        classes = pd.Index([str(name).removeprefix("predicted_") for name in predicted_columns])
+        observed = classes.get_indexer(pd.Index(table["observed"])).astype(np.float64)
+    known = {*_CONTEXT, *predicted_columns, *_LABELLED, *(f"{name}_index" for name in _LABELLED)}
+    extra = {name: numbers(name) for name in table.columns if name not in known}
+    stops = np.cumsum([fold.n_test for fold in record.outer_folds]).tolist()
+    others = run.tables["model_predictions"].groupby("model", sort=False)
+    return OuterPredictions(
+        folds=[
+            Fold(fold.repeat, fold.fold, fold.n_train, slice(stop - fold.n_test, stop))
+            for fold, stop in zip(record.outer_folds, stops, strict=True)
+        ],
+        keeps=frozenset(record.protocol.outer.keeps),
+        rows=table["row"].to_numpy(np.intp),
+        outcomes=Outcomes(observed, numbers("weight"), extra),
+        predicted={PROCEDURE: predictions(table)}
+        | {str(name): predictions(frame) for name, frame in others},
+        groups=coded("group"),
+        periods=coded("period"),
+        steps=table["step"].to_numpy(np.intp) if "step" in table else None,
+        exposure=numbers("exposure") if "exposure" in table else None,
+    )
