@@ -2,7 +2,8 @@
 
 from nestreport.data.fingerprint import coding, fingerprint
 from nestreport.data.labels import sort_labels
-from nestreport.data.read import Reading, Wanted, read_table
+from nestreport.data.read import Reading, read_table
+from nestreport.data.request import Wanted
 from nestreport.data.table import Column, Table
 
 __all__ = [

@@ -1,8 +1,11 @@
-"""The default order of labels, and which labels are numbers in disguise."""
+"""How values are spelled as labels, how labels sort, and which are numbers in disguise."""
 
 import re
 from collections.abc import Iterable
+from datetime import datetime, time
 from decimal import Decimal
+
+import numpy as np
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
@@ -21,13 +24,29 @@ def sort_labels(labels: Iterable[str]) -> list[str]:
 
 
 def exact_numbers(labels: Iterable[str]) -> list[float] | None:
-    """The labels as numbers, or None if that would lose a leading zero, a digit or a distinction."""
+    """The labels as numbers, unless that would lose a leading zero, a digit or a distinction."""
+    spellings: dict[float, str] = {}
     numbers = []
     for label in labels:
         if not NUMBER.fullmatch(label) or re.match(r"[+-]?0\d", label):
             return None
-        number = float(label)
-        if abs(number) >= 2**53:
+        number, spelling = float(label), label.removesuffix(".0")  # 7.0 is 7, but 1.10 is not 1.1
+        if abs(number) >= 2**53 or spellings.setdefault(number, spelling) != spelling:
             return None
         numbers.append(number)
-    return numbers if len(set(numbers)) == len(numbers) else None
+    return numbers
+
+
+def spell(value: object) -> str:
+    """Write a value as a clean CSV file would hold it."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating):
+        return repr(float(value) + 0.0).removesuffix(".0")
+    if isinstance(value, datetime) and value.tzinfo is None and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None else str(value)

@@ -1,53 +1,108 @@
-"""Read a file or a frame into a Table."""
+"""Read a file or a frame into a Table, with an account of how it was read."""
 
-from collections.abc import Sequence
+import sys
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from nestreport.data.labels import sort_labels
-from nestreport.data.table import Column, Table
+from nestreport.data import formats
+from nestreport.data.cells import read_grid
+from nestreport.data.frames import read_frame
+from nestreport.data.grid import Grid, read_delimited
+from nestreport.data.request import Request, Wanted
+from nestreport.data.table import Table
+from nestreport.errors import DataError
 from nestreport.spec.read import ReadOptions
 
-
-@dataclass(frozen=True)
-class Wanted:
-    names: Sequence[str] = ()
-    everything: bool = True
-    identifiers: Sequence[str] = ()
-    time: str | None = None
+_TYPED = {
+    ".parquet": ("a Parquet", formats.read_parquet),
+    ".pq": ("a Parquet", formats.read_parquet),
+    ".dta": ("a Stata", formats.read_labelled),
+    ".sav": ("an SPSS", formats.read_labelled),
+    ".zsav": ("an SPSS", formats.read_labelled),
+    ".sas7bdat": ("a SAS", formats.read_labelled),
+    ".xpt": ("a SAS transport", formats.read_labelled),
+    ".rds": ("an R", formats.read_rds),
+}
+_WORKBOOKS = (".xlsx", ".xlsm")
+_UNREAD = {
+    "Save it as .xlsx or CSV.": (".xls", ".xlsb", ".ods", ".numbers"),
+    "In R, save the data frame with saveRDS().": (".rda", ".rdata"),
+    "Unpack it first.": (".zip", ".gz", ".bz2", ".xz", ".zst", ".7z"),
+    "Save the table as CSV or Parquet.": (".json", ".pkl", ".pickle", ".feather", ".arrow", ".pdf"),
+}
 
 
 @dataclass(frozen=True)
 class Reading:
     table: Table
-    source: str
-    notes: tuple[str, ...]
+    source: str  # the file's name, or the kind of frame
+    notes: tuple[str, ...]  # sentences for the report, with column names in backticks
 
 
 def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
+    """Read a path, a pandas frame or a Polars frame, which is never modified."""
+    request = Request(options, wanted)
+    polars = sys.modules.get("polars")
     if isinstance(source, pd.DataFrame):
-        frame, name = source, "a pandas data frame"
-    else:
-        name = Path(str(source)).name
-        frame = pd.read_csv(
-            str(source), float_precision="round_trip", keep_default_na=False, na_values=["", "NA"]
+        name, table = "a pandas data frame", read_frame(source, request, _position)
+    elif polars and isinstance(source, polars.DataFrame):
+        name, table = (
+            "a Polars data frame",
+            read_frame(formats.from_polars(source), request, _position),
         )
-    columns = {}
-    for key, series in frame.items():
-        if (key == wanted.time and series.dtype.kind not in "iuf") or series.dtype.kind == "M":
-            days = (pd.to_datetime(series) - pd.Timestamp(0)) / pd.Timedelta(days=1)
-            column = Column("date", np.array(days, float))
-        elif series.dtype.kind in "iufb":
-            kind = "logical" if series.dtype.kind == "b" else "number"
-            column = Column(kind, series.to_numpy(float, copy=True, na_value=np.nan))
+    elif isinstance(source, str | PathLike):
+        name, content = Path(source).name, _load(Path(source).expanduser(), request)
+        if isinstance(content, Grid):
+            table = read_grid(content, request)
         else:
-            if series.dtype != "category":
-                series = series.astype(pd.CategoricalDtype(sort_labels(series.dropna().unique())))
-            codes = series.cat.codes.to_numpy(float)
-            levels = tuple(map(str, series.cat.categories))
-            column = Column("label", np.where(codes < 0, np.nan, codes), levels)
-        columns[str(key)] = column
-    return Reading(Table(columns, len(frame)), name, ())
+            table = read_frame(content, request, lambda row: f"row {row + 1}")
+    else:
+        raise DataError(
+            "The data should be a path, or a pandas or Polars DataFrame, not "
+            f"{type(source).__name__}."
+        )
+    return Reading(table, name, request.notes())
+
+
+def _position(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+def _load(path: Path, request: Request) -> Grid | pd.DataFrame:
+    suffix = path.suffix.lower()
+    for remedy, suffixes in _UNREAD.items():
+        if suffix in suffixes:
+            raise DataError(f"{path.name} is not a kind of file that nestreport reads. {remedy}")
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+        if suffix in _TYPED or suffix in _WORKBOOKS:
+            return _load_binary(path, request)
+        if start in (b"PK\3\4", b"PAR1", b"\xd0\xcf\x11\xe0"):
+            raise DataError(
+                f"{path.name} is not a text file. Give it its true suffix, such as .xlsx."
+            )
+        return read_delimited(path, request)
+    except OSError as error:
+        raise DataError(f"Cannot read the data file {path}: {error.strerror or error}.") from None
+
+
+def _load_binary(path: Path, request: Request) -> Grid | pd.DataFrame:
+    try:
+        if path.suffix.lower() in _WORKBOOKS:
+            from nestreport.data.excel import read_worksheet
+
+            return read_worksheet(path, request)
+        kind, read = _TYPED[path.suffix.lower()]
+        request.note(f"The data were read from {kind} file, with its own column types.")
+        return read(path, request)
+    except DataError:
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        raise DataError(
+            f"{path.name} is damaged, or is not a {path.suffix} file ({error!s:.200}). "
+            "Save it again, or as CSV."
+        ) from None

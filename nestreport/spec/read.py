@@ -7,6 +7,8 @@ from pydantic import Field, field_validator
 from nestreport.spec.base import Name, Spec, Whole
 
 ColumnType = Literal["number", "logical", "date", "label"]
+_Levels = Annotated[list[str], Field(min_length=1)]  # labels, in this order
+_Line = Annotated[Whole, Field(ge=1)]
 
 
 class ReadOptions(Spec):
@@ -20,11 +22,12 @@ class ReadOptions(Spec):
     separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: Name | None = None
-    header: Annotated[Whole, Field(ge=1)] | None = None  # the line that names the columns
+    # The line that names the columns, and any lines of units and the like below it.
+    header: _Line | Annotated[list[_Line], Field(min_length=1)] | None = None
     rename: dict[Annotated[int, Field(ge=1)], Name] = Field(default_factory=dict)  # by position
     missing: list[str] | dict[str, list[str]] | None = None  # words, for all or by column
     dates: Literal["dmy", "mdy", "ymd"] | None = None
-    types: dict[str, ColumnType | list[str]] = Field(default_factory=dict)  # a list orders labels
+    types: dict[str, ColumnType | _Levels] = Field(default_factory=dict)
     case: Literal["keep", "merge"] | None = None  # of labels that differ in nothing else
     totals: Literal["keep", "drop"] | None = None
 

@@ -1,0 +1,112 @@
+"""Turn a grid of text cells into a Table."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nestreport.data import numbers
+from nestreport.data.grid import Grid
+from nestreport.data.layout import Layout, find_layout
+from nestreport.data.request import ROW_NUMBERS, Field, Request, option
+from nestreport.data.table import Column, Floats, Rows, Table
+from nestreport.data.text import Source, Text, read_text
+from nestreport.errors import DataError
+
+
+def read_grid(grid: Grid, request: Request) -> Table:
+    layout = find_layout(grid, request)
+    rows = layout.rows
+    source = _source(grid, rows, request)
+    if source.mark == ",":
+        request.note("Numbers have a decimal comma.")
+    columns = {}
+    for at, name in request.name_columns(layout.headers, _idle(grid, layout, request)).items():
+        field = Field(name, request, partial(_place, grid, rows, at))
+        try:
+            columns[name] = _read_cells(grid.column(rows, at), field, source)
+        except DataError as error:
+            raise DataError(f"{error}{_units_hint(grid, layout, at)}") from None
+        field.refuse_infinite(columns[name].values)
+    return Table(columns, len(rows))
+
+
+def _place(grid: Grid, rows: Rows, column: int, row: int) -> str:
+    return grid.place(rows[row], column)
+
+
+def _idle(grid: Grid, layout: Layout, request: Request) -> list[int]:
+    """Columns without a name that are empty, or come first and hold row numbers or row names."""
+    idle, first = [], True
+    for at, header in enumerate(layout.headers):
+        if not ROW_NUMBERS.fullmatch(header):
+            first = False
+        elif not grid.has_text[grid.positions(layout.rows, at)].any():
+            idle.append(at)
+        elif first:
+            first = False
+            cells = grid.column(layout.rows, at)
+            fractions = pc.any(pc.match_substring_regex(cells, r"^-?\d*[.,]\d+$")).as_py()
+            if not fractions and request.leaves_out_row_numbers(at, header):
+                idle.append(at)
+    return idle
+
+
+def _source(grid: Grid, rows: Rows, request: Request) -> Source:
+    mark = request.options.decimal
+    if mark is None and grid.separator:
+        sample = grid.cells.slice(grid.starts[rows[0]], 5000).to_pylist()
+        mark = numbers.shown_mark(sample)
+        if mark == "," == grid.separator and numbers.shown_mark(c for c in sample if "," not in c):
+            mark = "."
+    return Source(mark=mark, point_is_decimal=grid.separator != ";")
+
+
+def _read_cells(cells: pa.Array, field: Field, source: Source) -> Column:
+    words = field.missing_words(["NA"])
+    values = None
+    if field.declared in (None, "number") and not field.is_identifier:
+        values = _plain_numbers(cells, field, source)
+    if values is not None:
+        return field.without_codes(Column("number", values))
+    encoded = cells.dictionary_encode()
+    text = Text(field, np.array(encoded.indices, np.intp), encoded.dictionary.to_pylist())
+    if not all(map(str.isascii, text.texts)):
+        text = text.respelled([unicodedata.normalize("NFC", label) for label in text.texts])
+    return field.without_codes(read_text(text.without(words), source))
+
+
+def _plain_numbers(cells: pa.Array, field: Field, source: Source) -> Floats | None:
+    """Parse the usual column, of digits and blanks, exactly and without leaving Arrow."""
+    absent = pc.is_in(cells, pa.array(["", *field.missing_words(["NA"])], cells.type))
+    digits = pc.if_else(absent, None, cells) if absent.true_count else cells
+    if source.mark == "," or (source.mark is None and not source.point_is_decimal):
+        if pc.match_substring(digits, ".").true_count:
+            return None
+        if source.mark == ",":
+            digits = pc.replace_substring(digits, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        digits[:20].cast(pa.float64())  # failing on a whole column is slow
+        values = np.array(digits.cast(pa.float64()), float)
+        if absent.true_count:
+            for word in pc.value_counts(cells.filter(absent)).to_pylist():
+                field.count_missing(word["values"], word["counts"])
+        field.count_missing("NaN", int(np.isnan(values).sum()) - absent.true_count)
+        if any(re.match(r"0\d", cell or "") for cell in digits[:20].to_pylist()):
+            field.note("The digits in", "were read as numbers, without their leading zeros.")
+        return values
+    return None
+
+
+def _units_hint(grid: Grid, layout: Layout, column: int) -> str:
+    """Point out a first row, such as one of units, that has no digits where the next one has."""
+    first, *second = (grid.row(row) for row in layout.rows[:2])
+    cell = grid.column(layout.rows[:2], column).to_pylist()
+    if not second or any(map(numbers.fitting_marks, first)) or not re.search(r"\d", cell[1]):
+        return ""
+    lines = [layout.header_line, int(grid.lines[layout.rows[0]])]
+    return f" If {grid.line(layout.rows[0])} is part of the header, set {option('header', lines)}."

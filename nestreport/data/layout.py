@@ -1,0 +1,225 @@
+"""Find the table in a grid: its header, and the rows that are data."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from nestreport.data.grid import Grid
+from nestreport.data.numbers import fitting_marks, parse_number
+from nestreport.data.request import Request, fold, option, toml
+from nestreport.data.table import Rows
+from nestreport.errors import DataError, counted, listing
+
+_TOP = 60  # filled rows searched for the header
+_FOOTNOTE = re.compile(r"[#`*†©]|(sources?|notes?)\b|\(\d+ rows", re.IGNORECASE)
+_TOTAL = r"(grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|mean|average|overall"
+
+
+@dataclass(frozen=True)
+class Layout:
+    headers: list[str]
+    header_line: int
+    rows: Rows
+
+
+def find_layout(grid: Grid, request: Request) -> Layout:
+    filled = np.flatnonzero(grid.is_filled)
+    if not len(filled):
+        raise DataError("The file is empty.")
+    header, last = _given_header(grid, request) or (_find_header(grid, filled, request),) * 2
+    headers = [
+        unicodedata.normalize("NFC", " ".join(name.splitlines())) for name in grid.row(header)
+    ]
+    if header > filled[0] or last > header:
+        skipped = np.count_nonzero(filled <= last) - 1
+        request.note(
+            f"The column names are on {grid.line(header)}; {counted(int(skipped), 'other row')} "
+            "above the data did not count as data."
+        )
+    elif header:
+        request.note(f"The column names are on {grid.line(header)}.")
+    rows = filled[filled > last]
+    if len(rows) and len(headers) == 1 == grid.widths[rows].max():
+        _refuse_unsplit(headers[0], request)
+        rows = np.arange(last + 1, rows[-1] + 1)  # here an empty row is a missing value
+    elif len(rows):
+        if empty := int(rows[-1] - last - len(rows)):
+            request.note(f"The reader skipped {counted(empty, 'empty row')} among the data.")
+        rows = _without_repeated_headers(
+            grid, _without_footnotes(grid, rows, request), header, request
+        )
+    if not len(rows):
+        raise DataError(f"There are no data below the column names on {grid.line(header)}.")
+    headers = _widen(grid, rows, headers, request)
+    return Layout(headers, int(grid.lines[header]), _without_totals(grid, rows, request))
+
+
+def _given_header(grid: Grid, request: Request) -> tuple[int, int] | None:
+    """The row of names, and the last row before the data."""
+    given = request.options.header
+    if given is None:
+        return None
+    lines = given if isinstance(given, list) else [given]
+    rows = np.searchsorted(grid.lines, [lines[0], max(lines)], side="right") - 1
+    if max(lines) > grid.lines[-1] or not grid.is_filled[rows[0]]:
+        raise DataError(f"{option('header', given)} points to an empty line. Lines count from 1.")
+    return int(rows[0]), int(rows[1])
+
+
+def _find_header(grid: Grid, filled: Rows, request: Request) -> int:
+    """Among the top rows that are too wide for titles, the one naming the study's columns."""
+    top = {int(row): grid.row(row) for row in filled[:_TOP]}
+    sizes = {row: len(cells) - cells.count("") for row, cells in top.items()}
+    usual = Counter(sorted(sizes.values(), reverse=True)).most_common(1)[0][0]
+    # R and pandas leave the first name blank, above their row numbers.
+    wide = [row for row in top if 2 * sizes[row] + (not top[row][0]) > usual]
+    wide = [row for row in wide if sizes[row] > 1 or usual == 1 or not top[row][0]]
+
+    def numbers(row: int) -> int:
+        return sum(bool(fitting_marks(cell)) for cell in top[row])
+
+    named = {fold(name) for name in request.named}
+    found = {row: len(named.intersection(map(fold, top[row]))) for row in wide}
+    best = max(wide, key=lambda row: (found[row], sizes[row] > 1))
+    if found[best] > 1 or (found[best] and (best == wide[0] or not numbers(best))):
+        return best
+    # Details of an export end at an empty row; names of column groups leave gaps or repeat.
+    header = wide[0]
+    for row in wide[1:10]:
+        names = set(top[row]) - {""}
+        follows_details = row - 1 not in top and row + 1 in top and numbers(row + 1)
+        follows_groups = (
+            len(set(top[header]) - {""}) < len(names) - 1 and row + 1 in top and numbers(row + 1)
+        )
+        if (follows_details or follows_groups) and not numbers(row) and len(names) >= usual - 1:
+            return row
+    if 2 * numbers(header) > sizes[header]:
+        raise DataError(
+            f"The table starts on {grid.line(header)} with numbers, not column names. Add a row of "
+            f"names, or set {option('header', int(grid.lines[header]))} if these are the names."
+        )
+    return header
+
+
+def _refuse_unsplit(header: str, request: Request) -> None:
+    words = set(re.findall(r"[\w.]+", header))
+    if (
+        fold(header) not in map(fold, request.named)
+        and len(words) > 1
+        and words & request.named.keys()
+    ):
+        raise DataError(
+            f"The file has a single column, {toml(header[:60])}. If something other than a comma, "
+            f"semicolon, tab or bar separates its columns, name it, as in {option('separator', ' ')}."
+        )
+
+
+def _without_footnotes(grid: Grid, rows: Rows, request: Request) -> Rows:
+    """Leave out last rows of one text cell that follow an empty row or start like a note."""
+    end = len(rows)
+    for at in range(len(rows) - 1, max(len(rows) - _TOP, 0), -1):
+        first, *others = (cell for cell in grid.row(rows[at]) if cell)
+        if others or fitting_marks(first):
+            break
+        if _FOOTNOTE.match(first) or (rows[at] - rows[at - 1] > 1 and " " in first):
+            end = at
+    if end < len(rows):
+        request.note(f"Notes below the table, from {grid.line(rows[end])} on, were left out.")
+    return rows[:end]
+
+
+def _without_repeated_headers(grid: Grid, rows: Rows, header: int, request: Request) -> Rows:
+    repeats = rows
+    for column, name in enumerate(grid.row(header)):
+        if len(repeats):
+            repeats = repeats[np.asarray(pc.equal(grid.column(repeats, column), name))]
+    if not len(repeats):
+        return rows
+    request.note(f"The column names, repeated on {listing(map(grid.line, repeats))}, were skipped.")
+    return np.setdiff1d(rows, repeats)
+
+
+def _widen(grid: Grid, rows: Rows, headers: list[str], request: Request) -> list[str]:
+    """Give every column with data a header, if only a blank one, or stop at a row that spills."""
+    widths = grid.widths[rows]
+    spills = np.zeros(len(rows), bool)
+    for row in np.flatnonzero(widths > len(headers)):
+        start = grid.starts[rows[row]]
+        spills[row] = grid.has_text[start + len(headers) : start + widths[row]].any()
+    if not grid.separator:
+        return headers + [""] * int(widths.max() - len(headers)) if spills.any() else headers
+    if spills.any():
+        first = grid.column(rows, 0)
+        if (widths == len(headers) + 1).all() and pc.count_distinct(first).as_py() == len(rows) > 1:
+            return ["", *headers]  # as R's write.table leaves its row names
+        row = rows[np.argmax(spills)]
+        raise DataError(
+            f"{grid.line(row).capitalize()} has {grid.widths[row]} cells, but the header has "
+            f"{len(headers)}. Put quotation marks round any cell that contains "
+            f"{toml(grid.separator)}. If the file is laid out otherwise, set `[read] separator` or "
+            "`[read] header`."
+        )
+    short = rows[widths <= max(at for at, name in enumerate(headers) if name)]
+    if len(short):
+        request.note(
+            f"The last cells were absent from {counted(len(short), 'row')}, first on "
+            f"{grid.line(short[0])}, and were read as missing."
+        )
+    return headers
+
+
+def _without_totals(grid: Grid, rows: Rows, request: Request) -> Rows:
+    choice = request.options.totals
+    totals, evidence = _find_totals(grid, rows)
+    if not len(totals):
+        return rows
+    lines = listing(map(grid.line, totals))
+    if choice is None:
+        raise DataError(
+            f"The last row looks like totals: {evidence}. Set {option('totals', 'drop')} to leave "
+            f"out {lines}, or {option('totals', 'keep')} if all rows are data."
+        )
+    fate = "left out" if choice == "drop" else "kept as data"
+    request.note(f"What looked like totals, on {lines}, was {fate}.")
+    return np.setdiff1d(rows, totals) if choice == "drop" else rows
+
+
+def _find_totals(grid: Grid, rows: Rows) -> tuple[Rows, str]:
+    """A last row that is labelled as totals or sums the others, with any subtotals above it."""
+    last = grid.row(rows[-1])
+    for column, cell in enumerate(last if len(rows) > 2 else []):
+        if re.fullmatch(rf"({_TOTAL})(:| .*)?", cell, re.IGNORECASE):
+            cells = grid.column(rows, column)
+            # A word that other rows have too is a level, as in total and partial hip replacement.
+            if pc.sum(pc.equal(cells, cell)).as_py() == 1 or "" in last[:column]:
+                if " " in cell and not re.search("total", cell, re.IGNORECASE):
+                    continue
+                pattern = rf"^({_TOTAL}|.* total|(sub-?)?total .*):?$"
+                labelled = np.array(pc.match_substring_regex(cells, pattern, ignore_case=True))
+                return rows[labelled], f"{grid.place(rows[-1], column)} says {toml(cell)}"
+    if len(rows) > 3 and not all(map(fitting_marks, last)):
+        numeric = [column for column, cell in enumerate(last) if fitting_marks(cell)][:5]
+        sums = [column for column in numeric if _is_sum(grid, rows, column)]
+        if 2 * len(sums) >= len(numeric) > 0 and (len(sums) > 1 or "" in last):
+            return rows[-1:], f"{grid.place(rows[-1], sums[0])} is the sum of the cells above it"
+    return rows[:0], ""
+
+
+def _is_sum(grid: Grid, rows: Rows, column: int) -> bool:
+    total = grid.column(rows[-1:], column)[0].as_py()
+    mark = fitting_marks(total)[0]
+    target = parse_number(total, mark) or 0.0
+
+    def values(rows: Rows) -> list[float]:
+        return [parse_number(cell, mark) or 0.0 for cell in grid.column(rows, column).to_pylist()]
+
+    if sum(map(abs, values(rows[:-1][:100]))) > abs(target) and len(rows) > 100:
+        return False  # spares parsing a long column twice
+    parts = values(rows[:-1])
+    return (
+        np.count_nonzero(parts) > 2 and target != 0 and bool(np.isclose(sum(parts), target, 1e-6))
+    )

@@ -1,0 +1,217 @@
+"""What the study asks of each column, and the notes kept while reading it."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from nestreport.data.numbers import parse_number
+from nestreport.data.table import Column, Floats
+from nestreport.errors import DataError, counted, listing
+from nestreport.spec.read import ColumnType, ReadOptions
+
+T = TypeVar("T")
+ROW_NUMBERS = re.compile(r"|Unnamed: 0|\.\.\.1")  # no name, or what pandas and readr put for none
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a study uses. Only these can stop a reading."""
+
+    names: Sequence[str] = ()
+    everything: bool = True  # the formula has a dot
+    identifiers: Sequence[str] = ()  # group-like: no two spellings may merge
+    time: str | None = None
+
+
+class Request:
+    """One reading in progress."""
+
+    def __init__(self, options: ReadOptions, wanted: Wanted) -> None:
+        self.options = options
+        self.wanted = wanted
+        time = [wanted.time] if wanted.time else []
+        self.named = dict.fromkeys([*wanted.names, *wanted.identifiers, *time])
+        self.types: Mapping[str, ColumnType | list[str]] = {}
+        self.missing: Mapping[str, list[str]] = {}
+        self.missing_counts: Counter[str] = Counter()
+        self._notes: dict[tuple[str, str], list[str]] = {}
+
+    def uses(self, name: str) -> bool:
+        return self.wanted.everything or name in self.named
+
+    def note(self, opening: str, column: str | None = None, ending: str = "") -> None:
+        """Keep a sentence for the report. Columns with the same wording share one."""
+        columns = self._notes.setdefault((opening, ending), [])
+        if column is not None:
+            columns.append(f"`{column}`")
+
+    def notes(self) -> tuple[str, ...]:
+        notes = [
+            f"{opening} {listing(columns)} {ending}" if columns else opening
+            for (opening, ending), columns in self._notes.items()
+        ]
+        if cells := [
+            f"{counted(count, 'cell')} holding {toml(word) if word else 'nothing'}"
+            for word, count in self.missing_counts.items()
+        ]:
+            notes.append(f"In the columns used, these were read as missing: {listing(cells)}.")
+        return tuple(notes)
+
+    def leaves_out_row_numbers(self, at: int, header: str) -> bool:
+        if at + 1 in self.options.rename or header in self.named:
+            return False
+        self.note("The unnamed first column was taken for row numbers or row names, and left out.")
+        return True
+
+    def name_columns(self, headers: list[str], idle: Iterable[int]) -> dict[int, str]:
+        """Name the columns to read, by position, and find those that the options refer to."""
+        names = dict(enumerate(headers))
+        for at in idle:
+            del names[at]
+        renamed = {at - 1: new for at, new in self.options.rename.items() if at - 1 in names}
+        names |= renamed
+        self._note_renamed(headers, renamed)
+        present = set(names.values())
+        if len(present) < len(names) or "" in present:
+            self._leave_out_unusable(names)
+        if spelled := _respell(self.named, names.values(), present):
+            respelled = {at: spelled.get(name, name) for at, name in names.items()}
+            self._note_renamed(
+                headers, {at: new for at, new in respelled.items() if new != names[at]}
+            )
+            names, present = respelled, set(respelled.values())
+        self.types = _by_column(self.options.types, present)
+        if isinstance(self.options.missing, dict):
+            self.missing = _by_column(self.options.missing, present)
+        return names
+
+    def _note_renamed(self, old: list[str], new: Mapping[int, str]) -> None:
+        if changes := [
+            f"column {at + 1} ({toml(old[at])}) as `{name}`"
+            for at, name in new.items()
+            if name != old[at]
+        ]:
+            self.note(f"Some headers were read under another name: {listing(changes)}.")
+
+    def _leave_out_unusable(self, names: dict[int, str]) -> None:
+        """Remove columns that have no name, or share one, unless the study needs them."""
+        counts = Counter(names.values())
+        named = {fold(name) for name in self.named}
+        for name in [name for name, count in counts.items() if count > 1 or not name]:
+            places = [at + 1 for at, other in names.items() if other == name]
+            subject = f"Column{'s' * (len(places) > 1)} {listing(places)}"
+            fault = f"{'have' if places[1:] else 'has'} {f'the same name, `{name}`' if name else 'no name'}"
+            if self.wanted.everything or fold(name) in named:
+                new = {str(at): f"{name or 'column'}_{at}" for at in places[bool(name) :][:8]}
+                raise DataError(
+                    f"{subject} {fault}. Mend the header, or set {option('rename', new)}."
+                )
+            self.note(
+                f"{subject} {fault}; the study does not use {'them' if places[1:] else 'it'}."
+            )
+            for at in places:
+                del names[at - 1]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column of a reading: what is asked of it, and how to point at its cells."""
+
+    name: str
+    request: Request
+    locate: Callable[[int], str]  # a data row's place, as the user sees it
+
+    @property
+    def used(self) -> bool:
+        return self.request.uses(self.name)
+
+    @property
+    def declared(self) -> ColumnType | list[str] | None:
+        return self.request.types.get(self.name)
+
+    @property
+    def is_time(self) -> bool:
+        return self.name == self.request.wanted.time
+
+    @property
+    def is_identifier(self) -> bool:
+        return self.name in self.request.wanted.identifiers and not self.is_time
+
+    def missing_words(self, default: Sequence[str]) -> Sequence[str]:
+        words = self.request.options.missing
+        return words if isinstance(words, list) else self.request.missing.get(self.name, default)
+
+    def count_missing(self, word: str, count: int) -> None:
+        if count and self.used:
+            self.request.missing_counts[word] += count
+
+    def without_codes(self, column: Column) -> Column:
+        """Blank the numbers that stand for a missing value, however they were spelled."""
+        if column.kind == "number":
+            for word in self.missing_words(()):
+                if (code := parse_number(word, self.request.options.decimal or ".")) is not None:
+                    coded = column.values == code
+                    self.count_missing(word, int(coded.sum()))
+                    column.values[coded] = np.nan
+        return column
+
+    def refuse_infinite(self, values: Floats) -> None:
+        if self.used and (infinite := np.isinf(values)).any():
+            row = int(np.argmax(infinite))
+            raise DataError(
+                f"`{self.name}` is infinite in {self.locate(row)}. Correct it, or read it as "
+                f"missing with {option('missing', {self.name: ['NA', 'inf', '-inf']})}."
+            )
+
+    def note(self, opening: str, ending: str) -> None:
+        if self.used:
+            self.request.note(opening, self.name, ending)
+
+    def error(self, row: int, text: str, fault: str) -> DataError:
+        return DataError(f"`{self.name}` has {toml(text[:60])} in {self.locate(row)}, {fault}")
+
+    def declare(self, kind: object) -> str:
+        """The option that gives this column a type."""
+        return option("types", {self.name: kind})
+
+
+def fold(name: str) -> str:
+    """What is left of a name without its letter case, outer spaces and way of storing accents."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _respell(asked: Iterable[str], names: Iterable[str], present: set[str]) -> dict[str, str]:
+    """Map a header to the name asked for, where it is the only one that fits."""
+    absent = {fold(name): name for name in asked if name not in present}
+    if not absent:
+        return {}
+    fitting = [(fold(name), name) for name in names if fold(name) in absent]
+    counts, exact = Counter(key for key, _ in fitting), set(asked)
+    return {name: absent[key] for key, name in fitting if counts[key] == 1 and name not in exact}
+
+
+def _by_column(values: Mapping[str, T], present: set[str]) -> dict[str, T]:
+    keys = _respell(values, present, present)
+    return {**values, **{name: values[key] for name, key in keys.items()}}
+
+
+def option(key: str, value: object) -> str:
+    return f"`[read] {key} = {toml(value)}`"
+
+
+def toml(value: object) -> str:
+    """Write a value as a study file would hold it, on one line, whatever text it contains."""
+    if isinstance(value, Mapping):
+        pairs = (
+            f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else toml(key)} = {toml(item)}"
+            for key, item in value.items()
+        )
+        return f"{{ {', '.join(pairs)} }}"
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in text)
