@@ -1,0 +1,125 @@
+"""What of a record may leave the run folder: in a report's pages, and embedded in its PDF."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, TypeVar
+
+from nestreport.record.base import Part
+from nestreport.record.descriptions import Characteristic
+from nestreport.record.diagnostics import Band, Diagnostics, Slice
+from nestreport.record.results import OuterFold
+from nestreport.record.rounding import stated
+from nestreport.record.schema import Record
+
+SMALLEST = 10  # rows, for a result to be shown
+HEADLINE_BENCHMARKS = 2
+
+P = TypeVar("P", bound=Part)
+Sized = TypeVar("Sized", Band, Slice)
+
+
+def _with(part: P, **changes: Any) -> P:
+    return part.model_copy(update=changes)
+
+
+def _withheld(sizes: Sequence[int]) -> set[int]:
+    """The parts that are too small, and the next smallest if the total would give them away."""
+    hidden: set[int] = set()
+    rows = 0
+    for position in sorted(range(len(sizes)), key=sizes.__getitem__):
+        if sizes[position] >= SMALLEST and not 0 < rows < SMALLEST:
+            break
+        hidden.add(position)
+        rows += sizes[position]
+    return hidden
+
+
+def _large(parts: list[Sized]) -> list[Sized]:
+    hidden = _withheld([part.rows for part in parts])
+    return [part for position, part in enumerate(parts) if position not in hidden]
+
+
+def _common_levels(column: Characteristic) -> Characteristic:
+    hidden = _withheld(list(column.counts.values()))
+    kept = [pair for position, pair in enumerate(column.counts.items()) if position not in hidden]
+    return _with(column, counts=dict(kept))
+
+
+def _without_result(fold: OuterFold) -> OuterFold:
+    train, test = _with(fold.train, events=None), _with(fold.test, events=None)
+    return _with(fold, loss=None, held_out=None, train=train, test=test)
+
+
+def _large_folds(folds: list[OuterFold]) -> list[OuterFold]:
+    shown = []
+    for _, members in groupby(folds, key=lambda fold: fold.repeat):
+        repeat = list(members)
+        hidden = _withheld([fold.n_test for fold in repeat])
+        shown += [_without_result(fold) if k in hidden else fold for k, fold in enumerate(repeat)]
+    return shown
+
+
+def _large_slices(found: Diagnostics, *, periods_too: bool) -> Diagnostics:
+    return _with(
+        found,
+        by_group=_large(found.by_group),
+        by_subgroup={name: _large(slices) for name, slices in found.by_subgroup.items()},
+        by_period=_large(found.by_period) if periods_too else found.by_period,
+        by_step=_large(found.by_step) if periods_too else found.by_step,
+    )
+
+
+def printable(record: Record) -> Record:
+    """The record less the results of small groups, subgroups and named folds.
+
+    A design that splits time keeps every period and fold, or a single series would show nothing.
+    """
+    in_time = bool({"later", "gap"} & set(record.protocol.outer.keeps))
+    named = not in_time and any(fold.held_out for fold in record.outer_folds)
+    return _with(
+        record,
+        characteristics=[_common_levels(column) for column in record.characteristics],
+        outer_folds=_large_folds(record.outer_folds) if named else record.outer_folds,
+        diagnostics=_large_slices(record.diagnostics, periods_too=not in_time),
+    )
+
+
+def public_record(record: Record) -> dict[str, Any]:
+    """The record as a PDF embeds it: no row's value, and no result for under 10 rows.
+
+    It is still a valid `Record`. Quantiles, knots, coefficients, curves and free text about the
+    data are emptied whatever their size, since any of them can rest on a single row.
+    """
+    found = _large_slices(record.diagnostics, periods_too=True)
+    diagnostics = Diagnostics(
+        bands=[_with(band, residual_quantiles=[]) for band in _large(found.bands)],
+        calibration=[_with(calibration, curve=[]) for calibration in found.calibration],
+        gini=found.gini,
+        by_group=found.by_group,
+        by_period=found.by_period,
+        by_step=found.by_step,
+        by_subgroup=found.by_subgroup,
+        stability=found.stability,
+    )
+    columns = []
+    for column in record.characteristics:
+        few = min(record.rows.used, record.rows.read - column.missing) < SMALLEST
+        moments = {"mean": None, "sd": None} if few or column.distinct <= 2 else {}
+        columns.append(_with(_common_levels(column), quartiles=[], missing_by_class={}, **moments))
+    return _with(
+        record,
+        data=_with(record.data, notes=[]),
+        characteristics=columns,
+        diagram=_with(record.diagram, ticks=[]),
+        outer_folds=_large_folds(record.outer_folds),
+        final=_with(record.final, coefficients=[], learned=[], notes=[]),
+        fit_problems=[_with(problem, what="") for problem in record.fit_problems],
+        diagnostics=diagnostics,
+        checks=[_with(check, evidence="", remedy=None) for check in record.checks],
+    ).model_dump(mode="json")
+
+
+def headline(record: Record) -> list[str]:
+    """Strings that page 1 prints unbroken: the run's id, the estimate and the first benchmarks."""
+    benchmarks = list(record.benchmarks.values())[:HEADLINE_BENCHMARKS]
+    return [record.run_id, stated(record.estimate), *map(stated, benchmarks)]
