@@ -1,0 +1,95 @@
+"""Builds the encodings of one table, sharing work between formulas and between training sets."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from nestreport.data.table import Rows, Table
+from nestreport.errors import FitError
+from nestreport.formula.encoding import Encoding
+from nestreport.formula.expression import Expr, Functions
+from nestreport.formula.layout import Layout
+from nestreport.formula.source import Mask, Source, take
+from nestreport.formula.state import read_state
+from nestreport.formula.terms import Terms
+from nestreport.formula.training import Training
+
+_CACHED_LAYOUTS = 1024
+
+
+class Designer:
+    """The table must hold a column named `lag.name` for each lag of the terms it is given."""
+
+    def __init__(self, table: Table, *, impute: bool, functions: Functions) -> None:
+        self._source, self._impute = Source(table, functions), impute
+        self._latest: Training | None = None
+        self._layouts: dict[Hashable, Layout] = {}
+        self._incomplete: dict[str, Mask | None] = {}
+
+    def check(self, terms: Terms, rows: Rows) -> None:
+        """Refuse what no training set among `rows` could mend. Missing values are let through."""
+        plain = [expr for expr in terms.evaluated if not expr.args]
+        for expr in self._source.flawed(plain) + [expr for expr in terms.evaluated if expr.args]:
+            self._source.check(expr, rows)
+        levels = {expr.text: ("",) * self._count_levels(expr, rows) for expr in terms.factors}
+        widths = {expr.text: expr.detail.width() for expr in terms.transforms}
+        Layout(terms, levels, widths).check_size(len(rows))
+        for effect in terms.random_effects:
+            self.check(effect.terms, rows)
+
+    def _count_levels(self, expr: Expr, rows: Rows) -> int:
+        if expr.learned:
+            return int(expr.detail.width()) if expr.op == "transform" else 2
+        present = np.unique(
+            take(self._source.whole(expr), self._source.complete(expr, rows)).values
+        )
+        return max(len(present), 1)
+
+    def learn(self, terms: Terms, rows: Rows, *, indicators: bool = False) -> Encoding:
+        """Learn from the training `rows` alone. They must not be changed afterwards.
+
+        Formulas learned in turn on the same array object share their work.
+        """
+        if not len(rows):
+            raise FitError("A training set has no rows.")
+        if self._latest is None or self._latest.rows is not rows:
+            if self._latest:
+                self._latest.release()
+            self._latest = Training(self._source, rows, self._impute)
+        imputes = self._impute and self._has_missing(terms, rows)
+        flagged = self._with_missing(terms, rows) if indicators and imputes else ()
+        shape, layout = self._layout(terms, self._latest)
+        is_shared = not imputes and not any(part.learned for part in terms.parts)
+        return Encoding(terms, self._latest, layout, flagged, shape if is_shared else None)
+
+    def restore(self, state: Mapping[str, Any]) -> Encoding:
+        """Apply what `Encoding.state` stored to this table, which may hold new data."""
+        terms, stored, indicators = read_state(state, self._source.table, self._source.functions)
+        _, layout = self._layout(terms, stored)
+        layout.check_size(self._source.table.n_rows)
+        return Encoding(terms, stored, layout, indicators, None)
+
+    def _layout(self, terms: Terms, training: Training) -> tuple[Hashable, Layout]:
+        levels = {expr.text: training.levels(expr) for expr in terms.factors}
+        widths = {e.text: e.detail.width(training.parameters(e)) for e in terms.transforms}
+        shape = (terms.text, *levels.values(), *widths.values())
+        if shape not in self._layouts:
+            layout = Layout(terms, levels, widths)
+            layout.check_size(len(training.rows))
+            if len(self._layouts) >= _CACHED_LAYOUTS:
+                del self._layouts[next(iter(self._layouts))]
+            self._layouts[shape] = layout
+        return shape, self._layouts[shape]
+
+    def _has_missing(self, terms: Terms, rows: Rows) -> bool:
+        if terms.text not in self._incomplete:
+            self._incomplete[terms.text] = self._source.missing_any(terms.leaves)
+        incomplete = self._incomplete[terms.text]
+        return incomplete is not None and bool(incomplete[rows].any())
+
+    def _with_missing(self, terms: Terms, rows: Rows) -> tuple[str, ...]:
+        table = self._source.table
+        return tuple(
+            name for name in terms.fixed_columns if np.isnan(table[name].values[rows]).any()
+        )

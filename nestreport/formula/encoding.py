@@ -1,0 +1,113 @@
+"""A formula's columns, as one training set defines them."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nestreport.data.table import Floats, Rows
+from nestreport.errors import listing
+from nestreport.formula.layout import Layout
+from nestreport.formula.splines import RANGE
+from nestreport.formula.state import write_state
+from nestreport.formula.terms import Terms
+from nestreport.formula.training import Training
+
+
+class Encoding:
+    """Turns any rows of the table into model columns, using only what training rows taught.
+
+    Encodings with the same `key`, unless it is None, give identical values for training rows.
+    """
+
+    def __init__(
+        self,
+        terms: Terms,
+        training: Training,
+        layout: Layout,
+        indicators: tuple[str, ...],
+        key: Hashable | None,
+    ) -> None:
+        self.terms, self.intercept, self.key = terms, terms.intercept, key
+        self._training, self._layout, self._indicators = training, layout, indicators
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """R's names for the coefficients, without the intercept."""
+        return self._layout.columns.names + tuple(f"is.na({name})TRUE" for name in self._indicators)
+
+    @property
+    def readable_names(self) -> tuple[str, ...]:
+        flags = tuple(f"{name}: missing" for name in self._indicators)
+        return self._layout.columns.readable_names + flags
+
+    @property
+    def term_of_column(self) -> tuple[int, ...]:
+        """Each column's position in `Terms.labels`; -1 for a missing-value indicator."""
+        return self._layout.columns.terms + (-1,) * len(self._indicators)
+
+    def matrix(self, rows: Rows) -> Floats:
+        """Return the row-major design matrix, without an intercept. Do not write to it."""
+        table = self._training.source.table
+        blocks = [section.block(self._training, rows) for section in self._layout.sections]
+        blocks += [np.isnan(table[name].values[rows, None]) * 1.0 for name in self._indicators]
+        if len(blocks) == 1:
+            return np.ascontiguousarray(blocks[0])
+        matrix = np.empty((len(rows), sum(block.shape[1] for block in blocks)))
+        return np.concatenate(blocks, axis=1, out=matrix) if blocks else matrix
+
+    def offset(self, rows: Rows) -> Floats | None:
+        offsets = [self._training.finite(expr, rows).values for expr in self.terms.offsets]
+        return np.sum(offsets, axis=0) if offsets else None
+
+    def strata(self, rows: Rows) -> NDArray[np.str_] | None:
+        if self.terms.strata is None:
+            return None
+        column = self._training.finite(self.terms.strata, rows)
+        present, codes = np.unique(column.values, return_inverse=True)
+        return np.array([column.text(code) for code in present], dtype=np.str_)[codes]
+
+    def unseen(self, rows: Rows) -> dict[str, int]:
+        """Count the rows whose level was absent from training, for each factor that has any."""
+        counts = {expr.text: self._training.count_unseen(expr, rows) for expr in self.terms.factors}
+        return {label: count for label, count in counts.items() if count}
+
+    def extrapolated(self, rows: Rows) -> int:
+        """Count the rows outside the training range of some spline."""
+        outside = np.zeros(len(rows), dtype=bool)
+        for expr in self.terms.transforms:
+            if span := self._training.parameters(expr).get(RANGE):
+                x = self._training.finite(expr.args[0], rows).values
+                outside |= (x < span[0]) | (x > span[1])
+        return int(np.count_nonzero(outside))
+
+    def state(self) -> dict[str, Any]:
+        """Return everything learned as strict JSON data, for `Designer.restore`."""
+        return write_state(self.terms, self._training, self._indicators)
+
+    def describe(self) -> list[tuple[str, str, str]]:
+        """List what was learned as (term or column, what, value)."""
+        training, lines = self._training, []
+        for expr in self.terms.transforms:
+            is_date = expr.args[0].kind == "date"
+            for what, values in training.parameters(expr).items():
+                if values:
+                    dated = is_date and what not in ("scale", "norms")
+                    shown = [
+                        str(np.datetime64(round(v), "D")) if dated else f"{v:.6g}" for v in values
+                    ]
+                    lines.append((expr.text, what, ", ".join(shown)))
+        for expr in self.terms.factors:
+            levels = training.levels(expr)
+            if expr.text in self._layout.contrasted:
+                what = "reference level" if levels[1:] else "only level"
+                lines.append((expr.text, what, levels[0]))
+            else:
+                lines.append((expr.text, "levels", listing(levels)))
+        for leaf in self.terms.leaves if training.impute else ():
+            if not leaf.lag:
+                column, fill = training.source.table[leaf.detail], training.fill(leaf.detail)
+                value = f"{fill:.6g}" if column.kind == "number" else column.text(fill)
+                lines.append((leaf.detail, "imputed value", value))
+        return lines

@@ -1,0 +1,219 @@
+"""A formula as written: its response, its placeholders and its dot."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+
+from nestreport.data.table import Column, Table
+from nestreport.errors import suggestion
+from nestreport.formula.arguments import match_arguments
+from nestreport.formula.expression import Functions
+from nestreport.formula.functions import BUILTINS
+from nestreport.formula.resolve import FLAGS, PI, Resolver, is_basis
+from nestreport.formula.source import Source
+from nestreport.formula.syntax import (
+    MisreadError,
+    Node,
+    branch,
+    carets,
+    leaf,
+    read_sides,
+    spell_name,
+)
+from nestreport.formula.terms import Terms, expand
+
+# In these calls every argument but the data is an option, and so never a column.
+_WITH_OPTIONS = ("factor", "relevel", "C", "cut", "scale", "poly", "bs", "ns")
+_MOST_DOTS = 20
+
+
+def _is_option(parent: Node, position: int) -> bool:
+    if parent.calls(*_WITH_OPTIONS):
+        keyword = parent.keywords[position]
+        return (
+            keyword != "x"
+            if keyword
+            else "x" in parent.keywords or "" in parent.keywords[:position]
+        )
+    return parent.calls("c", "Q", "Treatment", "as.Date")
+
+
+def _names(node: Node) -> Iterator[str]:
+    """Yield the names that can only be columns."""
+    if node.kind == "name":
+        yield node.value
+    elif node.calls("Q"):
+        yield from (arg.value for arg in node.args if arg.kind == "string")
+    for position, arg in enumerate(node.args):
+        is_pi = arg.text in PI and (node.chains("*", "/") or arg.text != "pi")
+        is_word = (arg.text in FLAGS or arg.text in ("NULL", "Treatment")) and _is_option(
+            node, position
+        )
+        if not (is_pi or is_word):
+            yield from _names(arg)
+
+
+@dataclass(frozen=True)
+class Response:
+    """The left side of a formula."""
+
+    text: str
+    form: Literal["value", "cbind", "Surv"]
+    columns: tuple[str, ...]
+    transformed: bool
+    _parts: tuple[Node, ...] = field(compare=False, repr=False)
+    _formula: str = field(compare=False, repr=False)
+
+    def evaluate(self, table: Table, functions: Functions) -> tuple[Column, ...]:
+        """Return one column, or two for `cbind` and `Surv`; NaN where an input is missing."""
+        source, resolver = Source(table, functions), Resolver(table, BUILTINS, functions)
+        columns = []
+        for node in self._parts:
+            with carets(self._formula):
+                expr = resolver.variable(node)
+                if self.form == "cbind":
+                    resolver.numeric(node)
+                if expr.learned or is_basis(expr):
+                    raise MisreadError(
+                        node,
+                        "The response must be one value, computed from its own row alone, so that "
+                        "every fold is scored on the same scale.",
+                    )
+            source.check(expr, np.arange(table.n_rows))
+            column = source.whole(expr)
+            if (missing := source.missing(expr)) is not None:
+                column = Column(
+                    column.kind, np.where(missing, np.nan, column.values), column.levels
+                )
+            columns.append(column)
+        return tuple(columns)
+
+
+def _response(node: Node, formula: str) -> Response:
+    for part in node.walk():
+        if part.kind in ("placeholder", "dot") or part.calls("lag"):
+            raise MisreadError(
+                part,
+                "The response cannot hold a placeholder, `.` or `lag()`. Make it a column of the data.",
+            )
+    whole, columns = node.unbracketed(), tuple(dict.fromkeys(_names(node)))
+    if whole.calls("cbind", "Surv"):
+        if len(whole.args) != 2:
+            raise MisreadError(whole, "Write cbind(successes, failures) or Surv(time, status).")
+        parts = whole.args
+        if whole.calls("Surv"):
+            given = match_arguments(whole, "time event")
+            parts = (given["time"], given["event"])
+        return Response(node.text, whole.value, columns, False, parts, formula)
+    while whole.calls("I", "factor", "as.factor", "C", "relevel", "as.numeric") and whole.args:
+        whole = whole.args[0]
+    transformed = not (whole.kind == "name" or whole.calls("Q"))
+    return Response(node.text, "value", columns, transformed, (node,), formula)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula that is well formed, but not yet held against any data."""
+
+    text: str
+    response: Response | None = field(compare=False, repr=False)
+    _right: Node = field(compare=False, repr=False)
+
+    @cached_property
+    def placeholders(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(n.value for n in self._right.walk() if n.kind == "placeholder"))
+
+    @cached_property
+    def mentioned(self) -> tuple[str, ...]:
+        """The column names written on either side."""
+        left = self.response.columns if self.response else ()
+        return tuple(dict.fromkeys([*left, *_names(self._right)]))
+
+    @cached_property
+    def has_dot(self) -> bool:
+        return any(node.kind == "dot" for node in self._right.walk())
+
+    def terms(
+        self, table: Table, dot: Sequence[str], params: Mapping[str, object], functions: Functions
+    ) -> Terms:
+        """Fill in the placeholders and the dot, and expand the right side."""
+        resolver = Resolver(table, BUILTINS, functions)
+        with carets(self.text):
+            right = _fill(self._right, params, table) if self.placeholders else self._right
+            return expand(_write_out(right, dot, resolver) if self.has_dot else right, resolver)
+
+
+def parse(text: str) -> Formula:
+    """Read "y ~ x" or "~ x", checking its syntax only."""
+    left, right = read_sides(text)
+    with carets(text):
+        return Formula(text, _response(left, text) if left else None, right)
+
+
+def _fill(node: Node, params: Mapping[str, object], table: Table, quoted: bool = False) -> Node:
+    if node.kind == "placeholder":
+        return _value(node, params, table, quoted)
+    if not node.args:
+        return node
+    args = [
+        _fill(arg, params, table, _is_option(node, i) or (i > 0 and node.chains("==", "!=")))
+        for i, arg in enumerate(node.args)
+    ]
+    if node.chains("^") and args[0].kind == "prefix":  # a negative value, as in {a}^2
+        args[0] = branch("brackets", None, args[:1], args[0].start, args[0].end)
+    return node.with_args(args)
+
+
+def _value(node: Node, params: Mapping[str, object], table: Table, quoted: bool) -> Node:
+    if node.value not in params:
+        hint = suggestion(node.value, params) or " Give it values in the model's `grid`."
+        raise MisreadError(node, f"The placeholder {node.text} has no value.{hint}")
+    value, span = params[node.value], (node.start, node.end)
+    if isinstance(value, str):
+        return leaf("name" if value in table and not quoted else "string", value, *span)
+    if isinstance(value, bool | np.bool_):
+        return leaf("logical", bool(value), *span)
+    if not isinstance(value, Real) or not abs(value) < math.inf:
+        raise MisreadError(
+            node, f"{node.text} must be a finite number, a logical or text, not {value!r}."
+        )
+    size = leaf("number", abs(float(value)), *span)
+    return branch("prefix", "-", [size], *span) if value < 0 else size
+
+
+def _write_out(right: Node, dot: Sequence[str], resolver: Resolver) -> Node:
+    """Replace each `.` by its columns, so that the text stands alone."""
+    is_sum = right.chains("+", "-")
+    signs, args = (["+", *right.value], list(right.args)) if is_sum else (["+"], [right])
+    leading = dot
+    if args[0].kind == "dot":
+        # `. - id` reads better without `id` than with it added and taken away.
+        removed = set()
+        while args[1:] and signs[1] == "-" and args[1].kind == "name":
+            removed.add(resolver.column(args[1], args[1].value).detail)
+            del args[1], signs[1]
+        leading = [name for name in dot if name not in removed]
+    dots = [node for node in right.walk() if node.kind == "dot"]
+    if len(dots) > _MOST_DOTS:
+        raise MisreadError(dots[-1], f"A formula may use `.` {_MOST_DOTS} times at most.")
+
+    def written(node: Node, names: Sequence[str], bare: bool) -> Node:
+        if node.kind != "dot":
+            return (
+                node.with_args([written(a, names, False) for a in node.args]) if node.args else node
+            )
+        if not names:
+            raise MisreadError(node, "`.` stands for no column here. Write `1` for no predictors.")
+        text = " + ".join(map(spell_name, names))
+        return node._replace(value=names, text=text if bare else f"({text})")
+
+    args = [
+        written(arg, leading if i == 0 else dot, sign == "+")
+        for i, (sign, arg) in enumerate(zip(signs, args, strict=True))
+    ]
+    return branch("chain", tuple(signs[1:]), args, right.start, right.end) if args[1:] else args[0]

@@ -1,0 +1,238 @@
+"""From syntax to meaning: names become columns, lags move to the leaves, and types are checked."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from nestreport.data.table import Column, Kind, Table
+from nestreport.errors import listing, suggestion
+from nestreport.formula.expression import Expr, Lag
+from nestreport.formula.rowwise import OPERATIONS, operate
+from nestreport.formula.syntax import COMPARISONS, MisreadError, Node, brief, spell_name
+from nestreport.spec import limits
+
+FLAGS = {"T": True, "F": False, "True": True, "False": False}  # only as an option's value
+PI = ("pi", "np.pi")
+
+
+def constant(node: Node, kind: Kind, values: Any, levels: Sequence[str] = ()) -> Expr:
+    array = np.squeeze(np.asarray(values, dtype=np.float64))
+    if np.isnan(array).any():
+        raise MisreadError(node, f"{brief(node.text)} is not a number.")
+    if array.size > limits.DESIGN_COLUMNS:
+        raise MisreadError(node, f"A list may hold {limits.DESIGN_COLUMNS:,} values at most.")
+    return Expr("constant", kind, node.text, Column(kind, array, tuple(levels)))
+
+
+def texts(expr: Expr) -> list[str]:
+    """Spell a constant's values."""
+    return [expr.detail.text(value) for value in expr.detail.values.flat]
+
+
+def as_dates(node: Node, expr: Expr) -> Expr:
+    """Read quoted ISO dates; anything else is left as it is."""
+    if expr.op != "constant" or expr.kind != "label":
+        return expr
+    try:
+        since = [datetime.fromisoformat(text) - datetime(1970, 1, 1) for text in texts(expr)]
+    except (ValueError, TypeError):
+        raise MisreadError(node, 'Write a date as "2020-01-31", without a time zone.') from None
+    return constant(node, "date", [span / timedelta(days=1) for span in since])
+
+
+def steps(node: Node, start: float, stop: float, step: float) -> Expr:
+    count = (stop - start) / step + 1e-10 if step else -1
+    if not 0 <= count < limits.BASIS_COLUMNS:
+        raise MisreadError(node, f"A sequence needs from 1 to {limits.BASIS_COLUMNS:,} values.")
+    values = start + step * np.arange(int(count) + 1)
+    return constant(node, "number", np.clip(values, min(start, stop), max(start, stop)))
+
+
+def is_basis(expr: Expr) -> bool:
+    """Whether the value is a block of columns, which can only be a term or part of one."""
+    return expr.op == "powers" or (expr.op == "transform" and expr.detail.is_basis)
+
+
+class Resolver:
+    """Resolves the pieces of one formula, noting the columns that they read."""
+
+    def __init__(
+        self,
+        table: Table,
+        builtins: dict[str, Callable[["Resolver", Node], Expr]],
+        own: Collection[str],
+    ) -> None:
+        self.table, self._builtins, self._own = table, builtins, own
+        self.kinds: dict[str, Kind] = {}
+        self.warnings: list[str] = []
+        self.periods = 0  # of the lag() calls round the piece being resolved
+
+    def variable(self, node: Node) -> Expr:
+        """Resolve a piece that must vary from row to row."""
+        expr = self.resolve(node)
+        if expr.op != "constant":
+            return expr
+        if node.kind == "string":
+            hint = suggestion(node.value, self.table)
+            if node.value in self.table:
+                hint = " Write a column's name bare or in backticks."
+            raise MisreadError(node, f"{node.text[:80]} is text, not a column.{hint}")
+        raise MisreadError(node, f"{brief(node.text)} reads no column. Name one, or remove it.")
+
+    def resolve(self, node: Node) -> Expr:
+        match node.kind:
+            case "name" if node.value in PI and node.value not in self.table:
+                return constant(node, "number", math.pi)
+            case "name":
+                return self.column(node, node.value)
+            case "number":
+                return constant(node, "number", node.value)
+            case "logical":
+                return constant(node, "logical", node.value)
+            case "string":
+                return constant(node, "label", 0, [node.value])
+            case "brackets":
+                return self.resolve(node.args[0])
+            case "prefix" if node.value == "!":
+                return self.build(node, "not", "logical", [self.numeric(node.args[0])])
+            case "prefix":
+                op = "negative" if node.value == "-" else "number"
+                return self.build(node, op, "number", [self.numeric(node.args[0])])
+            case "chain":
+                return self._chain(node)
+            case "call":
+                return self._call(node)
+        raise MisreadError(node, f"{brief(node.text)} can stand only for terms, right of the `~`.")
+
+    def column(self, node: Node, name: str) -> Expr:
+        if name not in self.table:
+            hint = suggestion(name, self.table) or f" The columns are {listing(self.table)}."
+            raise MisreadError(node, f"The data have no column {brief(name)}.{hint}")
+        kind = self.kinds[name] = self.table[name].kind
+        if not self.periods:
+            return Expr("column", kind, spell_name(name), name)
+        lag = Lag(name, self.periods)
+        return Expr("column", kind, lag.name, lag.name, lag=lag)
+
+    def numeric(self, node: Node) -> Expr:
+        expr = self.resolve(node)
+        if expr.kind == "label":
+            raise MisreadError(
+                node, f"{brief(node.text)} is text or a factor, but a number is needed."
+            )
+        return expr
+
+    def number(self, node: Node) -> float:
+        expr = self.resolve(node)
+        if expr.op != "constant" or expr.kind == "label" or expr.detail.values.ndim:
+            raise MisreadError(node, "One fixed number is needed here.")
+        return float(expr.detail.values)
+
+    def build(
+        self, node: Node, op: str, kind: Kind, args: Sequence[Expr], detail: Any = None
+    ) -> Expr:
+        """Make an operation, working it out at once if its arguments are all constants."""
+        text = f"lag({node.text}, {self.periods})" if self.periods else node.text
+        learned = op in ("transform", "positions") or any(arg.learned for arg in args)
+        expr = Expr(op, kind, text, detail, tuple(args), learned)
+        for arg in filter(is_basis, args):
+            raise MisreadError(
+                node, f"{brief(arg.text)} makes several columns, so it must be outermost."
+            )
+        fixed = [arg.detail for arg in args if arg.op == "constant"]
+        recycled = args[:1] if op == "among" else () if op == "own" else args
+        lists = [arg for arg in recycled if arg.op == "constant" and arg.detail.values.ndim]
+        if len(lists) > (len(fixed) == len(args)):
+            raise MisreadError(node, "A list is not recycled. To test membership, use `%in%`.")
+        if len(fixed) < len(args):
+            return expr
+        if op not in OPERATIONS or op == "powers":
+            raise MisreadError(node, f"{brief(node.text)} reads no column. Name one, or remove it.")
+        result = operate(expr, fixed, {})
+        return constant(node, kind, result.values, result.levels)
+
+    def _call(self, node: Node) -> Expr:
+        if node.value in self._own:
+            args = [self.resolve(arg) for arg in node.args]
+            return self.build(node, "own", "number", args, (node.value, node.keywords))
+        if node.value in self._builtins:
+            return self._builtins[node.value](self, node)
+        name = node._replace(end=node.start + len(node.value))
+        raise MisreadError(name, _unknown_function(node.value, [*self._builtins, *self._own]))
+
+    def _chain(self, node: Node) -> Expr:
+        operators = node.value
+        if "&&" in operators or "||" in operators:
+            raise MisreadError(node, "Write `&` or `|`, which work row by row.")
+        if node.chains(":") or "%in%" in operators:
+            if len(operators) > 1 and not (
+                node.chains("%%", "%/%") and "%in%" not in operators[:-1]
+            ):
+                raise MisreadError(node, "Add brackets to show what is meant.")
+            if node.chains(":"):
+                start, stop = map(self.number, node.args)
+                return steps(node, start, stop, 1 if stop >= start else -1)
+            return self._membership(node)
+        if node.chains(*COMPARISONS):
+            return self.build(node, "chain", "logical", self._compared(node, *node.args), operators)
+        args = [self.numeric(arg) for arg in node.args]
+        kind: Kind = "logical" if node.chains("&", "|") else "number"
+        if node.chains("+", "-"):
+            signed = zip(("+", *operators), args, strict=True)
+            dates = sum(1 if sign == "+" else -1 for sign, arg in signed if arg.kind == "date")
+            kind = "date" if dates == 1 else "number"
+        return self.build(node, "chain", kind, args, operators)
+
+    def _membership(self, node: Node) -> Expr:
+        *before, choices = node.args
+        left = node._replace(value=node.value[:-1]).with_args(before) if before[1:] else before[0]
+        args = self._compared(node, left, choices)
+        if args[1].op != "constant":
+            raise MisreadError(choices, 'Here `%in%` needs a list of values, such as c("a", "b").')
+        return self.build(node, "among", "logical", args)
+
+    def _compared(self, node: Node, left: Node, right: Node) -> list[Expr]:
+        a, b = self.resolve(left), self.resolve(right)
+        if "date" in (a.kind, b.kind):
+            a, b = as_dates(left, a), as_dates(right, b)
+        if "label" in (a.kind, b.kind) and node.chains("<", "<=", ">", ">="):
+            raise MisreadError(node, "Text has no order. Compare it with `==`, `!=` or `%in%`.")
+        for column, value in ((a, b), (b, a)):
+            if column.op == "column" and value.op == "constant" and "label" in (a.kind, b.kind):
+                self._warn_of_absent(column, texts(value))
+        return [a, b]
+
+    def _warn_of_absent(self, expr: Expr, values: list[str]) -> None:
+        column = self.table[expr.raw_name]
+        known = set(column.levels or column.codes()[1])
+        if absent := [value for value in values if value not in known]:
+            self.warnings.append(
+                f"`{expr.raw_name}` is compared with {listing(map(brief, absent))}, which it never "
+                f"equals.{suggestion(absent[0], known)}"
+            )
+
+
+def _unknown_function(name: str, known: list[str]) -> str:
+    if name in ("offset", "strata"):
+        return f"`{name}()` must be a term of its own, added with `+`."
+    if name in ("cbind", "Surv"):
+        return f"`{name}()` can only be the whole response."
+    if name.removeprefix("np.") in (
+        "mean",
+        "sd",
+        "median",
+        "min",
+        "max",
+        "sum",
+        "quantile",
+        "rank",
+    ):
+        return (
+            f"`{name}()` would look at held-out rows. Use `scale()`, `cut()` or a spline's `df`, "
+            "which learn from each training set; `pmin()` and `pmax()` work row by row."
+        )
+    hint = suggestion(name, known) or " From Python, give your own in `functions`."
+    return f"There is no formula function {brief(name)}.{hint}"

@@ -1,0 +1,231 @@
+"""Operations whose value in a row depends on that row alone. A missing input stays missing."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from nestreport.data.table import Column, Floats
+from nestreport.errors import FormulaError
+from nestreport.formula.expression import Expr, Functions
+
+MATHS: dict[str, Callable[[Floats], Floats]] = {
+    "abs": np.abs,
+    "ceiling": np.ceil,
+    "cos": np.cos,
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "floor": np.floor,
+    "log": np.log,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "log2": np.log2,
+    "round": np.rint,
+    "sign": np.sign,
+    "sin": np.sin,
+    "sqrt": np.sqrt,
+    "tan": np.tan,
+    "trunc": np.trunc,
+}
+
+
+def _unless_missing(truth: Any, *inputs: Floats) -> Floats:
+    return np.where(reduce(np.logical_or, map(np.isnan, inputs)), np.nan, truth)
+
+
+def _comparison(compare: np.ufunc) -> Callable[[Floats, Floats], Floats]:
+    return lambda a, b: _unless_missing(compare(a, b), a, b)
+
+
+def _either(a: Floats, b: Floats) -> Floats:
+    return np.where((np.abs(a) > 0) | (np.abs(b) > 0), 1.0, _unless_missing(0.0, a, b))
+
+
+_OPERATORS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": lambda a, b: a * a if b.ndim == 0 and b == 2 else np.power(a, b),
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+    "==": _comparison(np.equal),
+    "!=": _comparison(np.not_equal),
+    "<": _comparison(np.less),
+    "<=": _comparison(np.less_equal),
+    ">": _comparison(np.greater),
+    ">=": _comparison(np.greater_equal),
+    "&": lambda a, b: np.where((a == 0) | (b == 0), 0.0, _unless_missing(1.0, a, b)),
+    "|": _either,
+    "pmin": np.minimum,
+    "pmax": np.maximum,
+}
+
+
+def as_labels(column: Column) -> Column:
+    """Make each distinct value a level. As in R, fractions that agree to 15 digits are one."""
+    if column.kind == "label":
+        return column
+    distinct, codes = np.unique(column.values, return_inverse=True)
+    known = distinct[~np.isnan(distinct)].tolist()
+    if column.kind == "number":
+        known = [value if value.is_integer() else float(f"{value:.15g}") for value in known]
+    codes = codes.reshape(column.values.shape)
+    return renamed(_unless_missing(codes, column.values), [column.text(value) for value in known])
+
+
+def renamed(codes: Floats, names: Sequence[str]) -> Column:
+    """Label the codes, merging those that share a name."""
+    return recoded(Column("label", codes, tuple(names)), dict.fromkeys(names))
+
+
+def recoded(column: Column, levels: Iterable[str], other: float = np.nan) -> Column:
+    """Match labels to `levels` by their text; those not among them get the code `other`."""
+    levels = tuple(levels)
+    if levels == column.levels:
+        return column
+    position = {level: code for code, level in enumerate(levels)}
+    lookup = np.array([*(position.get(level, other) for level in column.levels), np.nan])
+    return Column("label", lookup[np.fmin(column.values, len(lookup) - 1).astype(np.intp)], levels)
+
+
+def _on_shared_levels(a: Column, b: Column) -> tuple[Column, Column]:
+    a, b = as_labels(a), as_labels(b)
+    levels = sorted({*a.levels, *b.levels}, key=lambda level: (level.casefold(), level.swapcase()))
+    return recoded(a, levels), recoded(b, levels)
+
+
+def _chain(expr: Expr, first: Column, *others: Column) -> Column:
+    if "label" in (first.kind, others[0].kind):
+        first, second = _on_shared_levels(first, others[0])
+        others = (second,)
+    values = first.values
+    for operator, other in zip(expr.detail, others, strict=True):
+        values = _OPERATORS[operator](values, other.values)
+    return Column(expr.kind, values)
+
+
+def _among(expr: Expr, x: Column, choices: Column) -> Column:
+    if "label" in (x.kind, choices.kind):
+        x, choices = _on_shared_levels(x, choices)
+    return Column("logical", _unless_missing(np.isin(x.values, choices.values), x.values))
+
+
+def _ifelse(expr: Expr, test: Column, yes: Column, no: Column) -> Column:
+    if expr.kind == "label":
+        yes, no = _on_shared_levels(yes, no)
+    chosen = np.where(test.values != 0, yes.values, no.values)
+    return Column(expr.kind, _unless_missing(chosen, test.values), yes.levels)
+
+
+def _factor(expr: Expr, x: Column) -> Column:
+    if expr.detail is None:
+        return as_labels(x)
+    levels, labels = expr.detail
+    return renamed(recoded(as_labels(x), levels).values, labels)
+
+
+def _relevel(expr: Expr, x: Column) -> Column:
+    return recoded(x, dict.fromkeys([expr.detail, *x.levels]))
+
+
+def _strata(expr: Expr, first: Column, *others: Column) -> Column:
+    joint = as_labels(first)
+    for other in map(as_labels, others):
+        size = len(other.levels)
+        codes, pairs = Column("number", joint.values * size + other.values).codes()
+        places = [divmod(int(pair), size) for pair in pairs]
+        names = [f"{joint.levels[i]}, {other.levels[j]}" for i, j in places]
+        joint = Column("label", np.where(codes < 0, np.nan, codes), tuple(names))
+    return joint
+
+
+def interval_names(breaks: Sequence[float], right: bool, closed: bool, digits: int) -> list[str]:
+    """Name the intervals as R's `cut` does, with as many digits as tell the breaks apart."""
+    for shown in range(digits, max(digits, 17) + 1):
+        ends = [f"{value + 0.0:.{shown}g}".replace("inf", "Inf") for value in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    ends = [" Inf" if end == "Inf" else end for end in ends]
+    names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(ends)]
+    if closed and right:
+        names[0] = f"[{names[0][1:]}"
+    elif closed:
+        names[-1] = f"{names[-1][:-1]}]"
+    return names
+
+
+def interval_codes(x: Floats, breaks: Sequence[float], right: bool) -> Floats:
+    """Number each value's interval, the outermost two taken as unbounded."""
+    return _unless_missing(np.searchsorted(breaks[1:-1], x, "left" if right else "right"), x)
+
+
+def _cut(expr: Expr, x: Column) -> Column:
+    breaks, right, closed, labels = expr.detail
+    outside = (x.values < breaks[0]) | (x.values > breaks[-1])
+    if not closed:
+        outside |= x.values == breaks[0 if right else -1]
+    return renamed(np.where(outside, np.nan, interval_codes(x.values, breaks, right)), labels)
+
+
+OPERATIONS: dict[str, Callable[..., Column]] = {
+    "maths": lambda expr, x: Column("number", MATHS[expr.detail](x.values)),
+    "negative": lambda expr, x: Column("number", -x.values),
+    "not": lambda expr, x: Column("logical", _unless_missing(x.values == 0, x.values)),
+    "number": lambda expr, x: Column("number", x.values),
+    "powers": lambda expr, x: Column(
+        "number", np.cumprod(np.repeat(x.values[:, None], expr.detail, axis=1), axis=1)
+    ),
+    "chain": _chain,
+    "among": _among,
+    "ifelse": _ifelse,
+    "factor": _factor,
+    "relevel": _relevel,
+    "strata": _strata,
+    "cut": _cut,
+}
+
+
+def _as_argument(column: Column, complete: Any) -> Any:
+    """Give a user's function a copy, with labels as text and a constant as a plain scalar."""
+    values = column.values[complete]
+    if column.kind == "label":
+        values = np.array(column.levels, dtype=object)[values.astype(np.intp), ...]
+    elif column.kind == "logical":
+        values = values != 0
+    return values.item() if values.ndim == 0 else values.copy()
+
+
+def _call_own(expr: Expr, inputs: Sequence[Column], functions: Functions) -> Column:
+    name, keywords = expr.detail
+    varies = [arg.op != "constant" for arg in expr.args]
+    gaps = [np.isnan(x.values) for x, varying in zip(inputs, varies, strict=True) if varying]
+    complete = ~reduce(np.logical_or, gaps)
+    result = np.full(len(complete), np.nan)
+    if not complete.any():
+        return Column("number", result)
+    given = [_as_argument(x, complete if v else ...) for x, v in zip(inputs, varies, strict=True)]
+    pairs = list(zip(keywords, given, strict=True))
+    try:
+        returned = np.asarray(
+            functions[name](*[x for key, x in pairs if not key], **{k: x for k, x in pairs if k})
+        )
+    except Exception as error:
+        raise FormulaError(
+            f"Your function `{name}` failed in `{expr.text}`: {error!r}. "
+            "It receives a NumPy array for each column."
+        ) from error
+    if returned.shape != (complete.sum(),) or returned.dtype.kind not in "biuf":
+        raise FormulaError(f"Your function `{name}` must return one number for each row.")
+    result[complete] = returned
+    return Column("number", result)
+
+
+def operate(expr: Expr, inputs: Sequence[Column], functions: Functions) -> Column:
+    """Apply one operation. Invalid arithmetic gives NaN or infinity, for the caller to find."""
+    with np.errstate(all="ignore"):
+        if expr.op == "own":
+            return _call_own(expr, inputs, functions)
+        return OPERATIONS[expr.op](expr, *inputs)

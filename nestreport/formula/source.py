@@ -1,0 +1,167 @@
+"""Everything that no training set affects, computed once for the whole table."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nestreport.data.table import Column, Rows, Table
+from nestreport.errors import FormulaError, listing
+from nestreport.formula.expression import Expr, Functions
+from nestreport.formula.rowwise import as_labels, operate
+from nestreport.formula.syntax import brief
+
+Mask = NDArray[np.bool_]
+CACHED_CELLS = 64_000_000  # in any one cache: half a gigabyte
+_SCANNED_CELLS = 100_000  # at a time
+_PROBED_ROWS = 8
+
+
+class Cache(dict[str, Column]):
+    """Values by name, the oldest dropped once there are too many cells."""
+
+    cells = 0
+
+    def fetch(self, key: str, compute: Callable[[], Column], cells: int = 0) -> Column:
+        """Return the value, first making room for `cells` more if it must be computed."""
+        if key not in self:
+            self._make_room(cells)
+            column = compute()
+            self._make_room(column.values.size)
+            self[key] = column
+            self.cells += column.values.size
+        return self[key]
+
+    def _make_room(self, cells: int) -> None:
+        while self and self.cells + cells > CACHED_CELLS:
+            self.cells -= self.pop(next(iter(self))).values.size
+
+
+def name_rows(rows: Rows) -> str:
+    return f"row{'s' * (len(rows) > 1)} {listing((rows + 1).tolist())}"
+
+
+def not_finite(column: Column) -> Mask:
+    finite = np.isfinite(column.values)
+    return ~(finite if finite.ndim == 1 else finite.all(axis=1))
+
+
+def describe_fault(expr: Expr, rows: Rows) -> str:
+    if expr.op in ("cut", "factor", "relevel"):
+        return (
+            f"{brief(expr.text)} has no level for {name_rows(rows)}. Make its `levels` or "
+            "`breaks` cover every value (`include.lowest = TRUE` admits the outermost break)."
+        )
+    return (
+        f"{brief(expr.text)} is infinite or undefined in {name_rows(rows)}. Correct those values, "
+        "or use a transform that suits them, such as log1p() where there are zeros."
+    )
+
+
+class Source:
+    def __init__(self, table: Table, functions: Functions) -> None:
+        self.table, self.functions = table, functions
+        self.matrices = Cache()
+        self._values, self._labels = Cache(), Cache()
+        self._all_finite: dict[str, bool] = {}
+        self._missing: dict[str, Mask | None] = {}
+
+    def whole(self, expr: Expr) -> Column:
+        """Evaluate on every row an expression that learns nothing."""
+        if expr.op == "column":
+            return self.table[expr.detail]
+        if expr.op == "constant":
+            return expr.detail  # type: ignore[no-any-return]
+        return self._values.fetch(
+            expr.text,
+            lambda: operate(expr, [self._packed(arg) for arg in expr.args], self.functions),
+        )
+
+    def _packed(self, expr: Expr) -> Column:
+        # NumPy's vectorised functions may round differently on strided input.
+        column = self.whole(expr)
+        return Column(column.kind, np.asarray(column.values, order="C"), column.levels)
+
+    def labels(self, expr: Expr) -> Column:
+        if expr.kind == "label":
+            return self.whole(expr)
+        return self._labels.fetch(expr.text, lambda: as_labels(self.whole(expr)))
+
+    def flawed(self, leaves: Sequence[Expr]) -> list[Expr]:
+        """Pick out the columns that have a missing or infinite value anywhere."""
+        new = [leaf.detail for leaf in leaves if leaf.detail not in self._all_finite]
+        step = max(_SCANNED_CELLS // max(self.table.n_rows, 1), 1)
+        for start in range(0, len(new), step):
+            names = new[start : start + step]
+            finite = np.isfinite([self.table[name].values for name in names]).all(axis=1)
+            self._all_finite.update(zip(names, finite.tolist(), strict=True))
+        return [leaf for leaf in leaves if not self._all_finite[leaf.detail]]
+
+    def missing(self, expr: Expr) -> Mask | None:
+        """Mark the rows that lack an input of the expression; None if no row does."""
+        if expr.text not in self._missing:
+            self._missing[expr.text] = self.missing_any(expr.leaves())
+        return self._missing[expr.text]
+
+    def missing_any(self, leaves: Sequence[Expr]) -> Mask | None:
+        masks = (np.isnan(self.table[leaf.detail].values) for leaf in self.flawed(leaves))
+        mask = reduce(np.logical_or, masks, np.zeros(self.table.n_rows, dtype=bool))
+        return mask if mask.any() else None
+
+    def complete(self, expr: Expr, rows: Rows) -> Rows:
+        missing = self.missing(expr)
+        return rows if missing is None else rows[~missing[rows]]
+
+    def check(self, expr: Expr, rows: Rows) -> None:
+        """Refuse values that are not finite though their inputs are present, and leaky functions."""
+        if expr.learned:
+            for arg in expr.args:
+                if arg.op != "constant":
+                    self.check(arg, rows)
+        else:
+            rows = self.complete(expr, rows)
+            if len(faulty := rows[not_finite(self.whole(expr))[rows]]):
+                raise FormulaError(describe_fault(expr, faulty))
+        for part in [expr] if expr.learned else expr.walk():
+            if part.op == "own":
+                self._probe(part, self.complete(part, rows))
+
+    def _provisional(self, expr: Expr, rows: Rows) -> Column:
+        """Evaluate with parameters learned from these same rows; good for probing only."""
+        if not expr.learned:
+            return self.whole(expr) if expr.op == "constant" else take(self.whole(expr), rows)
+        inputs = [self._provisional(arg, rows) for arg in expr.args]
+        if expr.op == "positions":
+            return Column("number", inputs[0].values + 1)
+        if expr.op == "transform":
+            x = inputs[0].values
+            return expr.detail.apply(x, expr.detail.learn(np.sort(x)))  # type: ignore[no-any-return]
+        return operate(expr, inputs, self.functions)
+
+    def _probe(self, call: Expr, rows: Rows) -> None:
+        """Check that a user's function gives single rows what it gives them among the others."""
+        if not len(rows):
+            return
+        inputs = [self._provisional(arg, rows) for arg in call.args]
+        varies = [arg.op != "constant" for arg in call.args]
+        together = self._provisional(call, rows).values
+        picks = np.linspace(0, len(rows) - 1, _PROBED_ROWS).astype(np.intp).tolist()
+        for values in [together, *(x.values for x, v in zip(inputs, varies, strict=True) if v)]:
+            picks += [int(values.argmin()), int(values.argmax())]
+        for pick in sorted(set(picks)):
+            one = [
+                take(x, np.array([pick])) if v else x for x, v in zip(inputs, varies, strict=True)
+            ]
+            alone = operate(call, one, self.functions).values[0]
+            if not np.isclose(alone, together[pick], rtol=1e-10, atol=0, equal_nan=True):
+                raise FormulaError(
+                    f"Your function `{call.detail[0]}` depends on other rows: {brief(call.text)} "
+                    f"is {together[pick]:g} in row {rows[pick] + 1}, but {alone:g} for that row "
+                    "alone. That would leak held-out data. Use `scale()`, `cut()` or `lag()`, "
+                    "which respect the folds."
+                )
+
+
+def take(column: Column, rows: Rows) -> Column:
+    return Column(column.kind, column.values.take(rows, axis=0), column.levels)

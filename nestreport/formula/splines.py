@@ -1,0 +1,150 @@
+"""The bases of R's `bs`, `ns` and `rms::rcs`, with their knots and their extrapolation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nestreport.data.table import Column, Floats
+from nestreport.errors import FitError
+from nestreport.formula.transforms import Parameters, Transform, has_sizes, require_distinct
+
+RANGE = "training range"
+
+
+def _quantiles(ordered: Floats, shares: Floats) -> list[float]:
+    """R's default quantiles, from values that are already sorted."""
+    places = (len(ordered) - 1) * shares
+    below = ordered[places.astype(np.intp)]
+    above = ordered[np.ceil(places).astype(np.intp)]
+    return list((below + (places % 1) * (above - below)).tolist())
+
+
+@dataclass(frozen=True)
+class BSpline(Transform):
+    learns = "spline knots"
+    n_knots: int  # interior ones
+    knots: tuple[float, ...] | None
+    boundary: tuple[float, ...] | None
+    degree: int
+    intercept: bool
+
+    def learn(self, ordered: Floats) -> Parameters:
+        span = [float(ordered[0]), float(ordered[-1])]
+        low, high = self.boundary or span
+        inside = ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
+        if low == high or not len(inside):
+            raise FitError("it needs 2 distinct values within its boundary knots")
+        shares = np.arange(1, self.n_knots + 1) * (1 / (self.n_knots + 1))
+        knots = list(self.knots or _quantiles(inside, shares))
+        if knots and (knots[0] < low or knots[-1] > high):
+            raise FitError(f"a knot lies outside {low:g} to {high:g}; give `Boundary.knots`")
+        if knots and knots[-1] == high:
+            raise FitError(f"a knot falls on the largest value, {high:g}; use fewer knots")
+        return {"knots": knots, "boundary knots": [low, high], RANGE: span}
+
+    def accepts(self, learned: Parameters) -> bool:
+        if not has_sizes(learned, {"knots": self.n_knots, "boundary knots": 2, RANGE: 2}):
+            return False
+        low, high = learned["boundary knots"]
+        rising = [low, *learned["knots"]]
+        return rising == sorted(rising) and rising[-1] < high
+
+    def width(self, learned: Parameters | None = None) -> int:
+        return self.n_knots + self.degree + self.intercept
+
+    def _curves(self, learned: Parameters, weights: Floats) -> Any:
+        """Combine the B-splines, one row of `weights` each (the first only with an intercept)."""
+        from scipy.interpolate import BSpline as Curves
+
+        low, high = learned["boundary knots"]
+        # A knot tied with the lower boundary adds a B-spline that is zero everywhere.
+        tied = learned["knots"].count(low)
+        order = self.degree + 1
+        knots = np.array([*[low] * order, *learned["knots"][tied:], *[high] * order])
+        if not self.intercept:
+            weights = np.concatenate([np.zeros((1, weights.shape[1])), weights])
+        return Curves.construct_fast(knots, np.ascontiguousarray(weights[tied:]), self.degree)
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        return Column("number", self._curves(learned, np.eye(self.width()))(x))
+
+
+class NaturalSpline(BSpline):
+    """Cubic B-splines combined to have no curvature at the boundary, and straight beyond it."""
+
+    def width(self, learned: Parameters | None = None) -> int:
+        return super().width() - 2
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        ends = np.array(learned["boundary knots"])
+        curvature = self._curves(learned, np.eye(self.width() + 2))(ends, 2)
+        curves = self._curves(learned, _null_space(curvature))
+        within = np.minimum(np.maximum(x, ends[0]), ends[1])
+        basis = curves(within)
+        if len(beyond := np.flatnonzero(x != within)):
+            basis[beyond] += (x - within)[beyond, None] * curves(within[beyond], 1)
+        return Column("number", basis)
+
+
+def _null_space(constraints: Floats) -> Floats:
+    """Find it by Householder reflections with R's signs, which decide the columns of `ns`."""
+    rotation = np.eye(constraints.shape[1])
+    for j, constraint in enumerate(constraints):
+        mirror = (constraint @ rotation)[j:]
+        mirror /= np.sqrt(mirror @ mirror) * (-1 if mirror[0] < 0 else 1)
+        mirror[0] += 1
+        rotation[:, j:] -= (rotation[:, j:] @ mirror)[:, None] * (mirror / mirror[0])
+    return rotation[:, len(constraints) :]
+
+
+@dataclass(frozen=True)
+class RestrictedCubic(Transform):
+    """Harrell's basis: x, then a truncated cubic for each knot but the last two."""
+
+    learns = "spline knots"
+    n_knots: int
+    knots: tuple[float, ...] | None
+
+    def learn(self, ordered: Floats) -> Parameters:
+        knots = sorted(set(self.knots or self._default_knots(ordered)))
+        if len(knots) < 3:
+            raise FitError("ties leave it fewer than 3 distinct knots; give the knots")
+        return {"knots": knots, RANGE: [float(ordered[0]), float(ordered[-1])]}
+
+    def _default_knots(self, ordered: Floats) -> list[float]:
+        require_distinct(ordered, 5)
+        if len(ordered) < 6:
+            raise FitError("it needs 6 rows")
+        distinct, counts = np.unique(ordered, return_counts=True)
+        if len(distinct) - 2 <= self.n_knots:
+            return list(distinct[1:-1].tolist())
+        # A heap of ties at one end, and none inside, puts a knot on the next value in.
+        heaped = counts / len(ordered) >= 0.05
+        first = [float(distinct[1])] if heaped[0] and not heaped[1:-1].any() else []
+        last = [float(distinct[-2])] if heaped[-1] and not heaped[1:-1].any() else []
+        rest = ordered[(ordered > max(first or [-np.inf])) & (ordered < min(last or [np.inf]))]
+        count = self.n_knots - len(first) - len(last)
+        tail = 0.1 if self.n_knots == 3 else 0.05 if self.n_knots <= 6 else 0.025
+        knots = _quantiles(rest, np.linspace(tail if count > 2 else 0.5, 1 - tail, count))
+        if len(set(knots)) < min(count, 3) or len(rest) < 5:
+            raise FitError("ties leave it fewer than 3 distinct knots; give the knots")
+        if len(rest) < 100 and count > 1:
+            knots[0] = knots[0] if first else float(rest[4])
+            knots[-1] = knots[-1] if last else float(rest[-5])
+        return [*first, *knots, *last]
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        knots = np.array(learned["knots"])
+        inner, penultimate, last = knots[:-2], knots[-2], knots[-1]
+        excess = np.maximum(x[:, None] - knots, 0) / (last - knots[0]) ** (2 / 3)
+        cubes = excess * excess * excess
+        tails = (penultimate - inner) * cubes[:, -1:] - (last - inner) * cubes[:, -2:-1]
+        return Column("number", np.column_stack([x, cubes[:, :-2] + tails / (last - penultimate)]))
+
+    def accepts(self, learned: Parameters) -> bool:
+        count = len(learned.get("knots", []))
+        return 3 <= count <= self.n_knots and has_sizes(learned, {"knots": count, RANGE: 2})
+
+    def width(self, learned: Parameters | None = None) -> int:
+        return (len(learned["knots"]) if learned else self.n_knots) - 1

@@ -1,0 +1,152 @@
+"""What was learned, as plain data; and the way back, for new rows that may be typed differently."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from nestreport.data.table import Column, Kind, Table
+from nestreport.errors import DataError, RecordError, suggestion
+from nestreport.formula.expression import Expr, Functions
+from nestreport.formula.formula import parse
+from nestreport.formula.rowwise import as_labels, recoded, renamed
+from nestreport.formula.source import Source
+from nestreport.formula.terms import Terms
+from nestreport.formula.training import Training
+
+_NOUNS = {"number": "numbers", "logical": "TRUE or FALSE", "date": "dates", "label": "text"}
+
+
+class _Factor(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+    levels: list[str] = Field(min_length=1)  # lists, since JSON objects need not keep their order
+    counts: list[Annotated[int, Field(gt=0, lt=2**53)]]
+
+
+class _State(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+    formula: str
+    kinds: dict[str, Kind]
+    labels: dict[str, list[str]]  # of each text column
+    imputed: dict[str, float | str] | None
+    factors: dict[str, _Factor]
+    transforms: dict[str, dict[str, list[float]]]
+    indicators: list[str]
+
+
+def write_state(terms: Terms, training: Training, indicators: tuple[str, ...]) -> dict[str, Any]:
+    def fill(leaf: Expr) -> float | str:
+        value = training.fill(leaf.detail)
+        return training.source.table[leaf.detail].text(value) if leaf.kind == "label" else value
+
+    leaves = terms.leaves
+    counts = {expr.text: training.counts(expr) for expr in terms.factors}
+    return _State(
+        formula=terms.text,
+        kinds=terms.kinds,
+        labels={x.detail: training.column_levels(x.detail) for x in leaves if x.kind == "label"},
+        imputed={x.detail: fill(x) for x in leaves if not x.lag} if training.impute else None,
+        factors={k: _Factor(levels=list(n), counts=list(n.values())) for k, n in counts.items()},
+        transforms={expr.text: training.parameters(expr) for expr in terms.transforms},
+        indicators=list(indicators),
+    ).model_dump()
+
+
+class _Stored(Training):
+    """A training set of which only the lessons are left."""
+
+    error = DataError
+
+    def __init__(self, source: Source, state: _State) -> None:
+        super().__init__(source, np.empty(0, np.intp), impute=state.imputed is not None)
+        self._column_levels, self._parameters = state.labels, state.transforms
+        for text, factor in state.factors.items():
+            self._counts[text] = dict(zip(factor.levels, factor.counts, strict=True))
+        for name, fill in (state.imputed or {}).items():
+            self._fills[name] = state.labels[name].index(fill) if isinstance(fill, str) else fill
+
+    def column_levels(self, name: str) -> list[str]:
+        return self._column_levels[name]
+
+
+def read_state(
+    stored: Mapping[str, Any], table: Table, functions: Functions
+) -> tuple[Terms, Training, tuple[str, ...]]:
+    damaged = "The stored model's formula state is damaged ({}). Run the study again."
+    try:
+        state = _State.model_validate(stored)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise RecordError(damaged.format(f"at `{place[:80]}`")) from None
+    headers = {name: Column(kind, np.empty(0)) for name, kind in state.kinds.items()}
+    terms = parse(f"~ {state.formula}").terms(Table(headers, 0), (), {}, functions)
+    if not _is_consistent(state, terms):
+        raise RecordError(damaged.format("it does not match its formula"))
+    columns = {x.detail: _conformed(x, table, state.labels.get(x.detail, [])) for x in terms.leaves}
+    source = Source(Table(columns, table.n_rows), functions)
+    return terms, _Stored(source, state), tuple(state.indicators)
+
+
+def _is_consistent(state: _State, terms: Terms) -> bool:
+    def can_fill(leaf: Expr, fill: float | str) -> bool:
+        if leaf.kind == "label":
+            return fill in state.labels[leaf.detail]
+        return fill in (0, 1) if leaf.kind == "logical" else isinstance(fill, float)
+
+    unlagged = {leaf.detail: leaf for leaf in terms.leaves if not leaf.lag}
+    return (
+        state.labels.keys() == {leaf.detail for leaf in terms.leaves if leaf.kind == "label"}
+        and all(len(set(labels)) == len(labels) for labels in state.labels.values())
+        and state.factors.keys() == {expr.text for expr in terms.factors}
+        and all(
+            len(set(f.levels)) == len(f.levels) == len(f.counts) for f in state.factors.values()
+        )
+        and state.transforms.keys() == {expr.text for expr in terms.transforms}
+        and all(expr.detail.accepts(state.transforms[expr.text]) for expr in terms.transforms)
+        and set(state.indicators) <= unlagged.keys()
+        and (state.imputed is None or state.imputed.keys() == unlagged.keys())
+        and all(can_fill(unlagged[name], fill) for name, fill in (state.imputed or {}).items())
+    )
+
+
+def _conformed(leaf: Expr, table: Table, levels: list[str]) -> Column:
+    """Give a column of new data the type that it had in training."""
+    name = leaf.detail
+    if name not in table:
+        raise DataError(f"The new data have no column `{name}`.{suggestion(name, table)}")
+    column = table[name]
+    if leaf.kind == "label":
+        labels = column if column.kind == "label" else _respelled(name, column, levels)
+        return recoded(labels, dict.fromkeys([*levels, *labels.levels]))
+    if column.kind != leaf.kind:
+        known = column.values[~np.isnan(column.values)]
+        is_binary = {column.kind, leaf.kind} == {"number", "logical"} and np.isin(
+            known, (0, 1)
+        ).all()
+        if len(known) and not is_binary:
+            raise DataError(
+                f"`{name}` held {_NOUNS[leaf.kind]} when the model was fitted, but holds "
+                f"{_NOUNS[column.kind]} in the new data. Give it the same type."
+            )
+    return Column(leaf.kind, column.values)
+
+
+def _respelled(name: str, column: Column, levels: list[str]) -> Column:
+    """Match values to levels that a file with few rows lost the spelling of, as 7 for 007."""
+    spellings: dict[str, list[str]] = {}
+    for level in levels:
+        read_as = level.upper()
+        with suppress(ValueError):
+            read_as = Column("number", column.values).text(float(level))
+        spellings.setdefault(read_as, []).append(level)
+    labels = as_labels(column)
+    matches = [spellings.get(label, [label]) for label in labels.levels]
+    for first, *others in matches:
+        if others:
+            raise DataError(
+                f"A value of `{name}` in the new data could be the level `{first}` or "
+                f"`{others[0]}`. Supply the column as text."
+            )
+    return renamed(labels.values, [match[0] for match in matches])
