@@ -17,7 +17,8 @@ EPSILON = float(np.finfo(float).eps)
 class Penalty(NamedTuple):
     """amount × (l1_ratio ‖β‖₁ + (1 − l1_ratio) ‖β‖² / 2), on standardized columns.
 
-    A `relative` amount is a fraction of the smallest one that zeroes every penalized coefficient.
+    A `relative` amount is a fraction of the smallest one that zeroes every penalized coefficient,
+    and needs an `l1_ratio` above 0.
     """
 
     amount: float = 0.0
@@ -68,8 +69,7 @@ class Leg(NamedTuple):
 
     def absolute(self, steepest: float) -> Floats:
         """Return the amounts, given the largest gradient when penalized coefficients are zero."""
-        # No ridge penalty zeroes a coefficient; like glmnet, treat it as a faint lasso.
-        return self.amounts * (steepest / (self.l1_ratio or 1e-3) if self.relative else 1.0)
+        return self.amounts * (steepest / self.l1_ratio if self.relative else 1.0)
 
 
 def legs(penalties: Sequence[Penalty], unpenalized: Flags) -> Iterator[tuple[Leg, Flags]]:

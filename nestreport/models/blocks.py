@@ -1,0 +1,89 @@
+"""Shares the moments of blocks of rows between the training sets that hold them.
+
+How a total is added up depends only on the training set, never on what is in the cache, so serial
+and parallel runs agree bit for bit.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+
+from nestreport.models.base import Features, Training
+from nestreport.models.solvers.moments import Moments
+
+CACHED_CELLS = 2**25  # a quarter of a gigabyte
+SMALLEST_BLOCK = 32  # rows, on average; smaller blocks cost more to merge than to measure afresh
+CHUNK_ROWS = 2048  # measured at once, which keeps them in the processor's cache
+STRIDE = 16  # blocks between running totals
+
+
+class _Recent:
+    """Moments by key; the least recently used go first."""
+
+    def __init__(self) -> None:
+        self._held: OrderedDict[Hashable, Moments] = OrderedDict()
+        self._cells = 0
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._held
+
+    def fetch(self, key: Hashable, compute: Callable[[], Moments]) -> Moments:
+        if (moments := self._held.get(key)) is not None:
+            self._held.move_to_end(key)
+            return moments
+        moments = self._held[key] = compute()
+        self._cells += self._size(moments)
+        while self._cells > CACHED_CELLS:
+            self._cells -= self._size(self._held.popitem(last=False)[1])
+        return moments
+
+    @staticmethod
+    def _size(moments: Moments) -> int:
+        return moments.scatter.size + 1000  # the key and the objects take room too
+
+
+def training_moments(training: Training) -> Moments:
+    """Return the moments of the columns and of the response less its offset."""
+    key, partition, blocks = (
+        training.encoding.key,
+        training.row_set.partition,
+        training.row_set.blocks,
+    )
+    cells = len(blocks) * len(training.encoding.term_of_column) ** 2
+    if key is None or len(training.rows) < SMALLEST_BLOCK * len(blocks) or cells > CACHED_CELLS:
+        return _measure(training)
+    recent: _Recent = training.cache.setdefault(_Recent, _Recent())
+
+    def block(number: int) -> Moments:
+        def compute() -> Moments:
+            rows = partition.rows_of(number)
+            return _measure(Features(training.sample, training.encoding, rows, None))
+
+        return recent.fetch((key, partition.name, number), compute)
+
+    # Rolling origins start with the same blocks, so each resumes from an earlier running total.
+    def total(start: int, before: list[Moments]) -> Moments:
+        return recent.fetch(
+            (key, partition.name, blocks[: start + STRIDE]),
+            lambda: Moments.merged(before + [block(b) for b in blocks[start : start + STRIDE]]),
+        )
+
+    starts = range(0, len(blocks), STRIDE)
+    known = (s for s in reversed(starts) if (key, partition.name, blocks[: s + STRIDE]) in recent)
+    running: list[Moments] = []
+    for start in range(next(known, 0), len(blocks), STRIDE):
+        running = [total(start, running)]
+    return running[0]
+
+
+def _measure(features: Features) -> Moments:
+    sample, rows = features.sample, features.rows
+    if len(rows) > 4 * CHUNK_ROWS:
+        running: list[Moments] = []
+        for start in range(0, len(rows), CHUNK_ROWS):
+            chunk = Features(sample, features.encoding, rows[start : start + CHUNK_ROWS], None)
+            running = [Moments.merged([*running, _measure(chunk)])]
+        return running[0]
+    y = sample.outcomes.observed[rows]
+    if features.offset is not None:
+        y -= features.offset
+    return Moments.of(features.x, y, sample.outcomes.weight[rows])

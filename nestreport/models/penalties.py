@@ -1,0 +1,133 @@
+"""What `glm`, `ridge`, `lasso` and `elastic_net` mean, whatever the family."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from nestreport.errors import StudyError, listing, suggestion
+from nestreport.formula import Terms
+from nestreport.models.base import Learner, Training
+from nestreport.models.solvers.path import Flags, Penalty
+from nestreport.spec.models import ElasticNet, GridValue, ModelSpec, Penalized, Sparse
+
+
+def _descending(largest: float, smallest: float) -> list[GridValue]:
+    # Three digits read well in a report, and hide the platform's last bit.
+    return [float(f"{value:.3g}") for value in np.geomspace(largest, smallest, 33)]
+
+
+RIDGE_PENALTIES = _descending(1e4, 1e-4)
+PENALTY_FRACTIONS = _descending(1, 1e-4)
+ADJECTIVES = {"ridge": "ridge ", "lasso": "lasso ", "elastic_net": "elastic-net "}
+FORMS = {
+    "ridge": "‖β‖² / 2",
+    "lasso": "‖β‖₁",
+    "elastic_net": "(l1_ratio × ‖β‖₁ + (1 − l1_ratio) × ‖β‖² / 2)",
+}
+
+
+def penalty_of(point: ModelSpec) -> Penalty:
+    """Translate a grid point for the solvers."""
+    if not isinstance(point, Sparse):
+        return Penalty(getattr(point, "penalty", 0.0))
+    l1_ratio = point.l1_ratio if isinstance(point, ElasticNet) else 1.0
+    if point.penalty_fraction:
+        return Penalty(point.penalty_fraction, l1_ratio, relative=True)
+    return Penalty(point.penalty or 0.0, l1_ratio)
+
+
+def _terms_named(name: str, terms: Terms) -> list[int]:
+    """The term with this label, and those that read only the column of this name."""
+    label = name.replace(" ", "")
+    pairs = enumerate(zip(terms.labels, terms.variables, strict=True))
+    return [
+        i for i, (text, columns) in pairs if columns == {name} or text.replace(" ", "") == label
+    ]
+
+
+class PathLearner(Learner[ModelSpec]):
+    """A regression that may be penalized. Subclasses name it and fit it."""
+
+    @property
+    @abstractmethod
+    def regression(self) -> str:
+        """Such as "logistic regression"."""
+
+    @property
+    def learned(self) -> tuple[str, ...]:  # type: ignore[override]
+        if not isinstance(self.spec, Penalized):
+            return ()
+        largest = ("the smallest penalty that zeroes every coefficient",) * self._is_relative()
+        return ("column means and standard deviations", *largest)
+
+    def _is_given(self, name: str) -> bool:
+        return name in self.spec.grid or getattr(self.spec, name, None) is not None
+
+    def _is_relative(self) -> bool:
+        return isinstance(self.spec, Sparse) and not self._is_given("penalty")
+
+    def default_grid(self) -> dict[str, list[GridValue]]:
+        given = self._is_given("penalty") or self._is_given("penalty_fraction")
+        if given or not isinstance(self.spec, Penalized):
+            return {}
+        if isinstance(self.spec, Sparse):
+            return {"penalty_fraction": PENALTY_FRACTIONS}
+        return {"penalty": RIDGE_PENALTIES}
+
+    def check(self, terms: Terms, points: Sequence[ModelSpec]) -> None:
+        super().check(terms, points)
+        if not isinstance(self.spec, Penalized):
+            return
+        if self._is_given("penalty") and self._is_given("penalty_fraction"):
+            raise StudyError("has both `penalty` and `penalty_fraction`. Keep one.")
+        axis = "penalty_fraction" if self._is_relative() else "penalty"
+        if any(getattr(point, axis) is None for point in points):
+            raise StudyError(f"has None among its values of `{axis}`. Give numbers only.")
+        if self._is_relative() and not all(penalty_of(point).l1_ratio for point in points):
+            raise StudyError(
+                "has `l1_ratio` 0, at which no penalty zeroes a coefficient, so there is no "
+                "`penalty_fraction`. Give `penalty` values, or fit ridge as a separate model."
+            )
+        for name in self.spec.unpenalized:
+            if not _terms_named(name, terms):
+                hint = suggestion(name, terms.labels) or f" Its terms are {listing(terms.labels)}."
+                raise StudyError(
+                    f"lists `{name}` as `unpenalized`, but its formula has no such term."
+                    + hint * bool(terms.labels)
+                )
+
+    def unpenalized(self, training: Training) -> Flags | None:
+        """Flag the training set's columns that the penalty leaves alone."""
+        if not (names := getattr(self.spec, "unpenalized", None)):
+            return None
+        free = [term for name in names for term in _terms_named(name, training.terms)]
+        return np.isin(training.encoding.term_of_column, free)
+
+    def describe(self) -> str:
+        return ADJECTIVES.get(self.spec.type, "") + self.regression
+
+    def details(self) -> str:
+        if not isinstance(self.spec, Penalized):
+            return (
+                "The fit minimised the deviance, without a penalty. A column that depended on "
+                "earlier ones in a training set was left out of that fit."
+            )
+        sentences = [
+            f"The fit minimised deviance / (2 Σw) + penalty × {FORMS[self.spec.type]}, where w are "
+            "the row weights and β the coefficients of columns standardized in each training set. "
+            "No intercept was penalized."
+        ]
+        if self.spec.unpenalized:
+            sentences.append(f"The penalty also left out {listing(self.spec.unpenalized, 50)}.")
+        if isinstance(self.spec, ElasticNet) and "l1_ratio" not in self.spec.grid:
+            sentences.append(f"The l1_ratio was {self.spec.l1_ratio:g}.")
+        if self._is_relative():
+            sentences.append(
+                "The penalty was penalty_fraction times the smallest one that zeroed every "
+                "penalized coefficient in that training set."
+            )
+        for name in ("penalty", "penalty_fraction"):
+            if (value := getattr(self.spec, name, None)) is not None:
+                sentences.append(f"The {name} was fixed at {value:g}.")
+        return " ".join(sentences)
