@@ -1,14 +1,25 @@
-"""A measure's value over the outer folds."""
+"""A measure's value over the outer folds, with an interval matched to the design."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nestreport.data.table import Floats
-from nestreport.inference.outer import OuterPredictions
-from nestreport.metrics.measure import Measure
+from nestreport.inference.influence import Mean, Scorer
+from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.inference.sampling import FEWEST_UNITS, Spread, cosine
+from nestreport.metrics.measure import Average, Measure, Ranking
+from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
 from nestreport.spec.study import Aggregation
+
+_METHOD_OF_UNIT = {
+    "row": "row_t",
+    "group": "cluster_t",
+    "period": "cosine_t",
+    "group and period": "two_way_t",
+}
 
 
 class Scores(NamedTuple):
@@ -18,21 +29,98 @@ class Scores(NamedTuple):
     undefined_folds: int
 
 
+class Uncertainty(NamedTuple):
+    spread: Spread
+    method: str  # a key of `METHODS`
+    unit: str
+
+
+class Scoring:
+    """One model's outer predictions under one measure."""
+
+    def __init__(self, outer: OuterPredictions, measure: Measure, name: str) -> None:
+        self.outer = outer
+        self.scorer = Scorer(measure, outer.outcomes, outer.predicted[name])
+
+    def mean(self, aggregation: Aggregation) -> Mean:
+        return self.scorer.mean(
+            [
+                [entries] if aggregation == "pooled" else [fold.entries for fold in folds]
+                for entries, folds in self.outer.repeats()
+            ]
+        )
+
+    def influence(self, mean: Mean, aggregation: Aggregation) -> Floats:
+        """One value an entry or, for the user's own measure, one a fold."""
+        if mean.influence:
+            return mean.influence()
+        if aggregation == "fold_mean":
+            return mean.shares * (mean.by_block - mean.value)
+        repeats = [self._jackknife(entries, folds) for entries, folds in self.outer.repeats()]
+        return np.concatenate(repeats) / len(repeats)
+
+    def _jackknife(self, entries: slice, folds: list[Fold]) -> Floats:
+        without = np.array(
+            [
+                self.scorer.score(np.r_[entries.start : at.start, at.stop : entries.stop])
+                for at in (fold.entries for fold in folds)
+            ]
+        )
+        with np.errstate(all="ignore"):
+            return (without.mean() - without) * (1 - 1 / len(folds))
+
+
+def _has_terms(measure: Measure) -> bool:
+    return isinstance(measure, Average | Ranking)
+
+
+def shortfall(outer: OuterPredictions, measure: Measure) -> str | None:
+    """Why this design can give no interval for this measure."""
+    if outer.sampling.shortfall or _has_terms(measure):
+        return outer.sampling.shortfall
+    if len(outer.sampling.units) > 1:
+        return "the author's own measure cannot be divided among both groups and periods"
+    if (folds := min(len(folds) for _, folds in outer.repeats())) < FEWEST_UNITS:
+        return f"the author's own measure needs at least {FEWEST_UNITS} outer folds, not {folds}"
+    return None
+
+
+def uncertainty(
+    outer: OuterPredictions, measure: Measure, influence: Floats, *, paired: bool = False
+) -> Uncertainty:
+    sampling = outer.sampling
+    if _has_terms(measure):
+        method = _METHOD_OF_UNIT[sampling.unit]
+        if not sampling.reuse and sampling.periods is None:
+            method = "holdout_t"
+        return Uncertainty(sampling.spread(influence, paired=paired), method, sampling.unit)
+    if sampling.periods is not None:
+        return Uncertainty(cosine(influence), "cosine_t", "fold")
+    n = len(influence)
+    test_to_train = len(outer.rows) / sum(fold.n_train for fold in outer.folds)
+    variance = float(influence @ influence) * n / (n - 1) * (1 + n * test_to_train)
+    return Uncertainty(Spread(math.sqrt(variance), n - 1), "corrected_t", "fold")
+
+
+def _scores(pooled: Mean, by_fold: Mean) -> Scores:
+    undefined = len(by_fold.shares) - np.count_nonzero(by_fold.shares > 0)
+    return Scores(pooled.value, by_fold.value, by_fold.by_block, int(undefined))
+
+
 def scores(outer: OuterPredictions, measure: Measure, name: str) -> Scores:
     """Score within each repeat, then average."""
-    predicted = outer.predicted[name][None]
-    pooled, means, by_fold, undefined = [], [], [], 0
-    for entries, folds in outer.repeats():
-        pooled.append(measure.score(outer.outcomes[entries], predicted[:, entries])[0])
-        defined = []
-        for fold in folds:
-            outcomes = outer.outcomes[fold.entries]
-            by_fold.append(measure.score(outcomes, predicted[:, fold.entries])[0])
-            if measure.is_defined(outcomes):
-                defined.append(by_fold[-1])
-        undefined += len(folds) - len(defined)
-        means.append(np.mean(defined) if defined else np.nan)
-    return Scores(float(np.mean(pooled)), float(np.mean(means)), np.array(by_fold), undefined)
+    scoring = Scoring(outer, measure, name)
+    return _scores(scoring.mean("pooled"), scoring.mean("fold_mean"))
+
+
+def _target(outer: OuterPredictions, measure: Measure, name: str) -> str:
+    whose = "the procedure" if name == PROCEDURE else name
+    sizes = [fold.n_train for fold in outer.folds]
+    if len(sizes) == 1:
+        return f"the {measure.label} of {whose} as fitted to the one outer training set"
+    low, high = min(sizes), max(sizes)
+    rows = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    return f"the expected {measure.label} of {whose} when trained on {rows} rows"
 
 
 def estimate(
@@ -42,15 +130,33 @@ def estimate(
     aggregation: Aggregation,
     confidence: float,
 ) -> Estimate:
-    found = scores(outer, measure, name)
-    value = found.pooled if aggregation == "pooled" else found.fold_mean
+    scoring = Scoring(outer, measure, name)
+    pooled, by_fold = scoring.mean("pooled"), scoring.mean("fold_mean")
+    mean = pooled if aggregation == "pooled" else by_fold
+
+    def interval() -> dict[str, Any]:
+        if not math.isfinite(mean.value):
+            return {"reason": f"the {measure.label} is undefined or infinite"}
+        if reason := shortfall(outer, measure):
+            return {"reason": reason}
+        if not measure.bounds[0] < mean.value < measure.bounds[1]:
+            return {"reason": f"the {measure.label} is at the end of its range"}
+        spread, method, unit = uncertainty(outer, measure, scoring.influence(mean, aggregation))
+        if spread.is_zero(mean.value):
+            return {"reason": f"the {measure.label} shows no variation by {unit}"}
+        lower, upper = spread.limits(mean.value, confidence, measure.bounds)
+        if not math.isfinite(upper - lower):
+            return {"reason": f"the {measure.label} varies too much for finite limits"}
+        about = {"method": method, "unit": unit, "target": _target(outer, measure, name)}
+        return {"lower": lower, "upper": upper, "df": spread.df, **about}
+
     return Estimate(
-        value=value,
+        value=mean.value,
         measure=measure.name,
         aggregation=aggregation,
-        pooled=found.pooled,
-        fold_mean=found.fold_mean,
-        undefined_folds=found.undefined_folds,
+        pooled=pooled.value,
+        fold_mean=by_fold.value,
+        undefined_folds=_scores(pooled, by_fold).undefined_folds,
         confidence=confidence,
-        reason=None if np.isfinite(value) else f"the {measure.label} is undefined or infinite",
+        **interval(),
     )

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from nestreport.data.table import Floats, Rows
+from nestreport.inference.sampling import Sampling
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.splits.layout import Coded
 from nestreport.splits.scheme import Structure
@@ -34,8 +39,28 @@ class OuterPredictions:
     steps: Rows | None  # periods ahead of what was known, under forward splits
     exposure: Floats | None
 
+    @cached_property
+    def _repeats(self) -> list[list[Fold]]:
+        return [list(folds) for _, folds in groupby(self.folds, key=lambda fold: fold.repeat)]
+
     def repeats(self) -> Iterator[tuple[slice, list[Fold]]]:
         """Each repeat's entries and folds."""
-        for repeat in range(self.folds[-1].repeat + 1):
-            folds = [fold for fold in self.folds if fold.repeat == repeat]
+        for folds in self._repeats:
             yield slice(folds[0].entries.start, folds[-1].entries.stop), folds
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        """What would be drawn afresh if the study were repeated.
+
+        That is what the splits keep apart or, if they keep nothing apart, all that was declared.
+        """
+        in_time = self.keeps & {"later", "gap"} or not self.keeps
+        in_groups = "groups" in self.keeps or not self.keeps
+        scored = np.count_nonzero(np.bincount(self.rows))
+        trained = sum(fold.n_train for fold in self.folds) / len(self.folds)
+        return Sampling(
+            self.rows,
+            self.groups.codes if self.groups and in_groups else None,
+            self.periods.codes if self.periods and in_time else None,
+            reuse=scored / trained if len(self.folds) > 1 else 0.0,
+        )

@@ -4,7 +4,11 @@ from nestreport.record.base import Interval, Number, Part
 
 
 class Band(Part):
-    """Rows with similar predictions, from low to high, for calibration and residual plots."""
+    """Rows with similar predictions, from low to high, for calibration and residual plots.
+
+    Here and in `Slice`, means are per unit of exposure where there is one, and a survival study's
+    `observed` is the Kaplan–Meier risk.
+    """
 
     outcome: str | None = None  # the class, where there are more than two
     rows: int
@@ -73,5 +77,6 @@ class Diagnostics(Part):
     by_period: list[Slice] = []
     by_step: list[Slice] = []  # periods ahead of the origin
     by_subgroup: dict[str, list[Slice]] = {}
+    slices_left_out: dict[str, int] = {}  # column → its smallest groups or subgroups not listed
     stability: list[Shift] = []
     stability_basis: str | None = None  # what was compared with what

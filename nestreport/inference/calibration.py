@@ -1,0 +1,97 @@
+"""Calibration slope, intercept and actual/expected, with intervals matched to the design."""
+
+import math
+
+import numpy as np
+
+from nestreport.data.table import Floats
+from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.sampling import ROUNDING, UNBOUNDED
+from nestreport.inference.targets import BOUNDS, Link, Target, targets
+from nestreport.metrics.classes import SMALLEST_PROBABILITY
+from nestreport.record.base import Interval
+from nestreport.record.diagnostics import Calibration
+from nestreport.spec.study import StudySpec
+
+Statistic = tuple[float, Floats]  # a value, and each entry's influence on it
+MOST_STEPS = 60
+
+
+def _linear(link: Link, mean: Floats) -> Floats:
+    if link == "logit":
+        mean = np.clip(mean, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        return np.log(mean / (1 - mean))
+    return np.log(mean) if link == "log" else mean
+
+
+def _mean_and_variance(link: Link, linear: Floats) -> tuple[Floats, Floats | float]:
+    if link == "identity":
+        return linear, 1.0
+    if link == "log":
+        mean = np.exp(linear)
+        return mean, mean
+    mean = 1 / (1 + np.exp(-linear))
+    return mean, mean * (1 - mean)
+
+
+def _recalibrate(target: Target, linear: Floats, *, slope: bool) -> Statistic | None:
+    """Regress the response on the linear predictor: for its slope, or with that held at 1.
+
+    Newton's method, with long steps shortened so that each one lowers the deviance. None where
+    there is no finite answer, as when the predictions separate the classes.
+    """
+    fitted, value = linear, float(slope)
+    for _ in range(MOST_STEPS):
+        mean, variance = _mean_and_variance(target.link, fitted)
+        residual, curvature = target.known * (target.observed - mean), target.known * variance
+        total = curvature.sum()
+        step = change = residual.sum() / total
+        if slope:
+            centred = linear - curvature @ linear / total
+            total = (curvature * centred) @ centred
+            step = residual @ centred / total
+            change = change + step * centred
+        longest = float(np.abs(change).max())
+        if not math.isfinite(longest):
+            return None
+        if target.link == "identity" or longest < 1e-4:  # the last step leaves about its square
+            residual -= curvature * change
+            return value + step, (residual * centred if slope else residual) / total
+        damping = 1.0 if longest < 1 else math.log1p(longest) / longest
+        fitted, value = fitted + damping * change, value + damping * step
+    return None
+
+
+def _actual_to_expected(target: Target) -> Statistic | None:
+    (actual, on_actual), (expected, on_expected) = target.mean_observed(), target.mean_predicted()
+    if not (expected > 0 and math.isfinite(actual)):
+        return None
+    ratio = actual / expected
+    return ratio, (on_actual - ratio * on_expected) / expected
+
+
+@np.errstate(all="ignore")
+def calibration(outer: OuterPredictions, study: StudySpec) -> list[Calibration]:
+    """The procedure's, without curves: one, or one for each class."""
+
+    def interval(
+        found: Statistic | None, bounds: tuple[float, float] = UNBOUNDED
+    ) -> Interval | None:
+        return outer.sampling.interval(*found, study.confidence, bounds) if found else None
+
+    found = []
+    for target in targets(outer, study):
+        linear = _linear(target.link, target.predicted)
+        varies = np.ptp(linear) > ROUNDING * np.abs(linear).max()
+        slope = _recalibrate(target, linear, slope=True) if varies else None
+        intercept = _recalibrate(target, linear, slope=False) if target.link != "log" else None
+        ratio = _actual_to_expected(target) if target.link != "identity" else None
+        found.append(
+            Calibration(
+                outcome=target.outcome,
+                slope=interval(slope),
+                intercept=interval(intercept),
+                actual_to_expected=interval(ratio, BOUNDS["log"]),
+            )
+        )
+    return found

@@ -1,0 +1,170 @@
+"""Calibration, discrimination and the loss in parts of the data, from outer predictions alone."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from nestreport.data.table import Rows
+from nestreport.errors import StudyError
+from nestreport.inference import curves
+from nestreport.inference.calibration import calibration
+from nestreport.inference.influence import Mean, Scorer
+from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.sampling import Sampling
+from nestreport.inference.targets import BOUNDS, Target, targets
+from nestreport.metrics.measure import Measure
+from nestreport.record.base import PROCEDURE, Interval
+from nestreport.record.diagnostics import Band, Diagnostics, Slice
+from nestreport.spec.study import StudySpec
+from nestreport.splits.layout import Coded
+
+BANDS = 10
+ROWS_IN_A_BAND = 10  # on average, at least
+MOST_SLICES = 1000
+BENCHMARK = "no_predictors"
+
+
+def _members(codes: Rows) -> dict[int, Rows]:
+    """The entries that have each code, in order."""
+    order = np.argsort(codes, kind="stable")
+    distinct, starts = np.unique(codes[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))
+
+
+def _bands(target: Target, sampling: Sampling, confidence: float) -> list[Band]:
+    count = min(max(len(np.unique(sampling.rows)) // ROWS_IN_A_BAND, 2), BANDS)
+    bands = []
+    for entries in _members(curves.quantile_bins(target.predicted, target.weight, count)).values():
+        part = target[entries]
+        observed = sampling[entries].interval(
+            *part.mean_observed(), confidence, BOUNDS[target.link]
+        )
+        residuals = part.observed - part.predicted
+        bands.append(
+            Band(
+                outcome=target.outcome,
+                rows=len(np.unique(sampling.rows[entries])),
+                weight=part.weight.sum() / target.weight.sum(),
+                predicted=part.mean_predicted()[0],
+                observed=observed.value,
+                lower=observed.lower,
+                upper=observed.upper,
+                residual_quantiles=[]
+                if target.link == "logit"
+                else curves.weighted_quantiles(residuals, part.weight, [0.1, 0.5, 0.9]).tolist(),
+            )
+        )
+    return bands
+
+
+@dataclass(frozen=True)
+class _Slicer:
+    """Pools the loss over some of the entries, within each repeat."""
+
+    outer: OuterPredictions
+    loss: Measure
+    target: Target | None
+    confidence: float
+
+    def _pooled(self, name: str, entries: Rows) -> Mean | None:
+        if name not in self.outer.predicted:
+            return None
+        stops = np.searchsorted(entries, [whole.stop for whole, _ in self.outer.repeats()])
+        edges = sorted({0, *stops.tolist()})
+        scorer = Scorer(
+            self.loss, self.outer.outcomes[entries], self.outer.predicted[name][entries]
+        )
+        try:
+            return scorer.mean([[slice(*ends)] for ends in pairwise(edges)])
+        except StudyError:  # the user's own measure need not accept a handful of rows
+            return None
+
+    def _slice(self, label: str, entries: Rows, sampling: Sampling) -> Slice:
+        own, benchmark = self._pooled(PROCEDURE, entries), self._pooled(BENCHMARK, entries)
+        found = Interval(value=own.value if own else None)
+        if own and own.influence:
+            found = sampling[entries].interval(
+                own.value, own.influence(), self.confidence, self.loss.bounds
+            )
+        part = self.target[entries] if self.target else None
+        return Slice(
+            **dict(found),
+            label=label,
+            rows=len(np.unique(self.outer.rows[entries])),
+            observed=part.mean_observed()[0] if part else None,
+            predicted=part.mean_predicted()[0] if part else None,
+            benchmark=benchmark.value if benchmark else None,
+        )
+
+    def by(self, coded: Coded, sampling: Sampling) -> tuple[list[Slice], int]:
+        """The largest slices, in their labels' order with missing last; and how many others."""
+        members = _members(np.where(coded.codes < 0, len(coded.labels), coded.codes))
+        kept = sorted(sorted(members, key=lambda code: -len(members[code]))[:MOST_SLICES])
+        labels = [*coded.labels, "(missing)"]
+        slices = [self._slice(labels[code], members[code], sampling) for code in kept]
+        return slices, len(members) - len(kept)
+
+
+def _in_runs(coded: Coded) -> Coded:
+    """Join neighbouring periods where there are too many to list."""
+    tested, position = np.unique(coded.codes, return_inverse=True)
+    length = math.ceil(len(tested) / MOST_SLICES)
+    runs = (tested[start : start + length] for start in range(0, len(tested), length))
+    labels = [" to ".join(coded.labels[k] for k in sorted({run[0], run[-1]})) for run in runs]
+    return Coded(position // length, labels)
+
+
+def _slices(slicer: _Slicer, subgroups: Mapping[str, Coded], group: str | None) -> dict[str, Any]:
+    outer, sampling = slicer.outer, slicer.outer.sampling
+    found: dict[str, Any] = {"by_subgroup": {}}
+    left_out = {}
+    # One group's or one period's loss is taken as given the fits, and varies with the other unit.
+    if outer.groups:
+        within = Sampling(outer.rows, periods=outer.periods.codes if outer.periods else None)
+        found["by_group"], left_out[group] = slicer.by(outer.groups, within)
+    if outer.periods:
+        within = Sampling(outer.rows, groups=outer.groups.codes if outer.groups else None)
+        found["by_period"], _ = slicer.by(_in_runs(outer.periods), within)
+    if outer.steps is not None:
+        steps = Coded(outer.steps, [str(step) for step in range(outer.steps.max() + 1)])
+        found["by_step"], _ = slicer.by(_in_runs(steps), sampling)
+    for name, coded in subgroups.items():
+        found["by_subgroup"][name], left_out[name] = slicer.by(coded, sampling)
+    return found | {"slices_left_out": {name: count for name, count in left_out.items() if count}}
+
+
+def _curves(target: Target, study: StudySpec) -> dict[str, Any]:
+    if target.link == "logit":
+        return {
+            "roc": curves.roc(target),
+            "thresholds": curves.at_thresholds(target, study.thresholds),
+            "decision_curve": curves.decision_curve(target, study.thresholds),
+        }
+    found: dict[str, Any] = {}
+    if study.family in ("gaussian", "gamma"):
+        found["residuals"] = curves.residual_histogram(target)
+    if target.link == "log":
+        found["lorenz"], found["gini"] = curves.lorenz(target)
+    return found
+
+
+@np.errstate(all="ignore")
+def diagnose(
+    outer: OuterPredictions, study: StudySpec, loss: Measure, subgroups: Mapping[str, Coded]
+) -> Diagnostics:
+    """All but `stability`, which needs the predictors. `subgroups` has a code for each entry."""
+    every = targets(outer, study)
+    only = every[0] if len(every) == 1 else None
+    return Diagnostics(
+        bands=[band for one in every for band in _bands(one, outer.sampling, study.confidence)],
+        calibration=[
+            summary.model_copy(update={"curve": curves.calibration_curve(one)})
+            for summary, one in zip(calibration(outer, study), every, strict=True)
+        ],
+        **(_curves(only, study) if only else {}),
+        **_slices(_Slicer(outer, loss, only, study.confidence), subgroups, study.group),
+    )

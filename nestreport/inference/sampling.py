@@ -1,0 +1,180 @@
+"""Standard errors that respect what is independent in a study: rows, groups or periods.
+
+Every statistic arrives as influence values, one an entry, whose sum stands for its error.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.fft import dct
+from scipy.special import expit, logit, stdtr, stdtrit
+
+from nestreport.data.table import Floats, Rows
+from nestreport.record.base import Interval
+
+FEWEST_UNITS = 3
+FEWEST_COSINES = 4
+TRAINING_ALLOWANCE = 3.0  # chosen by the simulation in docs/statistics.md
+ROUNDING = 1e-10
+UNBOUNDED = (-math.inf, math.inf)
+
+
+class Spread(NamedTuple):
+    """A standard error, and the degrees of freedom of its t distribution."""
+
+    se: float
+    df: float
+
+    def is_zero(self, beside: float) -> bool:
+        return not self.se > ROUNDING * abs(beside)
+
+    def p_value(self, value: float) -> float:
+        return float(2 * stdtr(self.df, -abs(value) / self.se))
+
+    def limits(
+        self, value: float, confidence: float, bounds: tuple[float, float] = UNBOUNDED
+    ) -> tuple[float, float]:
+        """Symmetric on the scale that sends the bounds to infinity: plain, log or logit."""
+        margins = np.array([-self.se, self.se]) * stdtrit(self.df, (1 + confidence) / 2)
+        low, high = bounds
+        with np.errstate(all="ignore"):
+            if math.isfinite(low) and math.isfinite(high):
+                share = (value - low) / (high - low)
+                ends = low + (high - low) * expit(
+                    logit(share) + margins / ((value - low) * (1 - share))
+                )
+            elif math.isfinite(low) or math.isfinite(high):
+                bound = low if math.isfinite(low) else high
+                ends = bound + (value - bound) * np.exp(margins / (value - bound))
+            else:
+                ends = value + margins
+        return float(ends[0]), float(ends[1])
+
+
+class Units(NamedTuple):
+    """Each entry's position among the distinct `codes`, which are in order."""
+
+    of_entry: Rows
+    codes: Rows
+
+    @classmethod
+    def of(cls, codes: Rows) -> "Units":
+        low = codes.min()
+        if codes.max() - low > 20 * len(codes):  # sorting a few beats counting over a wide range
+            distinct, positions = np.unique(codes, return_inverse=True)
+            return cls(positions, distinct)
+        shifted = codes - low
+        present = np.bincount(shifted) > 0
+        return cls((present.cumsum() - 1)[shifted], present.nonzero()[0] + low)
+
+    def totals(self, influence: Floats) -> Floats:
+        return np.bincount(self.of_entry, influence).astype(np.float64, copy=False)
+
+
+def independent(totals: Floats) -> Spread:
+    """The sandwich estimate. Units that hold much of it leave fewer degrees of freedom."""
+    n, largest = len(totals), float(np.abs(totals).max())
+    if not 0 < largest < math.inf:
+        return Spread(0.0, n - 1)
+    squares = np.square(totals / largest)
+    second, fourth = float(squares.sum()), float(squares @ squares)
+    df = 2 / max(fourth / second**2 - 1 / n, 2 / (n - 1))
+    return Spread(largest * math.sqrt(second * n / (n - 1)), df)
+
+
+def cosine(totals: Floats) -> Spread:
+    """The equal-weighted cosine estimate, from the series' slowest waves."""
+    n = len(totals)
+    df = min(max(int(0.4 * n ** (2 / 3) + ROUNDING), FEWEST_COSINES), n - 1)
+    waves = dct(totals, norm="ortho")[1 : df + 1]
+    return Spread(math.sqrt(n * float(waves @ waves) / df), df)
+
+
+def diebold_mariano(totals: Floats, horizon: int) -> Spread | None:
+    """With the Harvey–Leybourne–Newbold correction; None where the series cannot support it."""
+    n = len(totals)
+    if horizon > max(n / 4, 1):
+        return None
+    variance = totals @ totals + 2 * sum(totals[k:] @ totals[:-k] for k in range(1, horizon))
+    correction = (n - horizon) * (n - horizon + 1) / n**2
+    return Spread(math.sqrt(variance / correction), n - 1) if variance > 0 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """Each entry's row, and its group and period where those are sampled too."""
+
+    rows: Rows
+    groups: Rows | None = None
+    periods: Rows | None = None
+    reuse: float = 0.0  # rows scored for each training row; 0 where the fitted model is given
+
+    def __getitem__(self, entries: Rows) -> "Sampling":
+        groups, periods = (c if c is None else c[entries] for c in (self.groups, self.periods))
+        return Sampling(self.rows[entries], groups, periods, self.reuse)
+
+    @cached_property
+    def units(self) -> dict[str, Units]:
+        named = {"group": self.groups, "period": self.periods}
+        found = {name: Units.of(codes) for name, codes in named.items() if codes is not None}
+        return found or {"row": Units.of(self.rows)}
+
+    @cached_property
+    def _cells(self) -> Units:
+        groups, periods = self.units.values()
+        return Units.of(groups.of_entry * len(periods.codes) + periods.of_entry)
+
+    @property
+    def unit(self) -> str:
+        return " and ".join(self.units)
+
+    @cached_property
+    def shortfall(self) -> str | None:
+        """Why there can be no interval."""
+        for name, units in self.units.items():
+            if (n := len(units.codes)) < FEWEST_UNITS:
+                return f"an interval needs at least {FEWEST_UNITS} test {name}s, not {n}"
+        return None
+
+    def spread(self, influence: Floats, *, paired: bool = False) -> Spread:
+        parts = [
+            cosine(units.totals(influence))
+            if name == "period"
+            else self._with_training(units.totals(influence), paired)
+            for name, units in self.units.items()
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        # What is peculiar to one group in one period is in both parts, and counts once.
+        first, second = (part.se**2 for part in parts)
+        shared = min(independent(self._cells.totals(influence)).se ** 2, first, second)
+        return Spread(math.sqrt(first + second - shared), min(part.df for part in parts))
+
+    def _with_training(self, totals: Floats, paired: bool) -> Spread:
+        """Allow for each unit's effect on the others' losses, through the fits that it trains.
+
+        That effect fades beside a loss's own variance as the units grow in number. In the
+        difference between two similar models it is most of the variance, and does not fade.
+        """
+        se, df = independent(totals)
+        share = 1.0 if paired else min(TRAINING_ALLOWANCE / math.sqrt(len(totals)), 1.0)
+        return Spread(se * math.sqrt(1 + share * self.reuse), df)
+
+    def interval(
+        self,
+        value: float,
+        influence: Floats,
+        confidence: float,
+        bounds: tuple[float, float] = UNBOUNDED,
+    ) -> Interval:
+        """Without limits where the data cannot support them."""
+        if self.shortfall or not bounds[0] < value < bounds[1]:
+            return Interval(value=value)
+        spread = self.spread(influence)
+        if spread.is_zero(value):
+            return Interval(value=value)
+        lower, upper = spread.limits(value, confidence, bounds)
+        return Interval(value=value, lower=lower, upper=upper)

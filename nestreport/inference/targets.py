@@ -1,0 +1,96 @@
+"""Each family's outer predictions, put as means to be compared with what was observed."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nestreport.data.table import Floats, Rows
+from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.sampling import UNBOUNDED
+from nestreport.record.base import PROCEDURE
+from nestreport.spec.study import StudySpec
+
+Link = Literal["identity", "log", "logit"]
+BOUNDS = {"identity": UNBOUNDED, "log": (0.0, math.inf), "logit": (0.0, 1.0)}
+
+
+def kaplan_meier_weights(time: Floats, event: Floats, weight: Floats) -> Floats:
+    """The mass that the Kaplan–Meier curve puts on each row; an infinite `time` holds the rest.
+
+    Where the last row is censored, the masses sum to less than the weights do.
+    """
+    times, position = np.unique(time, return_inverse=True)
+    ended = (event > 0) | np.isinf(time)
+    at_risk = np.bincount(position, weight)[::-1].cumsum()[::-1]
+    hazard = np.bincount(position, weight * ended, len(times)) / at_risk
+    surviving_before = np.concatenate([[1], np.cumprod(1 - hazard[:-1])])
+    mass: Floats = ended * weight * (at_risk[0] * surviving_before / at_risk)[position]
+    return mass
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A predicted mean: a number, a rate per unit of exposure, or one event's probability."""
+
+    link: Link
+    observed: Floats
+    predicted: Floats
+    weight: Floats  # times the exposure
+    outcome: str | None = None  # the class, where there are more than two
+    follow_up: Floats | None = None  # infinite where it outlasted the risk time
+
+    def __getitem__(self, entries: Rows) -> "Target":
+        return replace(
+            self,
+            observed=self.observed[entries],
+            predicted=self.predicted[entries],
+            weight=self.weight[entries],
+            follow_up=None if self.follow_up is None else self.follow_up[entries],
+        )
+
+    @cached_property
+    def known(self) -> Floats:
+        """Weights for `observed`, with each censored row's passed to those followed for longer.
+
+        NaN if there are none such, so that the outcome at the risk time is unknown.
+        """
+        if self.follow_up is None:
+            return self.weight
+        mass = kaplan_meier_weights(self.follow_up, self.observed, self.weight)
+        return mass if math.isclose(mass.sum(), self.weight.sum()) else mass * np.nan
+
+    def mean_observed(self) -> tuple[float, Floats]:
+        return _mean(self.observed, self.known)
+
+    def mean_predicted(self) -> tuple[float, Floats]:
+        return _mean(self.predicted, self.weight)
+
+
+def _mean(values: Floats, weight: Floats) -> tuple[float, Floats]:
+    """A weighted mean, and each entry's influence on it."""
+    total = weight.sum()
+    mean = float((weight * values).sum() / total)
+    return mean, (values - mean) * weight / total
+
+
+def targets(outer: OuterPredictions, study: StudySpec) -> list[Target]:
+    """The procedure's: one, or one for each class."""
+    observed, weight = outer.outcomes.observed, outer.outcomes.weight
+    predicted = outer.predicted[PROCEDURE]
+    if predicted.ndim == 2:
+        return [
+            Target("logit", (observed == k).astype(np.float64), predicted[:, k], weight, str(level))
+            for k, level in enumerate(study.levels or [])
+        ]
+    if study.risk_time is not None:
+        event = (outer.outcomes.extra["status"] > 0) & (observed <= study.risk_time)
+        follow_up = np.where(event | (observed < study.risk_time), observed, np.inf)
+        return [Target("logit", event.astype(np.float64), predicted, weight, follow_up=follow_up)]
+    if study.family in ("binomial", "gaussian"):
+        link: Link = "logit" if study.family == "binomial" else "identity"
+        return [Target(link, observed, predicted, weight)]
+    exposure = 1.0 if outer.exposure is None else outer.exposure
+    return [Target("log", observed / exposure, predicted / exposure, weight * exposure)]
