@@ -11,7 +11,7 @@ from nestreport.models.base import Features, Fit, State, Training
 from nestreport.models.blocks import training_moments
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.glm import fit_glm
-from nestreport.models.solvers.least_squares import fit_moments
+from nestreport.models.solvers.least_squares import fit_moments, fit_wide_ridge
 from nestreport.models.solvers.objectives import Binomial, Gaussian, Objective, Poisson, Tweedie
 from nestreport.models.solvers.path import Path, Penalty
 from nestreport.spec.models import ModelSpec
@@ -121,12 +121,18 @@ class LinearLearner(PathLearner):
         """Use the cheapest method that is accurate for these rows."""
         intercept, unpenalized = training.encoding.intercept, self.unpenalized(training)
         wide = len(training.encoding.term_of_column) > 2 * len(training.rows)
+        path = None
         if intercept and not wide:
-            if path := fit_moments(training_moments(training), penalties, unpenalized):
-                return path
+            path = fit_moments(training_moments(training), penalties, unpenalized)
+        if path:
+            return path
         y, weights = training.outcomes.observed, training.outcomes.weight
         if training.offset is not None:
             y = y - training.offset
+        if intercept and wide and unpenalized is None and self.spec.type == "ridge":
+            amounts = np.array([penalty.amount for penalty in penalties])
+            if path := fit_wide_ridge(training.x, y, weights, amounts):
+                return path
         level = y[0] if intercept else 0.0  # so that a response near 1e9 loses no digits
         path = self._solve(Gaussian(y - level, weights), training, penalties)
         return replace(path, intercepts=path.intercepts + level)

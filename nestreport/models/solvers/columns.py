@@ -1,5 +1,7 @@
 """Finding the columns that carry no information, and making the rest well conditioned."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import lapack, qr
 
@@ -10,9 +12,40 @@ DEPENDENT = 1e-11  # the tolerance of R's glm
 GRAM_CONDITION = 1e8  # of cross-products, so 1e4 of the columns: predictions keep eight digits
 
 
+class Standardized(NamedTuple):
+    x: Floats
+    origin: Floats
+    shift: Floats  # x is (the columns − origin − shift) / scale
+    scale: Floats
+    noise: Floats  # the rounding error in each column of x
+    usable: Flags
+    constant: Flags
+
+
 def varies(mean: Floats, deviation: Floats) -> Flags:
     """Flag the columns that are not constant up to rounding."""
     return deviation > ROUNDING * np.abs(mean)
+
+
+def standardize(x: Floats, weights: Floats, centre: bool) -> Standardized:
+    """Give each column a weighted standard deviation of 1. The weights must sum to 1."""
+    origin = x[0].copy()
+    centred = np.subtract(x, origin, order="F" if len(x) > x.shape[1] else "K")
+    shift = weights @ centred
+    centred -= shift
+    if (weights == weights[0]).all():  # three times as fast
+        deviation = np.sqrt(weights[0] * np.einsum("ij,ij->j", centred, centred))
+    else:
+        deviation = np.sqrt(np.einsum("i,ij,ij->j", weights, centred, centred))
+    mean = origin + shift
+    varying = varies(mean, deviation)
+    usable = varying if centre else varying | (mean != 0)
+    scale = np.where(varying, deviation, np.where(usable, np.abs(mean), 1))
+    if not centre:
+        centred[:], origin, shift = x, np.zeros_like(origin), np.zeros_like(shift)
+    centred *= usable / scale
+    noise = ROUNDING * np.abs(mean) / scale
+    return Standardized(centred, origin, shift, scale, noise, usable, ~varying)
 
 
 def trusted_cholesky(gram: Floats) -> Floats | None:

@@ -6,22 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, solve_triangular
 
-from nestreport.models.solvers.columns import ROUNDING, independent, varies
+from nestreport.models.solvers.columns import ROUNDING, Standardized, independent, standardize
 from nestreport.models.solvers.newton import FAINT, Descent, ScreenedDescent, Units
 from nestreport.models.solvers.objectives import Gaussian, Objective
 from nestreport.models.solvers.path import Flags, Floats, Leg, Path, Penalty, legs
 
 TINY = 1e-300
-
-
-class Standardized(NamedTuple):
-    x: Floats
-    origin: Floats
-    shift: Floats  # x is (the columns − origin − shift) / scale
-    scale: Floats
-    noise: Floats  # the rounding error in each column of x
-    usable: Flags
-    constant: Flags
 
 
 class Unpenalized(NamedTuple):
@@ -47,7 +37,7 @@ def fit_glm(
     `weights` standardize the columns. A shift-invariant objective never has an intercept.
     """
     weights = weights / weights.sum()
-    columns = _standardize(x, weights, centre=intercept or objective.shift_invariant)
+    columns = standardize(x, weights, centre=intercept or objective.shift_invariant)
     intercept = intercept and not objective.shift_invariant
     path = Path.blank(columns.origin, len(penalties))
     flags = np.zeros(x.shape[1], bool) if unpenalized is None else unpenalized
@@ -55,22 +45,6 @@ def fit_glm(
         for leg, free in legs(penalties, flags):
             _fit_leg(path, leg, objective, columns, weights, free, intercept)
     return path
-
-
-def _standardize(x: Floats, weights: Floats, centre: bool) -> Standardized:
-    origin = x[0].copy()
-    centred = np.subtract(x, origin, order="F" if len(x) > x.shape[1] else "K")
-    shift = weights @ centred
-    centred -= shift
-    mean, deviation = origin + shift, np.sqrt(np.einsum("i,ij,ij->j", weights, centred, centred))
-    varying = varies(mean, deviation)
-    usable = varying if centre else varying | (mean != 0)
-    scale = np.where(varying, deviation, np.where(usable, np.abs(mean), 1))
-    if not centre:
-        centred[:], origin, shift = x, np.zeros_like(origin), np.zeros_like(shift)
-    centred *= 1 / scale
-    noise = ROUNDING * np.abs(mean) / scale
-    return Standardized(centred, origin, shift, scale, noise, usable, ~varying)
 
 
 def _fit_leg(

@@ -1,11 +1,15 @@
-"""Gaussian fits from moments alone, so that their cost does not grow with the rows."""
+"""Shortcuts for least squares with an intercept, which work on cross-products.
+
+Each returns None unless those hold enough digits for every solution; `fit_glm` then does the job.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
-from nestreport.models.solvers.columns import GRAM_CONDITION, trusted_cholesky, varies
+from nestreport.models.solvers.columns import GRAM_CONDITION, standardize, trusted_cholesky, varies
 from nestreport.models.solvers.moments import Moments
 from nestreport.models.solvers.path import (
     EPSILON,
@@ -17,16 +21,13 @@ from nestreport.models.solvers.path import (
     accuracy,
     legs,
 )
-from nestreport.models.solvers.quadratic import Gram, minimise, violation
+from nestreport.models.solvers.quadratic import Gram, extrapolate, minimise, violation
 
 
 def fit_moments(
     moments: Moments, penalties: Sequence[Penalty] = (Penalty(),), unpenalized: Flags | None = None
 ) -> Path | None:
-    """Fit least squares with an intercept under each penalty.
-
-    Returns None unless moments hold enough digits for every solution; `fit_glm` then does it.
-    """
+    """Fit from the moments alone, at a cost that does not grow with the rows."""
     deviation = np.sqrt(moments.scatter.diagonal() / moments.weight)
     usable = varies(moments.anchor + moments.shift, deviation)[:-1]
     path = Path.blank(moments.anchor[:-1], len(penalties))
@@ -49,61 +50,96 @@ def fit_moments(
     return path
 
 
+def fit_wide_ridge(x: Floats, y: Floats, weights: Floats, amounts: Floats) -> Path | None:
+    """Fit ridge in its dual form, which has one unknown a row."""
+    weights = weights / weights.sum()
+    columns, root, y_shift = standardize(x, weights, True), np.sqrt(weights), weights @ (y - y[0])
+    kernel = columns.x @ columns.x.T * np.outer(root, root)
+    if (dual := _ridge(kernel, root * (y - y[0] - y_shift), amounts)) is None:
+        return None
+    beta = (dual * root) @ columns.x
+    beta *= 1 / columns.scale
+    path = Path.blank(columns.origin, len(amounts))
+    path.intercepts[:], path.penalties[:] = y[0] + (y_shift - beta @ columns.shift), amounts
+    path.dropped[:] = ~columns.usable
+    return replace(path, coefficients=beta)
+
+
 def _fit_leg(leg: Leg, gram: Floats, free: int) -> tuple[Floats, Floats] | None:
     """Regress everything on the `free` leading columns, and solve for the rest on the residuals."""
-    spread = float(np.sqrt(gram[-1, -1]))
-    rest, slopes = gram, np.empty((0, len(gram)))
-    if free:
-        if (triangle := trusted_cholesky(gram[:free, :free])) is None:
-            return None
-        slopes = lapack.dpotrs(triangle, gram[:free, free:])[0]
-        rest = gram[free:, free:] - gram[free:, :free] @ slopes
-    matrix, target = rest[:-1, :-1], rest[-1, :-1]
+    if not free:
+        return _fit_penalized(leg, gram)
+    if (triangle := trusted_cholesky(gram[:free, :free])) is None:
+        return None
+    slopes = lapack.dpotrs(triangle, gram[:free, free:])[0]
+    residuals = gram[free:, free:] - gram[free:, :free] @ slopes
+    # A column that the free ones nearly explain has lost its digits in that subtraction.
+    if residuals.diagonal()[:-1].min(initial=1) * GRAM_CONDITION < 1:
+        return None
+    if (solved := _fit_penalized(leg, residuals)) is None:
+        return None
+    amounts, trailing = solved
+    beta = np.hstack([slopes[:, -1] - trailing @ slopes[:, :-1].T, trailing])
+    gradient = beta @ gram[:-1, :free] - gram[-1, :free]
+    return (amounts, beta) if np.abs(gradient).max() <= 1e-10 * np.sqrt(gram[-1, -1]) else None
+
+
+def _fit_penalized(leg: Leg, gram: Floats) -> tuple[Floats, Floats] | None:
+    matrix, target = gram[:-1, :-1], gram[-1, :-1]
     steepest = float(np.abs(target).max(initial=0))
     amounts = leg.absolute(steepest)
-    beta: Floats | None
     if not steepest:
-        beta = np.zeros((len(amounts), len(target)))
-    elif leg.l1_ratio:
-        beta = _elastic_net(matrix, target, amounts, leg.l1_ratio, spread)
+        return amounts, np.zeros((len(amounts), len(target)))
+    if leg.l1_ratio:
+        beta = _elastic_net(matrix, target, amounts, leg.l1_ratio)
     else:
         beta = _ridge(matrix, target, amounts)
-    if beta is None:
-        return None
-    beta = np.hstack([slopes[:, -1] - beta @ slopes[:, :-1].T, beta])
-    if not leg.l1_ratio:  # the lasso has been checked one penalty at a time
-        gradient = beta @ gram[:-1, :-1] - gram[-1, :-1]
-        gradient[:, free:] += amounts[:, None] * beta[:, free:]
-        if not np.abs(gradient).max(initial=0) <= 1e-10 * spread:
-            return None
-    return amounts, beta
+    return None if beta is None else (amounts, beta)
 
 
 def _ridge(matrix: Floats, target: Floats, amounts: Floats) -> Floats | None:
-    """One eigendecomposition serves every penalty."""
-    values, vectors = np.linalg.eigh(matrix)
-    if (values[0] + amounts[-1]) * GRAM_CONDITION < max(values[-1], 1):
-        return None
-    beta: Floats = (target @ vectors / (values + amounts[:, None])) @ vectors.T
-    return beta
+    """Solve (matrix + amount I) β = target for every amount, by one tridiagonal reduction.
+
+    That costs a fifth of an eigendecomposition. With `target` as the matrix's border, the
+    reduction also turns it into a multiple of the first axis.
+    """
+    count = len(target)
+    bordered = np.zeros((count + 1, count + 1), order="F")
+    bordered[1:, 0], bordered[1:, 1:] = target, matrix.T
+    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(
+        bordered, lower=1, lwork=16 * (count + 1), overwrite_a=1
+    )
+    largest = diagonal.max() + 2 * np.abs(beside[1:]).max(initial=0)  # bounds the eigenvalues
+    if not amounts.min() * GRAM_CONDITION > largest:
+        if trusted_cholesky(matrix + amounts.min() * np.eye(count)) is None:
+            return None
+    # All the shifted systems go end to end in a single tridiagonal one.
+    couplings, right = np.zeros((2, len(amounts), count))
+    couplings[:, :-1], right[:, 0] = beside[1:], beside[0]
+    shifted = (diagonal[1:] + amounts[:, None]).ravel()
+    solved = lapack.dptsv(shifted, couplings.ravel()[: max(len(shifted) - 1, 1)], right.ravel())[2]
+    solved = solved.reshape(right.shape).T
+    beta: Floats = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, solved, len(amounts))[0].T
+    gradient = beta @ matrix + amounts[:, None] * beta - target
+    rounding = 100 * EPSILON * largest * np.abs(beta).max(axis=1, keepdims=True)
+    return beta if (np.abs(gradient) <= 1e-10 * np.abs(target).max() + rounding).all() else None
 
 
-def _elastic_net(
-    matrix: Floats, target: Floats, amounts: Floats, l1_ratio: float, spread: float
-) -> Floats | None:
-    curvature = Gram(np.ascontiguousarray(matrix), free=0)
-    solutions = np.empty((len(amounts), len(target)))
-    beta, gradient = np.zeros_like(target), -target
-    for solution, amount in zip(solutions, amounts.tolist(), strict=True):
+def _elastic_net(matrix: Floats, target: Floats, amounts: Floats, l1_ratio: float) -> Floats | None:
+    curvature, steepest = Gram(np.ascontiguousarray(matrix), free=0), float(np.abs(target).max())
+    solutions: list[Floats] = []
+    for amount in amounts.tolist():
         l1, l2 = amount * l1_ratio, amount * (1 - l1_ratio)
-        tolerance = spread * accuracy(l1 / spread + l2)
+        tolerance = steepest * accuracy(l1 / steepest + l2)
+        start = extrapolate(solutions, amounts, 0) if solutions else np.zeros_like(target)
         try:
-            beta = minimise(curvature, gradient, beta, l1, l2, tolerance / 2)
+            beta = minimise(
+                curvature, curvature.times(start) - target, start, l1, l2, tolerance / 2
+            )
         except np.linalg.LinAlgError:
             return None
-        gradient = curvature.times(beta) - target
-        unknown = 100 * EPSILON * np.abs(beta).sum()  # what rounding in `matrix` could hide
-        if not violation(gradient, beta, 0, l1, l2) + unknown <= tolerance:
+        unknown = 100 * EPSILON * blas.dasum(beta)  # what rounding in `matrix` could hide
+        if not violation(curvature.times(beta) - target, beta, 0, l1, l2) + unknown <= tolerance:
             return None
-        solution[:] = beta
-    return solutions
+        solutions.append(beta)
+    return np.array(solutions)

@@ -82,12 +82,27 @@ class Root:
 def violation(gradient: Floats, beta: Floats, free: int, l1: float, l2: float) -> float:
     """Return the most by which `beta` breaks an optimality (Karush–Kuhn–Tucker) condition."""
     slope, penalized = gradient.copy(), beta[free:]
+    rest = slope[free:]
     if l2:
-        slope[free:] += l2 * penalized
+        rest += l2 * penalized
     if l1:
-        slope[free:] = np.abs(slope[free:] + l1 * np.sign(penalized)) - l1 * (penalized == 0)
-        np.maximum(slope[free:], 0, out=slope[free:])
+        rest += l1 * np.sign(penalized)
+        np.abs(slope, out=slope)
+        rest -= l1 * (penalized == 0)
+        return float(slope.max(initial=0))
     return float(np.abs(slope).max())
+
+
+def extrapolate(solutions: list[Floats], amounts: Floats, free: int) -> Floats:
+    """Guess the next solution from the last two, since a lasso path is piecewise linear."""
+    known, last = len(solutions), solutions[-1]
+    if known < 2:
+        return last
+    before, latest, wanted = amounts[known - 2 : known + 1].tolist()
+    ratio = min((latest - wanted) / (before - latest), 1) if before > latest else 0
+    guess = last + ratio * (last - solutions[-2])
+    guess *= guess * last > 0
+    return guess
 
 
 def minimise(
@@ -105,12 +120,14 @@ def minimise(
     signs = np.sign(beta)
     signs[:free] = 1
     for attempt in range(100 + 2 * len(beta)):
-        entering = (np.abs(gradient) > l1 + tolerance) & (signs == 0)
-        if attempt and not entering.any():
+        entering = ((np.abs(gradient) > l1 + tolerance) & (signs == 0)).nonzero()[0]
+        if attempt and not len(entering):
             break
         signs[entering] = -np.sign(gradient[entering])
         previous = beta.copy()
         _settle(curvature, gradient, beta, signs, l1, l2)
+        if signs.all():
+            break
         gradient = gradient + curvature.times(beta - previous)
     return beta
 
@@ -119,22 +136,23 @@ def _settle(
     curvature: Curvature, gradient: Floats, beta: Floats, signs: Floats, l1: float, l2: float
 ) -> None:
     """Move `beta` to the best point with these signs, dropping each column that reaches zero."""
-    free = curvature.free
-    active = signs.nonzero()[0]
-    slope = gradient[active]
-    slope[free:] += (l1 * signs + l2 * beta)[active[free:]]
+    free, active = curvature.free, signs.nonzero()[0]
+    pull = l1 * signs + l2 * beta if l2 else l1 * signs  # the penalty's slope
+    pull[:free] = 0
+    slope = (gradient + pull)[active]
     while len(active):
         current = beta[active]
         step = curvature.solve(active, l2, slope)
-        crossing = (current - step) * signs[active] < 0
-        crossing[:free] = False
-        if not crossing.any():
-            beta[active] = current - step
+        arrived = current - step
+        crossing = (arrived * pull[active] < 0).nonzero()[0]
+        if not len(crossing):
+            beta[active] = arrived
             return
-        reach = np.where(crossing, current / np.where(crossing, step, 1), np.inf)
+        reach = current[crossing] / step[crossing]
         length = reach.min()
-        staying = reach > length
-        beta[active] = (current - length * step) * staying
-        signs[active] *= staying
+        beta[active] = current - length * step
+        leaving = active[crossing[~(reach > length)]]
+        beta[leaving] = signs[leaving] = 0
+        staying = signs[active] != 0
         # Along a Newton step, every slope shrinks in proportion.
         active, slope = active[staying], (1 - length) * slope[staying]
