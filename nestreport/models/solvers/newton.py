@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 from nestreport.models.solvers.objectives import Objective
 from nestreport.models.solvers.path import EPSILON, Floats, accuracy
@@ -23,7 +24,7 @@ class Units(NamedTuple):
         return l1 / self.slope + l2 / self.curvature
 
     def tolerance(self, beta: Floats, l1: float, l2: float) -> float:
-        rounding = 4 * EPSILON * self.curvature * (self.predictor + float(np.abs(beta).sum()))
+        rounding = 4 * EPSILON * self.curvature * (self.predictor + float(blas.dasum(beta)))
         return self.slope * accuracy(self.strength(l1, l2)) + rounding
 
 
@@ -39,6 +40,7 @@ class Descent:
     def __init__(self, objective: Objective, x: Floats, free: int, units: Units) -> None:
         self.objective, self.x, self.free, self.units = objective, x, free, units
         self._curvature: Curvature | None = None
+        self._corner = 0.0  # the Hessian's first entry, when last measured
 
     def at(self, beta: Floats) -> Point:
         eta = self.x @ beta
@@ -62,7 +64,9 @@ class Descent:
                 return point  # as near as floating point allows
             moved = self.at(beta)
             remaining = violation(moved.gradient, beta, self.free, l1, l2)
-            self._curvature = curvature if remaining < 0.1 * error else None
+            self._curvature = curvature if remaining < 0.2 * error else None
+            if isinstance(self._curvature, Gram):
+                self._revise(self._curvature, point, moved, stride)
             # A short step that halves the least error so far needs no other proof of progress.
             if not (remaining < least / 2 and stride < 0.5):
                 if (searched := self._search(point, moved, l1, l2)) is None and fresh:
@@ -72,6 +76,18 @@ class Descent:
             point, error, least = moved, remaining, min(least, remaining)
         self._curvature = None
         return None
+
+    def _revise(self, gram: Gram, point: Point, moved: Point, stride: float) -> None:
+        """Keep a Hessian useful at far less than the cost of measuring it again."""
+        factor = 1.0
+        if stride > 1e-3:
+            # Most of its change along a path is one common factor, which any column shows.
+            was, self._corner = (
+                self._corner,
+                self.objective.hessian(moved.eta, self.x[:, :1]).item(),
+            )
+            factor = self._corner / was if was / 2 < self._corner < was * 2 else 1
+        gram.revise(factor, moved.beta - point.beta, moved.gradient - point.gradient)
 
     def _search(self, point: Point, full: Point, l1: float, l2: float) -> Point | None:
         """Halve the step from `point` to `full` until the objective falls enough (Armijo)."""
@@ -97,7 +113,9 @@ class Descent:
         rows, count = self.x.shape
         faint = count > self.free and self.units.strength(l1, l2) < FAINT
         if count <= 2 * rows and not faint:
-            return Gram(self.objective.hessian(eta, self.x), self.free)
+            matrix = self.objective.hessian(eta, self.x)
+            self._corner = matrix[0, 0]
+            return Gram(matrix, self.free)
         basis, coordinates = (np.eye(rows), self.x) if rows < count else np.linalg.qr(self.x)
         values, vectors = np.linalg.eigh(self.objective.hessian(eta, basis))
         return Root((vectors * np.sqrt(np.maximum(values, 0))).T @ coordinates, self.free)

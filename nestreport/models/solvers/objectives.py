@@ -91,7 +91,11 @@ class Binomial(Likelihood):
         return np.log1p(np.exp(-np.abs(eta))) + (np.maximum(eta, 0) - self.y * eta)
 
     def _slope(self, eta: Floats) -> Floats:
-        return 1 / (1 + np.exp(-eta)) - self.y
+        slope = np.exp(-eta)  # in place from here, as this is the solver's innermost step
+        slope += 1
+        np.reciprocal(slope, out=slope)
+        slope -= self.y
+        return slope
 
     def _curvature(self, eta: Floats) -> Floats:
         odds = np.exp(-np.abs(eta))

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from nestreport.models.solvers.path import Floats, Positions
 
@@ -49,6 +49,17 @@ class Gram:
         step: Floats = lapack.dpotrs(self._triangle, target, lower=1)[0]
         return step
 
+    def revise(self, factor: float, step: Floats, change: Floats) -> None:
+        """Rescale, then match the `change` in gradient seen over `step` (a BFGS update)."""
+        if factor != 1:
+            self.matrix *= factor
+        expected = self.matrix @ step
+        seen, assumed = change @ step, expected @ step
+        if seen > 0 and assumed > 0:
+            matrix = blas.dger(1 / seen, change, change, a=self.matrix.T, overwrite_a=1)
+            self.matrix = blas.dger(-1 / assumed, expected, expected, a=matrix, overwrite_a=1).T
+        self._factored = None
+
 
 class Root:
     """A Hessian A'A held as A: for when A'A would be huge, or would lose too many digits."""
@@ -90,7 +101,7 @@ def violation(gradient: Floats, beta: Floats, free: int, l1: float, l2: float) -
         np.abs(slope, out=slope)
         rest -= l1 * (penalized == 0)
         return float(slope.max(initial=0))
-    return float(np.abs(slope).max())
+    return float(np.abs(slope, out=slope).max())
 
 
 def extrapolate(solutions: list[Floats], amounts: Floats, free: int) -> Floats:
