@@ -1,5 +1,8 @@
 """Outer predictions made by hand."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 
 from nestreport.inference.outer import Fold, OuterPredictions
@@ -53,3 +56,8 @@ def made(
         steps=None if steps is None else np.array(steps),
         exposure=None if exposure is None else np.array(exposure, float),
     )
+
+
+def reference(part):
+    path = Path(__file__).parents[1] / "reference" / "inference_values.json"
+    return {name: np.array(value) for name, value in json.loads(path.read_text())[part].items()}
