@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nestreport.data import numbers
+from nestreport.data.dates import parse_period
 from nestreport.data.grid import Grid
 from nestreport.data.layout import Layout, find_layout
 from nestreport.data.request import ROW_NUMBERS, Field, Request, option
@@ -69,7 +70,8 @@ def _source(grid: Grid, rows: Rows, request: Request) -> Source:
 def _read_cells(cells: pa.Array, field: Field, source: Source) -> Column:
     words = field.missing_words(["NA"])
     values = None
-    if field.declared in (None, "number") and not field.is_identifier:
+    months = field.is_time and any(map(parse_period, cells[:20].to_pylist()))  # 2020.10
+    if field.declared in (None, "number") and not field.is_identifier and not months:
         values = _plain_numbers(cells, field, source)
     if values is not None:
         return field.without_codes(Column("number", values))

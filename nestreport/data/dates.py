@@ -10,6 +10,9 @@ Order = Literal["dmy", "mdy", "ymd"]
 ORDERS: dict[Order, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 MILLISECONDS = 86_400_000  # in a day
 
+TWO_DIGIT_YEAR = re.compile(r"(?!.*\d{4})")
+UTC_OFFSET = re.compile(r":\d\d(\.\d+)? ?[+-]\d\d")
+
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -87,6 +90,8 @@ def _year(digits: str) -> int:
 
 def parse_period(text: str) -> float | None:
     """Read 2020Q1, Q1 2020, 2020-03, 03/2020, 2020M3, Jan 2020, 2020-W05 or 2020H2."""
+    if re.fullmatch(r"[\d-]{10}/[\d-]{10}", text):  # a week, as pandas writes it
+        return parse_date(text[:10], "ymd")
     numbers, words = _numbers_and_words(text.lower())
     with suppress(ValueError, OverflowError):
         (year,) = (int(number) for number in numbers if len(number) == 4)
@@ -115,6 +120,14 @@ def parse_periods(texts: Sequence[str]) -> list[float | None]:
     if counts and len(counts) == len(texts) == max(counts) - min(counts) + 1:
         texts = [f"{name} {year}" for year, name in months]
     return [parse_period(text) for text in texts]
+
+
+def are_dotted_months(texts: Sequence[str]) -> bool:
+    """Whether these are months that numbers would misorder: 12.2019, or 2020.1 with 2020.10."""
+    if all(re.fullmatch(r"(0?[1-9]|1[0-2])\.(19|20)\d\d", text) for text in texts):
+        return True
+    year_first = all(re.fullmatch(r"\d{4}\.([1-9]|1[0-2])", text) for text in texts)
+    return year_first and any(text.endswith(".10") for text in texts)
 
 
 def parse_date_number(text: str) -> float | None:

@@ -11,6 +11,7 @@ from nestreport.data.table import Column, Floats
 
 _BITS = 30  # about nine digits: Excel and R write 15 or 16 of a float's 17
 _SPLITTER = np.array(2.0 ** (53 - _BITS) + 1)
+_PORTABLE = np.dtype("<f8")
 _WHOLE = 2.0 ** (_BITS - 1)  # from here up, rounding to _BITS would merge whole numbers
 
 
@@ -56,9 +57,7 @@ def _hash_numbers(values: Floats, prefix: bytes = b"") -> str:
         small = np.abs(values) < _WHOLE
         rounded = np.where(small, _round(np.where(small, values, 0)), np.rint(values))
         rounded[np.isnan(values)] = np.nan  # NaNs differ in their bits
-    digest = sha256(prefix)
-    digest.update(rounded.astype("<f8", copy=False).data)
-    return digest.hexdigest()
+    return sha256(prefix + rounded.astype(_PORTABLE, copy=False).tobytes()).hexdigest()
 
 
 def _round(values: Floats) -> Floats:

@@ -85,6 +85,9 @@ def read_rds(path: Path, request: Request) -> pd.DataFrame:
         )
     if not isinstance(frame, pd.DataFrame):
         raise DataError(f"{path.name} holds no data frame. In R, use saveRDS(as.data.frame(x)).")
+    for at in np.flatnonzero(frame.dtypes == "float64").tolist():
+        # R's NA is a signalling NaN, at which NumPy's arithmetic warns.
+        frame.isetitem(at, frame.iloc[:, at].fillna(np.nan).to_numpy())
     return frame
 
 

@@ -41,9 +41,8 @@ def read_frame(frame: pd.DataFrame, request: Request, locate: Callable[[int], st
                 field = Field(names[at], request, locate)
                 try:
                     columns[at] = _read_array(values[row], field)
-                except DataError:
-                    if field.used:
-                        raise
+                except DataError as error:
+                    field.doubt(error)
                     del names[at]
     return Table({name: columns[at] for at, name in names.items()}, len(frame))
 
@@ -92,15 +91,19 @@ def _read_array(array: Any, field: Field) -> Column:
 def _quantities(array: Any, field: Field) -> Column | None:
     """Read numbers, logicals, dates and durations; None if the array is best read as text."""
     dtype_kind = array.dtype.kind
-    if isinstance(array.dtype, pd.PeriodDtype) and field.is_time:
+    if isinstance(array.dtype, pd.PeriodDtype):
+        if not field.is_time or array.freqstr.startswith("Y"):  # a year is a number, as in a file
+            return None
         field.note("The periods in", "were each dated by their first day.")
         array, dtype_kind = array.to_timestamp(), "M"
     if dtype_kind == "M":
         instants = pd.DatetimeIndex(array)
         if instants.tz is not None:
             field.note("The times in", "were converted to UTC.")
-        days = _days(instants.round("ms").as_unit("ms").values.astype("M8[ms]").view("m8[ms]"))
-        column = Column("date", days)
+            instants = instants.tz_convert(None)
+        column = Column(
+            "date", _days(instants.as_unit("us").round("ms").values - np.datetime64(0, "ms"))
+        )
     elif dtype_kind == "m":
         field.note("The durations in", "were read as numbers of days.")
         column = Column("number", _days(pd.TimedeltaIndex(array).values))
@@ -140,7 +143,6 @@ def _categories(array: pd.Categorical, field: Field) -> Column:
 
 def _objects(array: Any, field: Field) -> Column:
     """Read text, or Python objects by way of their spelling."""
-    options = field.request.options
     is_text = isinstance(array.dtype, pd.StringDtype | pd.PeriodDtype)
     if not is_text:
         array = np.asarray(array.astype(object))
@@ -148,7 +150,7 @@ def _objects(array: Any, field: Field) -> Column:
     if is_text:
         codes, distinct = pd.factorize(array)
         text = Text(field, codes, [str(label) for label in distinct.tolist()])
-        source = Source(typed=True, mark=options.decimal)
+        source = Source(typed=True, mark=field.request.options.decimal)
         return read_text(text.without(field.missing_words(())), source)
     for row, value in enumerate(array):
         if isinstance(value, complex | list | tuple | set | dict | np.ndarray):

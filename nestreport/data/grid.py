@@ -18,6 +18,7 @@ from nestreport.errors import DataError
 # Commas last: on a tie, they are decimal marks between the real separators.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_NAME_ENCODING = f"Save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1250')}."
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 _BATCH = 500_000  # cells held as Python strings at one time
 
@@ -75,12 +76,13 @@ def read_delimited(path: Path, request: Request) -> Grid:
     try:
         lines = io.TextIOWrapper(io.BytesIO(raw), encoding, newline="")
         top = [line.removeprefix("\ufeff") for line in islice(lines, 200)]
+        if top and "\0" in top[0]:
+            raise UnicodeError
         separator = request.options.separator or _separator(top)
         grid = Grid(_records(chain(top, lines), separator), separator)
     except UnicodeError:
         raise DataError(
-            f"{path.name} is not {encoding} text. Save it as UTF-8, or name its encoding, as in "
-            f"{option('encoding', 'cp1250')}."
+            f"{path.name} is not {_ENCODINGS.get(encoding, encoding)} text. {_NAME_ENCODING}"
         ) from None
     between = _SEPARATORS.get(separator, "spaces" if separator == " " else f'"{separator}"')
     request.note(
@@ -93,13 +95,13 @@ def read_delimited(path: Path, request: Request) -> Grid:
 def _encoding(raw: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # Tables are mostly digits and punctuation, which the default threshold rejects as noise.
-    match = from_bytes(raw, cp_isolation=list(_ENCODINGS), threshold=100).best()
+    # Of these three, the first that is valid is right. Left to judge a longer sample by how much
+    # it looks like prose, the library takes some tables in UTF-8 for Windows-1252.
+    match = from_bytes(
+        raw, cp_isolation=list(_ENCODINGS), steps=1, chunk_size=1, preemptive_behaviour=False
+    ).best()
     if match is None:
-        raise DataError(
-            "The file is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8, or name its "
-            f"encoding, as in {option('encoding', 'cp1250')}."
-        )
+        raise DataError(f"The file is not UTF-8, UTF-16 or Windows-1252 text. {_NAME_ENCODING}")
     return match.encoding
 
 

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from nestreport.data.grid import Grid
-from nestreport.data.numbers import fitting_marks, parse_number
+from nestreport.data.numbers import fitting_marks, shown_mark
 from nestreport.data.request import Request, fold, option, toml
 from nestreport.data.table import Rows
+from nestreport.data.totals import without_totals
 from nestreport.errors import DataError, counted, listing
 
 _TOP = 60  # filled rows searched for the header
 _FOOTNOTE = re.compile(r"[#`*†©]|(sources?|notes?)\b|\(\d+ rows", re.IGNORECASE)
-_TOTAL = r"(grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|mean|average|overall"
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,10 @@ def find_layout(grid: Grid, request: Request) -> Layout:
     headers = [
         unicodedata.normalize("NFC", " ".join(name.splitlines())) for name in grid.row(header)
     ]
-    if header > filled[0] or last > header:
-        skipped = np.count_nonzero(filled <= last) - 1
-        request.note(
-            f"The column names are on {grid.line(header)}; {counted(int(skipped), 'other row')} "
-            "above the data did not count as data."
-        )
-    elif header:
-        request.note(f"The column names are on {grid.line(header)}.")
+    if header or last:
+        others = int(np.count_nonzero(filled <= last)) - 1
+        skipped = f", and the reader skipped {counted(others, 'other row')} above the data"
+        request.note(f"The column names are on {grid.line(header)}{skipped if others else ''}.")
     rows = filled[filled > last]
     if len(rows) and len(headers) == 1 == grid.widths[rows].max():
         _refuse_unsplit(headers[0], request)
@@ -55,7 +51,7 @@ def find_layout(grid: Grid, request: Request) -> Layout:
     if not len(rows):
         raise DataError(f"There are no data below the column names on {grid.line(header)}.")
     headers = _widen(grid, rows, headers, request)
-    return Layout(headers, int(grid.lines[header]), _without_totals(grid, rows, request))
+    return Layout(headers, int(grid.lines[header]), without_totals(grid, rows, request))
 
 
 def _given_header(grid: Grid, request: Request) -> tuple[int, int] | None:
@@ -90,12 +86,15 @@ def _find_header(grid: Grid, filled: Rows, request: Request) -> int:
     # Details of an export end at an empty row; names of column groups leave gaps or repeat.
     header = wide[0]
     for row in wide[1:10]:
-        names = set(top[row]) - {""}
-        follows_details = row - 1 not in top and row + 1 in top and numbers(row + 1)
-        follows_groups = (
-            len(set(top[header]) - {""}) < len(names) - 1 and row + 1 in top and numbers(row + 1)
-        )
-        if (follows_details or follows_groups) and not numbers(row) and len(names) >= usual - 1:
+        names = len(set(top[row]) - {""})
+        follows = row - 1 not in top or len(set(top[header]) - {""}) < names - 1
+        if (
+            follows
+            and names >= usual - 1
+            and not numbers(row)
+            and row + 1 in top
+            and numbers(row + 1)
+        ):
             return row
     if 2 * numbers(header) > sizes[header]:
         raise DataError(
@@ -114,7 +113,8 @@ def _refuse_unsplit(header: str, request: Request) -> None:
     ):
         raise DataError(
             f"The file has a single column, {toml(header[:60])}. If something other than a comma, "
-            f"semicolon, tab or bar separates its columns, name it, as in {option('separator', ' ')}."
+            "semicolon, tab or bar separates its columns, name it, as in "
+            f"{option('separator', ' ')}."
         )
 
 
@@ -153,9 +153,8 @@ def _widen(grid: Grid, rows: Rows, headers: list[str], request: Request) -> list
     if not grid.separator:
         return headers + [""] * int(widths.max() - len(headers)) if spills.any() else headers
     if spills.any():
-        first = grid.column(rows, 0)
-        if (widths == len(headers) + 1).all() and pc.count_distinct(first).as_py() == len(rows) > 1:
-            return ["", *headers]  # as R's write.table leaves its row names
+        if (widths == len(headers) + 1).all() and _has_row_names(grid, rows):
+            return ["", *headers]
         row = rows[np.argmax(spills)]
         raise DataError(
             f"{grid.line(row).capitalize()} has {grid.widths[row]} cells, but the header has "
@@ -172,54 +171,8 @@ def _widen(grid: Grid, rows: Rows, headers: list[str], request: Request) -> list
     return headers
 
 
-def _without_totals(grid: Grid, rows: Rows, request: Request) -> Rows:
-    choice = request.options.totals
-    totals, evidence = _find_totals(grid, rows)
-    if not len(totals):
-        return rows
-    lines = listing(map(grid.line, totals))
-    if choice is None:
-        raise DataError(
-            f"The last row looks like totals: {evidence}. Set {option('totals', 'drop')} to leave "
-            f"out {lines}, or {option('totals', 'keep')} if all rows are data."
-        )
-    fate = "left out" if choice == "drop" else "kept as data"
-    request.note(f"What looked like totals, on {lines}, was {fate}.")
-    return np.setdiff1d(rows, totals) if choice == "drop" else rows
-
-
-def _find_totals(grid: Grid, rows: Rows) -> tuple[Rows, str]:
-    """A last row that is labelled as totals or sums the others, with any subtotals above it."""
-    last = grid.row(rows[-1])
-    for column, cell in enumerate(last if len(rows) > 2 else []):
-        if re.fullmatch(rf"({_TOTAL})(:| .*)?", cell, re.IGNORECASE):
-            cells = grid.column(rows, column)
-            # A word that other rows have too is a level, as in total and partial hip replacement.
-            if pc.sum(pc.equal(cells, cell)).as_py() == 1 or "" in last[:column]:
-                if " " in cell and not re.search("total", cell, re.IGNORECASE):
-                    continue
-                pattern = rf"^({_TOTAL}|.* total|(sub-?)?total .*):?$"
-                labelled = np.array(pc.match_substring_regex(cells, pattern, ignore_case=True))
-                return rows[labelled], f"{grid.place(rows[-1], column)} says {toml(cell)}"
-    if len(rows) > 3 and not all(map(fitting_marks, last)):
-        numeric = [column for column, cell in enumerate(last) if fitting_marks(cell)][:5]
-        sums = [column for column in numeric if _is_sum(grid, rows, column)]
-        if 2 * len(sums) >= len(numeric) > 0 and (len(sums) > 1 or "" in last):
-            return rows[-1:], f"{grid.place(rows[-1], sums[0])} is the sum of the cells above it"
-    return rows[:0], ""
-
-
-def _is_sum(grid: Grid, rows: Rows, column: int) -> bool:
-    total = grid.column(rows[-1:], column)[0].as_py()
-    mark = fitting_marks(total)[0]
-    target = parse_number(total, mark) or 0.0
-
-    def values(rows: Rows) -> list[float]:
-        return [parse_number(cell, mark) or 0.0 for cell in grid.column(rows, column).to_pylist()]
-
-    if sum(map(abs, values(rows[:-1][:100]))) > abs(target) and len(rows) > 100:
-        return False  # spares parsing a long column twice
-    parts = values(rows[:-1])
-    return (
-        np.count_nonzero(parts) > 2 and target != 0 and bool(np.isclose(sum(parts), target, 1e-6))
-    )
+def _has_row_names(grid: Grid, rows: Rows) -> bool:
+    """Whether a cell too many in every row is R's row name, and no unquoted decimal comma."""
+    distinct = pc.count_distinct(grid.column(rows, 0)).as_py() == len(rows) > 1
+    top = (cell for row in rows[:_TOP] for cell in grid.row(row))
+    return bool(distinct and (grid.separator != "," or shown_mark(top) == "."))

@@ -1,6 +1,7 @@
 """Read a file or a frame into a Table, with an account of how it was read."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -40,6 +41,7 @@ class Reading:
     table: Table
     source: str  # the file's name, or the kind of frame
     notes: tuple[str, ...]  # sentences for the report, with column names in backticks
+    doubts: Mapping[str, str]  # unused column → the error that using it would raise
 
 
 def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
@@ -64,7 +66,7 @@ def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
             "The data should be a path, or a pandas or Polars DataFrame, not "
             f"{type(source).__name__}."
         )
-    return Reading(table, name, request.notes())
+    return Reading(table, name, request.notes(), request.doubts)
 
 
 def _position(row: int) -> str:

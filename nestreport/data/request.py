@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 
 from nestreport.data.numbers import parse_number
 from nestreport.data.table import Column, Floats
-from nestreport.errors import DataError, counted, listing
+from nestreport.errors import DataError, listing
 from nestreport.spec.read import ColumnType, ReadOptions
 
 T = TypeVar("T")
@@ -39,7 +39,8 @@ class Request:
         self.named = dict.fromkeys([*wanted.names, *wanted.identifiers, *time])
         self.types: Mapping[str, ColumnType | list[str]] = {}
         self.missing: Mapping[str, list[str]] = {}
-        self.missing_counts: Counter[str] = Counter()
+        self.missing_counts: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by word
+        self.doubts: dict[str, str] = {}
         self._notes: dict[tuple[str, str], list[str]] = {}
 
     def uses(self, name: str) -> bool:
@@ -56,11 +57,10 @@ class Request:
             f"{opening} {listing(columns)} {ending}" if columns else opening
             for (opening, ending), columns in self._notes.items()
         ]
-        if cells := [
-            f"{counted(count, 'cell')} holding {toml(word) if word else 'nothing'}"
-            for word, count in self.missing_counts.items()
-        ]:
-            notes.append(f"In the columns used, these were read as missing: {listing(cells)}.")
+        for word, counts in self.missing_counts.items():
+            cells = f"Cells holding {toml(word)}" if word else "Blank cells"
+            places = listing(f"{count:,} in `{name}`" for name, count in counts.most_common())
+            notes.append(f"{cells} were read as missing: {places}.")
         return tuple(notes)
 
     def leaves_out_row_numbers(self, at: int, header: str) -> bool:
@@ -105,16 +105,14 @@ class Request:
         named = {fold(name) for name in self.named}
         for name in [name for name, count in counts.items() if count > 1 or not name]:
             places = [at + 1 for at, other in names.items() if other == name]
-            subject = f"Column{'s' * (len(places) > 1)} {listing(places)}"
-            fault = f"{'have' if places[1:] else 'has'} {f'the same name, `{name}`' if name else 'no name'}"
+            several = len(places) > 1
+            subject = f"Columns {listing(places)} have" if several else f"Column {places[0]} has"
+            fault = f"{subject} the same name, `{name}`" if name else f"{subject} no name"
             if self.wanted.everything or fold(name) in named:
-                new = {str(at): f"{name or 'column'}_{at}" for at in places[bool(name) :][:8]}
-                raise DataError(
-                    f"{subject} {fault}. Mend the header, or set {option('rename', new)}."
-                )
-            self.note(
-                f"{subject} {fault}; the study does not use {'them' if places[1:] else 'it'}."
-            )
+                new = {at: f"{name or 'column'}_{at}" for at in places[bool(name) :][:8]}
+                rename = {str(at): text for at, text in (self.options.rename | new).items()}
+                raise DataError(f"{fault}. Mend the header, or set {option('rename', rename)}.")
+            self.note(f"{fault}, and {'were' if several else 'was'} left out.")
             for at in places:
                 del names[at - 1]
 
@@ -149,7 +147,7 @@ class Field:
 
     def count_missing(self, word: str, count: int) -> None:
         if count and self.used:
-            self.request.missing_counts[word] += count
+            self.request.missing_counts[word][self.name] += count
 
     def without_codes(self, column: Column) -> Column:
         """Blank the numbers that stand for a missing value, however they were spelled."""
@@ -166,7 +164,7 @@ class Field:
             row = int(np.argmax(infinite))
             raise DataError(
                 f"`{self.name}` is infinite in {self.locate(row)}. Correct it, or read it as "
-                f"missing with {option('missing', {self.name: ['NA', 'inf', '-inf']})}."
+                f"missing with {self.excuse(['NA', 'inf', '-inf'])}."
             )
 
     def note(self, opening: str, ending: str) -> None:
@@ -176,9 +174,23 @@ class Field:
     def error(self, row: int, text: str, fault: str) -> DataError:
         return DataError(f"`{self.name}` has {toml(text[:60])} in {self.locate(row)}, {fault}")
 
+    def doubt(self, error: DataError) -> None:
+        """Stop for a fault in this column only if the study uses it."""
+        if self.used:
+            raise error
+        self.request.doubts[self.name] = str(error)
+
     def declare(self, kind: object) -> str:
         """The option that gives this column a type."""
-        return option("types", {self.name: kind})
+        return option("types", {**self.request.options.types, self.name: kind})
+
+    def excuse(self, words: Sequence[str]) -> str:
+        """The option that reads these words as missing in this column."""
+        given = self.request.options.missing
+        words = list(dict.fromkeys([*self.missing_words(()), *words]))
+        if isinstance(given, list):
+            return option("missing", words)
+        return option("missing", {**(given or {}), self.name: words})
 
 
 def fold(name: str) -> str:

@@ -84,9 +84,8 @@ class Source:
 def read_text(text: Text, source: Source) -> Column:
     try:
         return _declared(text, source) if text.field.declared else _inferred(text, source)
-    except DataError:
-        if text.field.used:
-            raise
+    except DataError as error:
+        text.field.doubt(error)
         return text.labelled(sort_labels(text.texts))
 
 
@@ -95,8 +94,8 @@ def _declared(text: Text, source: Source) -> Column:
     if isinstance(kind, list):
         field.note("The labels of", "were put in the declared order.")
         text = _one_case(text, source, kind)
-        if unlisted := [label for label in text.texts if label not in set(kind)]:
-            raise text.error(unlisted[0], "which its list in `[read] types` lacks. Add it there.")
+        if unlisted := set(text.texts).difference(kind):
+            raise text.error(min(unlisted), "which its list in `[read] types` lacks. Add it there.")
         return text.labelled(list(dict.fromkeys(kind)))
     field.note("The values of", f"were read as {kind}s, as declared.")
     if kind == "label":
@@ -137,8 +136,7 @@ def _inferred(text: Text, source: Source) -> Column:
     days = _dates(text)
     if _mostly(text, [day is not None for day in days]):
         return _complete(text, "date", days)
-    if field.used:
-        _refuse_near_numbers(text, source)
+    _refuse_near_numbers(text, source)
     return _labels(text, source)
 
 
@@ -175,7 +173,7 @@ def _stray(text: Text, kind: Kind, words: list[str], hint: str = "") -> DataErro
     field = text.field
     remedies = [f"Correct the cell{'s' * (len(words) > 1)}.{hint}"]
     if len(words) <= _FEW:
-        missing = option("missing", {field.name: [*text.missing, *words]})
+        missing = field.excuse([*text.missing, *words])
         remedies.append(f"If the value is missing, set {missing}.")
     if not field.declared and not field.is_time:
         remedies.append(f"If the column holds labels, set {field.declare('label')}.")
@@ -275,9 +273,9 @@ def _dates(text: Text) -> Parsed:
         if rivals or len(unordered) < len(days):
             raise _either_order(text, unordered, {o: readings[o] for o in (order, *rivals)})
     spelling = f", {dates.ORDERS[order]}" if unordered else ""
-    example = (unordered or text.texts or [""])[0]
-    shape = re.sub(r"\d", "0", example)
-    if re.search(r"\d:\d\d(\.\d+)? ?[+-]\d\d", shape):
+    if any(map(dates.TWO_DIGIT_YEAR.match, text.texts[:100])):
+        spelling += ", with two-digit years between 1969 and 2068"
+    if any(map(dates.UTC_OFFSET.search, text.texts[:100])):
         spelling += ", with times converted to UTC"
     if text.texts:
         field.note("The text in", f"was read as dates{spelling}.")
@@ -302,6 +300,8 @@ def _either_order(
         else "among dates spelled another way, whose day and month a spreadsheet may have swapped. "
         "Check them."
     )
+    if not text.field.is_time and not text.field.declared:
+        choices.append(f"{text.field.declare('label')} if these are not dates")
     return text.error(example, f"{fault} Set {', or '.join(choices)}.")
 
 
@@ -314,7 +314,8 @@ def _dates_or_periods(text: Text) -> Parsed:
 
 
 def _time(text: Text, source: Source) -> Column:
-    if _mostly(text, [bool(numbers.fitting_marks(label)) for label in text.texts]):
+    numeric = _mostly(text, [bool(numbers.fitting_marks(label)) for label in text.texts])
+    if numeric and not dates.are_dotted_months(text.texts):
         return _complete(text, "number", _numbers(text, source))
     days = _dates_or_periods(text)
     if not text.texts or _mostly(text, [day is not None for day in days]):
@@ -337,16 +338,16 @@ def _labels(text: Text, source: Source) -> Column:
 def _one_case(text: Text, source: Source, preferred: Sequence[str] = ()) -> Text:
     """Settle labels that differ only in letter case."""
     field, choice = text.field, text.field.request.options.case
-    folded = [label.casefold() for label in text.texts]
+    folded = [label.strip().casefold() for label in text.texts]
     if len(set(folded)) == len(folded) and not (preferred and choice == "merge"):
         return text
     if choice == "merge":
         ranked = sorted(zip(-text.counts(), text.texts, strict=True), reverse=True)
-        spelling = {t.casefold(): t for t in [*(label for _, label in ranked), *preferred]}
-        field.note("Labels of", "that differ only in letter case were merged.")
+        spelling = {t.strip().casefold(): t for t in [*(label for _, label in ranked), *preferred]}
+        field.note("Labels of", "that differ only in case or outer spaces were merged.")
         return text.respelled([spelling[key] for key in folded])
     if choice == "keep" or source.typed or preferred:
-        field.note("Labels of", "that differ only in letter case were kept apart.")
+        field.note("Labels of", "that differ only in case or outer spaces were kept apart.")
         return text
     first = dict(zip(folded[::-1], text.texts[::-1], strict=True))
     label, other = next(
