@@ -69,7 +69,7 @@ def independent(x: Floats, weights: Floats, noise: Floats) -> tuple[Flags, Float
     if count <= rows and (triangle := trusted_cholesky(x.T @ x)) is not None:
         return np.ones(count, bool), triangle
     if count < rows:
-        x = qr(x, mode="raw", overwrite_a=True, check_finite=False)[1]
+        x = np.asarray(qr(x, mode="raw", overwrite_a=True, check_finite=False)[1], float)
     limits = np.maximum(DEPENDENT * np.linalg.norm(x, axis=0), noise)
     kept, basis, rank = np.zeros(count, bool), np.empty((len(x), len(x))), 0
     for column, rest in enumerate(x.T):

@@ -110,9 +110,9 @@ def _ridge(matrix: Floats, target: Floats, amounts: Floats) -> Floats | None:
         bordered, lower=1, lwork=16 * (count + 1), overwrite_a=1
     )
     largest = diagonal.max() + 2 * np.abs(beside[1:]).max(initial=0)  # bounds the eigenvalues
-    if not amounts.min() * GRAM_CONDITION > largest:
-        if trusted_cholesky(matrix + amounts.min() * np.eye(count)) is None:
-            return None
+    faint = not amounts.min() * GRAM_CONDITION > largest
+    if faint and trusted_cholesky(matrix + amounts.min() * np.eye(count)) is None:
+        return None
     # All the shifted systems go end to end in a single tridiagonal one.
     couplings, right = np.zeros((2, len(amounts), count))
     couplings[:, :-1], right[:, 0] = beside[1:], beside[0]

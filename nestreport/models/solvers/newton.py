@@ -132,9 +132,9 @@ class ScreenedDescent(Descent):
                 return point
             priority = np.where(point.beta == 0, np.abs(point.gradient), np.inf)
             priority[: self.free] = np.inf
-            held = np.count_nonzero(priority == np.inf)
-            room = held + min(np.count_nonzero(priority > l1) - held + 10, max(rows, held) // 2 + 1)
-            chosen = np.sort(np.argpartition(-priority, min(room, len(priority) - 1))[:room])
+            held, wanted = int(np.sum(priority == np.inf)), int(np.sum(priority > l1))
+            room = min(wanted + 10, held + max(rows, held) // 2 + 1, len(priority))
+            chosen = np.sort(np.argpartition(-priority, room - 1)[:room])
             descent = Descent(self.objective, self.x[:, chosen], self.free, self.units)
             start = Point(point.beta[chosen], point.eta, point.gradient[chosen])
             if (solved := descent.solve(start, l1, l2)) is None:

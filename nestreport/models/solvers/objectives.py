@@ -44,10 +44,12 @@ class Likelihood(ABC):
         return float(self.weights @ self._loss(self._with_offset(eta)))
 
     def gradient(self, eta: Floats) -> Floats:
-        return self.weights * self._slope(self._with_offset(eta))
+        gradient = self._slope(self._with_offset(eta))
+        gradient *= self.weights
+        return gradient
 
     def hessian(self, eta: Floats, x: Floats) -> Floats:
-        root = x * np.sqrt(self.weights * self._curvature(self._with_offset(eta)))[:, None]
+        root: Floats = x * np.sqrt(self.weights * self._curvature(self._with_offset(eta)))[:, None]
         return root.T @ root
 
     def _with_offset(self, eta: Floats) -> Floats:
@@ -98,7 +100,7 @@ class Binomial(Likelihood):
         return slope
 
     def _curvature(self, eta: Floats) -> Floats:
-        odds = np.exp(-np.abs(eta))
+        odds: Floats = np.exp(-np.abs(eta))
         return odds / (1 + odds) ** 2
 
 
