@@ -117,6 +117,11 @@ class Poisson(Likelihood):
         return np.exp(eta)
 
 
+def _exp(x: Floats) -> Floats:
+    """Stay finite, so that multiplying by a response of 0 gives 0."""
+    return np.exp(np.minimum(x, 700))
+
+
 class Tweedie(Likelihood):
     """Log link, with variance proportional to mean ** power. Power 2 is the gamma family."""
 
@@ -128,12 +133,12 @@ class Tweedie(Likelihood):
 
     def _loss(self, eta: Floats) -> Floats:
         def integral(rate: float) -> Floats:
-            return np.exp(rate * eta) / rate if rate else eta
+            return _exp(rate * eta) / rate if rate else eta
 
         return integral(2 - self.power) - self.y * integral(1 - self.power)
 
     def _slope(self, eta: Floats) -> Floats:
-        return np.exp((2 - self.power) * eta) - self.y * np.exp((1 - self.power) * eta)
+        return np.exp((2 - self.power) * eta) - self.y * _exp((1 - self.power) * eta)
 
     def _curvature(self, eta: Floats) -> Floats:
         expected = np.exp((2 - self.power) * eta)
