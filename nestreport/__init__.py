@@ -1,3 +1,51 @@
 """Nested cross-validation from R-style formulas, with a methods report of what ran."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from nestreport.errors import NestreportError
+
+if TYPE_CHECKING:
+    from nestreport.result import Result, load
+    from nestreport.spec.metric import Metric
+    from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Ridge
+    from nestreport.splits.folds import GroupKFold, KFold, LeaveOneGroupOut, Predefined
+    from nestreport.splits.holdout import Holdout
+    from nestreport.splits.temporal import Blocked, RollingOrigin
+    from nestreport.study import Study
+
 __version__ = "0.1.0"
+__all__ = [
+    "GLM",
+    "Blocked",
+    "ElasticNet",
+    "GroupKFold",
+    "Holdout",
+    "KFold",
+    "Lasso",
+    "LastValue",
+    "LeaveOneGroupOut",
+    "Metric",
+    "NestreportError",
+    "Predefined",
+    "Result",
+    "Ridge",
+    "RollingOrigin",
+    "Study",
+    "load",
+]
+
+# Names load on first use, so that `nestreport --help` need not wait for pandas.
+_MODULES = ("spec.models", "spec.metric", "splits.catalogue", "result", "study")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for module in _MODULES if name in __all__ else ():
+            if found := getattr(import_module(f"nestreport.{module}"), name, None):
+                globals()[name] = found
+                return found
+        raise AttributeError(f"module 'nestreport' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,5 @@
+"""The `nestreport` command."""
+
+from nestreport.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,1 @@
+"""Kinds of model. `solvers` holds the numerics."""

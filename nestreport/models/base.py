@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError
 from nestreport.metrics.outcomes import Outcomes
-from nestreport.spec.models import GridValue, ModelSpec
+from nestreport.spec.models import UNTUNABLE, GridValue, ModelSpec, Params
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
 from nestreport.splits.rows import RowSet
@@ -97,6 +97,9 @@ class Learner(ABC, Generic[S]):
 
     uses_formula = True  # else it gets no columns
     uses_history = False  # predicts from its group's earlier responses, or from its place in time
+    is_random = False  # draws on `Training.seed`
+    custom_code: str | None = None  # names the user's own code, if a rerun needs any
+    libraries: tuple[str, ...] = ()  # distributions it fits with, whose versions are recorded
     learned: tuple[str, ...] = ()  # what else it learns in each training set, for the report
 
     def __init__(self, spec: S, study: StudySpec) -> None:
@@ -107,6 +110,19 @@ class Learner(ABC, Generic[S]):
     def default_grid(self) -> dict[str, list[GridValue]]:
         """Axes to search beside the user's own."""
         return {}
+
+    def parameters(self) -> dict[str, bool]:
+        """What a grid may tune, and whether the spec already fixes it."""
+        fields = type(self.spec).model_fields
+        return {
+            name: getattr(self.spec, name) != field.default
+            for name, field in fields.items()
+            if name not in UNTUNABLE
+        }
+
+    def point(self, values: Params) -> S:
+        """The spec with these parameters set, and validated."""
+        return self.spec.from_mapping({**vars(self.spec), "grid": {}, **values})
 
     def check(self, terms: "Terms", points: Sequence[S]) -> None:
         """Raise `StudyError` for a formula or grid points that this learner cannot honour."""

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 PROCEDURE = "procedure"  # stands beside the models' names for "choose among all, then refit"
+NO_PREDICTORS = "no_predictors"  # the benchmark that every study has
 
 
 def _finite_or_none(value: float | None) -> float | None:

@@ -100,6 +100,7 @@ class DataInfo(Part):
     source: str
     notes: list[str]  # how the file was read
     columns: dict[str, str]  # name → SHA-256 of its values
+    coding: dict[str, str]  # name → its kind, and any order given to its labels
     fingerprint: str
 
 

@@ -1,51 +1,50 @@
 """What splits really keep apart, found from their rows and not from their scheme's word."""
 
-from functools import cache
-
 import numpy as np
 
-from nestreport.data.table import Rows
-from nestreport.splits.layout import Layout
+from nestreport.data.table import Floats, Rows
+from nestreport.splits.layout import Coded
 from nestreport.splits.rows import Partition, RowSet, Split
 
 
-class Inspector:
-    """Answers questions about splits, reading each partition's rows only once."""
+class Ranges:
+    """The least and greatest of some values in any set of rows, reading each partition once."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self._block_spans = cache(self._find_block_spans)
-        self.span = cache(self._span)
+    def __init__(self, values: Floats | Rows) -> None:
+        self._values = np.asarray(values, dtype=np.float64)
+        self._by_block: dict[Partition, tuple[list[float], list[float]]] = {}
 
-    def _find_block_spans(self, partition: Partition) -> tuple[list[int], list[int]]:
-        periods, blocks = self.layout.require_periods().codes, partition.block_of_row
-        first = np.full(len(partition.sizes) + 1, np.iinfo(np.intp).max)  # the last is block -1's
-        last = np.full(len(partition.sizes) + 1, -1)
-        np.minimum.at(first, blocks, periods)
-        np.maximum.at(last, blocks, periods)
-        return first.tolist(), last.tolist()
+    def __call__(self, rows: RowSet) -> tuple[float, float]:
+        partition = rows.partition
+        if partition not in self._by_block:
+            blocks = partition.block_of_row.astype(np.intp)
+            least = np.full(len(partition.sizes) + 1, np.inf)  # the last is for block -1
+            greatest = -least
+            with np.errstate(invalid="ignore"):
+                np.minimum.at(least, blocks, self._values)
+                np.maximum.at(greatest, blocks, self._values)
+            self._by_block[partition] = least.tolist(), greatest.tolist()
+        low, high = self._by_block[partition]
+        return min(map(low.__getitem__, rows.blocks)), max(map(high.__getitem__, rows.blocks))
 
-    def _span(self, rows: RowSet) -> tuple[int, int]:
-        """The first and last period."""
-        first, last = self._block_spans(rows.partition)
-        return min(map(first.__getitem__, rows.blocks)), max(map(last.__getitem__, rows.blocks))
 
-    def periods_ahead(self, split: Split) -> int:
-        """From the last training period to the first test one; positive if the test is later."""
-        return self.span(split.test)[0] - self.span(split.train)[1]
+def periods_ahead(split: Split, periods: Ranges) -> float:
+    """From the last training period to the first test one; positive if the test is later."""
+    return periods(split.test)[0] - periods(split.train)[1]
 
-    def periods_apart(self, split: Split) -> int:
-        """From the span of the test periods to the nearest training period on either side."""
-        first, last = self.span(split.test)
-        training = self.layout.require_periods().codes[split.train.mask()]
-        return int(np.maximum(first - training, training - last).min())
 
-    def shared_groups(self, split: Split) -> Rows:
-        groups = self.layout.require_groups()
-        tested = np.zeros(len(groups.labels) + 1, dtype=bool)
-        tested[groups.codes[split.test.mask()]] = True
-        shared = tested.take(groups.codes) & split.train.mask()
-        return np.unique(groups.codes[shared])
+def periods_apart(split: Split, periods: Coded) -> int:
+    """From the span of the test periods to the nearest training period on either side."""
+    test, training = periods.codes[split.test.mask()], periods.codes[split.train.mask()]
+    return int(np.maximum(test.min() - training, training - test.max()).min())
+
+
+def shared_group(split: Split, groups: Coded) -> str | None:
+    """A group with rows on both sides of the split, if there is one."""
+    tested = np.zeros(len(groups.labels) + 1, dtype=bool)
+    tested[groups.codes[split.test.rows()]] = True
+    shared = tested.take(groups.codes) & split.train.mask()
+    return groups.labels[groups.codes[shared.argmax()]] if shared.any() else None
 
 
 def overlaps(first: RowSet, second: RowSet) -> bool:

@@ -1,0 +1,229 @@
+"""The checks that stop a study before any fit. Each error ends with its code."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+from nestreport.errors import StudyError, counted
+from nestreport.formula import Response
+from nestreport.models.base import Sample
+from nestreport.models.model import Model
+from nestreport.spec.study import StudySpec
+from nestreport.splits.rows import RowSet, Split
+from nestreport.splits.scheme import Scheme, Structure
+from nestreport.splits.structure import (
+    Ranges,
+    escapes,
+    overlaps,
+    periods_ahead,
+    periods_apart,
+    shared_group,
+)
+
+KEEPING: dict[Structure, str] = {
+    "groups": "hold whole groups out",
+    "later": "put test periods after training ones",
+    "gap": "separate test periods from training ones",
+}
+
+
+def stop(code: str, text: str) -> NoReturn:
+    raise StudyError(f"{text} [{code}]")
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """The outer or the inner loop: its scheme and its distinct splits."""
+
+    name: str
+    scheme: Scheme
+    splits: Sequence[Split]
+    sample: Sample
+    periods: Ranges | None
+
+    @cached_property
+    def keeps(self) -> frozenset[Structure]:
+        """What every split keeps. A scheme that breaks its own promise stops the study."""
+        for split in self.splits:
+            if overlaps(split.train, split.test):
+                stop("inner_escapes", f"An {self.name} split trains on some of its test rows.")
+        promised = self.scheme.promises()
+        if promised is None:
+            return frozenset(kind for kind in ("groups", "later") if self._keeps(kind))
+        for kind in promised:
+            if not self._keeps(kind):
+                code = "group_overlap" if kind == "groups" else "time_order"
+                stop(code, f"The {self.name} scheme must {KEEPING[kind]}, and a split does not.")
+        return promised
+
+    def _keeps(self, kind: str) -> bool:
+        groups, periods = self.sample.layout.groups, self.sample.layout.periods
+        if kind == "groups":
+            return groups is not None and all(
+                shared_group(split, groups) is None for split in self.splits
+            )
+        if periods is None or self.periods is None:
+            return False
+        gap = getattr(self.scheme, "gap", 0)
+        if kind == "gap":
+            return all(periods_apart(split, periods) > gap for split in self.splits)
+        return all(periods_ahead(split, self.periods) > gap for split in self.splits)
+
+
+def check_nesting(searches: Iterable[tuple[RowSet, list[Split]]]) -> None:
+    for rows, splits in searches:
+        if escapes(splits, rows):
+            stop("inner_escapes", "An inner split uses rows outside its outer training set.")
+
+
+def check_structure(study: StudySpec, loops: Sequence[Loop]) -> str | None:
+    """Return what is wrong, if the author has waived it."""
+    outer, fault = loops[0], None
+    for loop in loops:
+        lost = outer.keeps - loop.keeps - ({"gap"} if "later" in loop.keeps else set())
+        if lost:
+            fault = f"The outer splits {KEEPING[min(lost)]}, but the inner splits do not."
+        elif not loop.keeps and (study.group or study.time):
+            fault = _ignored_structure(study, loop)
+        if fault:
+            break
+    if fault and "scheme_mismatch" not in study.waive:
+        wanted = "rolling_origin" if study.time and "groups" not in outer.keeps else "group_kfold"
+        stop(
+            "scheme_mismatch",
+            f"{fault} Scores would be too good. Use `{wanted}` in both loops, or give your reason "
+            'as waive = { scheme_mismatch = "…" }.',
+        )
+    return fault
+
+
+def _ignored_structure(study: StudySpec, loop: Loop) -> str:
+    faults = []
+    if groups := loop.sample.layout.groups:
+        shared = (shared_group(split, groups) for split in loop.splits)
+        example = next(group for group in shared if group is not None)
+        faults.append(f"put rows of one group ({study.group} {example}) in both training and test")
+    if study.time:
+        faults.append(f"train on periods of {study.time} that do not precede the test rows")
+    return f"The {loop.name} splits {', and '.join(faults)}."
+
+
+def check_predictors(
+    study: StudySpec, response: Response, models: Sequence[Model], loops: Sequence[Loop]
+) -> str | None:
+    """Return what is wrong, if the author has waived it."""
+    keeps = {kind for loop in loops for kind in loop.keeps}
+    for role in ("time", "exposure"):
+        if getattr(study, role) in response.columns and (
+            role == "time" or len(response.columns) == 1
+        ):
+            stop(
+                "outcome_in_predictors",
+                f"The `{role}` column may not be part of the response. Name another column.",
+            )
+    waived = None
+    for model in models:
+        for terms in model.terms:
+            if leaked := [name for name in response.columns if name in terms.columns]:
+                waived = _leak(study, response, model.name, leaked)
+            if "groups" in keeps and study.group in terms.fixed_columns:
+                stop(
+                    "held_out_factor",
+                    f"Model `{model.name}` has the group `{study.group}` as a fixed effect, but "
+                    "groups are held out, so a test group's effect is never known. Remove it.",
+                )
+            if keeps & {"later", "gap"} and study.time in terms.factor_columns:
+                stop(
+                    "held_out_factor",
+                    f"Model `{model.name}` has `{study.time}` as a factor, but periods are held "
+                    "out, so a test period's effect is never known. Use a numeric trend instead.",
+                )
+    return waived
+
+
+def _leak(study: StudySpec, response: Response, model: str, leaked: list[str]) -> str:
+    fault = (
+        f"Model `{model}` has `{leaked[0]}` among its predictors, and the response is made from it."
+    )
+    # A baseline in a change score, or the n of cbind(s, n - s), may well be known beforehand.
+    may_be_known = response.form != "Surv" and len(leaked) < len(response.columns)
+    if not (may_be_known and "outcome_in_predictors" in study.waive):
+        remedy = " Remove it" + ", or lag it" * bool(study.time) + "."
+        if may_be_known:
+            remedy += ' If it is known in advance, say so: waive = { outcome_in_predictors = "…" }.'
+        stop("outcome_in_predictors", fault + remedy)
+    return fault
+
+
+def check_timing(
+    study: StudySpec, response: Response, models: Sequence[Model], loops: Sequence[Loop]
+) -> None:
+    lags = [
+        lag
+        for model in models
+        for terms in model.terms
+        for lag in terms.lags
+        if lag.column in response.columns
+    ]
+    for loop in loops:
+        if "later" in loop.keeps and study.family == "cox":
+            stop(
+                "time_order",
+                f"The {loop.name} splits train on earlier entrants, whose follow-up can run past "
+                "the origin and so reveal the future. Use `blocked` or a grouped scheme instead.",
+            )
+        ahead = study.lead
+        if (
+            ahead
+            and loop.periods
+            and "later" in loop.keeps
+            and any(periods_ahead(split, loop.periods) < ahead for split in loop.splits)
+        ):
+            stop(
+                "short_lag",
+                f"With lead = {ahead}, training must end {ahead} periods before a test row, and in "
+                f"the {loop.name} loop it does not. Use rolling origin with gap = {ahead - 1}.",
+            )
+        if not lags:
+            continue
+        shortest, longest = (pick(lags, key=lambda lag: lag.periods) for pick in (min, max))
+        gap, horizon = getattr(loop.scheme, "gap", 0), getattr(loop.scheme, "horizon", None)
+        if not ahead and not horizon:
+            stop(
+                "short_lag",
+                f"`{shortest.name}` is a lag of the response, and the {loop.name} scheme has no "
+                "origin. Set `lead` to how many periods ahead each prediction is made.",
+            )
+        needed = ahead or gap + horizon
+        if shortest.periods < needed:
+            why = f"lead = {ahead}" if ahead else f"{loop.name} gap {gap} + horizon {horizon}"
+            stop(
+                "short_lag",
+                f"`{shortest.name}` would not yet be known when predicting"
+                f" {counted(needed, 'period')} ahead ({why}). Use a lag of at least {needed}"
+                + ("." if ahead else ", or set `lead` if predictions are updated each period."),
+            )
+        if "gap" in loop.keeps and gap < longest.periods:
+            stop(
+                "short_lag",
+                f"`{longest.name}` would carry test responses into the training rows after a "
+                f"block. Give the {loop.name} scheme a gap of at least {longest.periods}.",
+            )
+
+
+def check_classes(study: StudySpec, sample: Sample, loops: Sequence[Loop]) -> None:
+    if study.family not in ("binomial", "multinomial", "ordinal", "cox"):
+        return
+    ranges = Ranges(sample.outcomes.extra.get("status", sample.outcomes.observed))
+    for loop in loops:
+        for split in loop.splits:
+            least, greatest = ranges(split.train)
+            lacks = {"cox": greatest == 0, "binomial": greatest == 0 or least == 1}
+            if lacks.get(study.family, least == greatest):
+                stop(
+                    "one_class",
+                    f"An {loop.name} training set of {counted(split.train.size, 'row')} has "
+                    f"{'no events' if study.family == 'cox' else 'only one class'}, so nothing can "
+                    "be learned from it. Stratify, use larger training sets, or get more events.",
+                )

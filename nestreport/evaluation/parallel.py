@@ -1,0 +1,125 @@
+"""Running tasks here, in worker processes, or on a Dask cluster, with the same results."""
+
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from nestreport.errors import NestreportError, StudyError
+from nestreport.evaluation.tasks import Job, Task, TaskResult, perform
+from nestreport.models.model import Fitter
+
+_resident = threading.local()  # a worker's latest job, with its caches
+_limit_lock = threading.Lock()
+_limits = ExitStack()
+_limit_holders = 0
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_n_modules: int) -> ThreadpoolController:
+    """Finding the pools takes milliseconds, so look again only after an import."""
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS limits belong to the process, so the last thread to leave is the one to lift them."""
+    global _limit_holders
+    import scipy.linalg  # noqa: F401  # it has a BLAS of its own, which must load to be limited
+
+    with _limit_lock:
+        _limit_holders += 1
+        _limits.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            _limit_holders -= 1
+            if not _limit_holders:
+                _limits.close()
+
+
+def _perform_in_worker(job: Job, task: Task, position: int) -> tuple[int, TaskResult]:
+    if getattr(_resident, "token", None) != job.token:
+        _resident.token, _resident.job, _resident.fitter = (
+            job.token,
+            job,
+            Fitter(job.sample, job.study),
+        )
+    with one_blas_thread():
+        return position, perform(_resident.job, task, _resident.fitter)
+
+
+class Workers:
+    """A context in which `perform` yields tasks' positions and results as they finish."""
+
+    def __init__(self, job: Job, fitter: Fitter, jobs: int | None) -> None:
+        if jobs is not None and (not isinstance(jobs, int) or not (jobs >= 1 or jobs == -1)):
+            raise StudyError(
+                f"`jobs` should be a number of processes, or -1 for all cores, not {jobs!r}."
+            )
+        self._job, self._fitter, self._jobs = job, fitter, jobs
+        self._parallel: Any = None
+        self._stack = ExitStack()
+
+    def __enter__(self) -> "Workers":
+        # Unless joblib has been imported, nobody can have configured it.
+        if self._jobs == 1 or (self._jobs is None and "joblib" not in sys.modules):
+            return self
+        import joblib
+
+        backend, configured = joblib.parallel.get_active_backend()
+        if self._jobs is None and configured in (None, 1):
+            return self
+        if client := getattr(backend, "client", None):
+            # Every worker gets the data once, so losing one loses nothing.
+            self._stack.enter_context(
+                joblib.parallel_config("dask", client=client, scatter=[self._job])
+            )
+        self._parallel = self._stack.enter_context(
+            joblib.Parallel(
+                self._jobs or configured, return_as="generator_unordered", max_nbytes="64K"
+            )
+        )
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+
+    def perform(self, tasks: Sequence[Task]) -> Iterator[tuple[int, TaskResult]]:
+        if self._parallel is None:
+            return (
+                (position, perform(self._job, task, self._fitter))
+                for position, task in enumerate(tasks)
+            )
+        calls = (
+            (_perform_in_worker, (self._job, task, position), {})
+            for position, task in enumerate(tasks)
+        )
+        return iter(self._parallel(calls))
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Send the tasks of runs in this context to a dask.distributed scheduler."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise NestreportError(
+            'A cluster needs Dask. Install it: pip install "dask[distributed]"'
+        ) from None
+    import joblib
+
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise NestreportError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from None
+    with client, joblib.parallel_config("dask", client=client):
+        yield

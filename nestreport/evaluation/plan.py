@@ -1,0 +1,194 @@
+"""Every split of both loops, made and checked before the first fit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from nestreport.checks import design
+from nestreport.errors import StudyError, counted
+from nestreport.evaluation.prepare import Problem
+from nestreport.metrics.held_out import held_out
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.models.model import Model, build_model
+from nestreport.record.results import Fits
+from nestreport.spec.models import LastValue
+from nestreport.spec.study import StudySpec
+from nestreport.splits.catalogue import scheme_for
+from nestreport.splits.folds import GroupKFold, KFold
+from nestreport.splits.rows import Partition, RowSet, Split
+from nestreport.splits.scheme import Request, Scheme, Structure, refuse_too_many
+from nestreport.splits.stream import Stream
+from nestreport.splits.structure import Ranges
+from nestreport.splits.temporal import RollingOrigin, by_period, within
+
+LAST_VALUE = "last_value"
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    problem: Problem
+    study: StudySpec  # every default resolved
+    outer: Scheme
+    inner: Scheme
+    splits: list[Split]
+    searches: list[
+        list[Split]
+    ]  # each outer split's inner ones, then the final; [] if none is tuned
+    final_rows: RowSet
+    keeps: frozenset[Structure] = frozenset()  # what the outer splits keep apart
+    inner_keeps: frozenset[Structure] = frozenset()
+    waived: dict[str, str] = field(default_factory=dict)  # a stopping check's code → what it found
+    on_trial: Model | None = None  # `last_value`, kept as a benchmark if it turns out to be defined
+
+    @property
+    def benchmarks(self) -> list[Model]:
+        return [*self.problem.benchmarks, *filter(None, [self.on_trial])]
+
+    @cached_property
+    def searched(self) -> list[Model]:
+        """The models that the inner loop scores."""
+        return _searched(self.problem)
+
+    @cached_property
+    def inner_splits(self) -> list[Split]:
+        """Without repeats: rolling origins have most of theirs in common."""
+        return list(dict.fromkeys(split for search in self.searches for split in search))
+
+    @property
+    def fits(self) -> Fits:
+        problem, sizes = self.problem, [len(search) for search in self.searches] or [0]
+        candidates = len(problem.candidates) if len(problem.candidates) > 1 else 0
+        tuned_benchmarks = sum(len(model.candidates) for model in self.searched) - candidates
+        # Under `best`, the procedure's choice is always its own model's too.
+        own = len(problem.models) - (self.study.selection == "best" or len(problem.models) == 1)
+        return Fits(
+            inner=sum(sizes[:-1]) * candidates,
+            outer=len(self.splits),
+            final_inner=sizes[-1] * candidates,
+            final=1,
+            other=sum(sizes) * tuned_benchmarks + len(self.splits) * (own + len(self.benchmarks)),
+        )
+
+
+def _searched(problem: Problem) -> list[Model]:
+    tuned = [
+        model
+        for model in problem.benchmarks
+        if len(model.candidates) > 1 and model.name not in problem.unavailable
+    ]
+    return [*(problem.models if len(problem.candidates) > 1 else []), *tuned]
+
+
+@contextmanager
+def _blaming(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except StudyError as error:
+        raise StudyError(f"{subject} {error}") from error.__cause__
+
+
+def _made(scheme: Scheme, request: Request) -> list[Split]:
+    splits = scheme.make(request)
+    if not splits or not all(split.train.blocks for split in splits):
+        raise StudyError(
+            "leaves a split with no usable rows. Use a shorter gap, or a longer window."
+        )
+    return splits
+
+
+def make_plan(problem: Problem) -> Plan:
+    study, layout, rows = problem.study, problem.sample.layout, problem.rows
+    stream = Stream(str(study.seed))
+    everything = Partition("all", layout.n_rows, rows, np.zeros(len(rows), dtype=np.intp)).whole()
+    request = Request(layout, everything, "outer", stream.child("outer"))
+    with _blaming("The outer scheme"):
+        default = RollingOrigin() if study.time else GroupKFold() if study.group else KFold()
+        outer = (scheme_for(study.outer) if study.outer else default).with_defaults(layout)
+        if {"later", "gap"} & (outer.promises() or set()):
+            request = replace(request, rows=by_period(request))
+        outer = outer.as_outer(request)
+        splits = _made(outer, request)
+    with _blaming("The inner scheme"):
+        inner = scheme_for(study.inner) if study.inner else outer.default_inner(request)
+        inner = inner.with_defaults(layout)
+
+    final_rows = request.rows
+    if window := getattr(outer, "window", None):
+        final_rows = within(
+            final_rows, final_rows.blocks[-1] + 1 - window, final_rows.blocks[-1] + 1
+        )
+    parents = [*(split.train for split in splits), final_rows]
+    names = [*(f"inner {split.repeat}.{split.fold}" for split in splits), "final"]
+    searches = []
+    if _searched(problem):
+        for parent, name in zip(parents, names, strict=True):
+            with _blaming(f"The inner scheme, in a training set of {counted(parent.size, 'row')},"):
+                searches.append(_made(inner, Request(layout, parent, name, stream.child(name))))
+                refuse_too_many(len(searches[0]) * len(parents))
+        design.check_nesting(zip(parents, searches, strict=True))
+
+    study = study.model_copy(update={"outer": outer, "inner": inner})
+    plan = _checked(Plan(problem, study, outer, inner, splits, searches, final_rows))
+    return replace(plan, on_trial=_last_value(plan))
+
+
+def _checked(plan: Plan) -> Plan:
+    problem, study, sample = plan.problem, plan.study, plan.problem.sample
+    periods = Ranges(sample.layout.periods.codes) if sample.layout.periods else None
+    loops = [design.Loop("outer", plan.outer, plan.splits, sample, periods)]
+    if plan.searches:
+        loops.append(design.Loop("inner", plan.inner, plan.inner_splits, sample, periods))
+    models = [*problem.models, *problem.benchmarks]
+    found = {
+        "scheme_mismatch": design.check_structure(study, loops),
+        "outcome_in_predictors": design.check_predictors(study, problem.response, models, loops),
+    }
+    design.check_timing(study, problem.response, models, loops)
+    design.check_classes(study, sample, loops)
+    _check_scorable(plan)
+    for model in models:
+        for terms in model.terms if model.name not in problem.unavailable else []:
+            problem.fitter.designer.check(terms, problem.rows)
+    waived = {code: fault for code, fault in found.items() if fault}
+    return replace(plan, keeps=loops[0].keeps, inner_keeps=loops[-1].keeps, waived=waived)
+
+
+def _check_scorable(plan: Plan) -> None:
+    """Refuse splits on which the loss, or the selection rule, would mean little."""
+    loss, outcomes, study = plan.problem.loss, plan.problem.sample.outcomes, plan.study
+    one_se = study.selection == "one_se"
+    if one_se and any(search[-1].fold == 0 for search in plan.searches):
+        raise StudyError(
+            'selection = "one_se" needs a standard error, and so at least two inner folds or '
+            'origins. Add some, or use selection = "best".'
+        )
+    if not getattr(loss, "requires", None):
+        return
+    for name, splits in [("outer", plan.splits), *(("inner", search) for search in plan.searches)]:
+        held = [held_out(outcomes, split.train.rows, split.test.rows(), [loss]) for split in splits]
+        undefined = sum(not loss.is_defined(fold) for fold in held)
+        by_fold = study.aggregation == "fold_mean" or (one_se and name == "inner")
+        if (by_fold and 2 * undefined > len(held)) or not loss.is_defined(Outcomes.join(held)):
+            design.stop(
+                "one_class",
+                f"The {loss.label} is undefined in {undefined} of {len(held)} {name} test folds, "
+                "given their responses. Use larger or stratified folds, another `loss`"
+                + (', or aggregation = "pooled".' if study.aggregation == "fold_mean" else "."),
+            )
+
+
+def _last_value(plan: Plan) -> Model | None:
+    study = plan.study
+    named = {**study.models, **study.benchmarks}
+    if LAST_VALUE in named or any(
+        isinstance(spec, LastValue) and spec.season == 1 for spec in named.values()
+    ):
+        return None
+    # A last value of 0 or 1 has an infinite log loss, which clipping would hide.
+    has_classes = study.levels or study.family == "cox" or study.loss == "log_loss"
+    if has_classes or not (study.lead or "later" in plan.keeps):
+        return None
+    return build_model(LAST_VALUE, LastValue(), study, plan.problem.sample.table, [])

@@ -1,0 +1,264 @@
+"""The final model, stored as plain data and applied to new rows."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nestreport.data import Wanted, read_table
+from nestreport.data.table import Column, Floats, Table
+from nestreport.errors import DataError, FitError, RecordError, counted, listing
+from nestreport.evaluation.outcome import classes_of, code_outcome
+from nestreport.evaluation.parallel import one_blas_thread
+from nestreport.evaluation.prepare import response_of
+from nestreport.evaluation.run import Evaluation
+from nestreport.evaluation.sample import coded, log_exposure, missing_cells, with_lags
+from nestreport.formula import Designer, Lag
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.models.base import Features, Fit, Learner, Sample
+from nestreport.models.catalogue import learner_for
+from nestreport.record.model import StoredModel
+from nestreport.spec.read import ReadOptions
+from nestreport.spec.study import StudySpec
+from nestreport.splits.layout import Coded, Layout
+
+
+def model_state(evaluation: Evaluation) -> dict[str, Any]:
+    final, study, problem = evaluation.final, evaluation.study, evaluation.plan.problem
+    table, terms = problem.sample.table, final.candidate.terms
+    uses_history = final.model.learner.uses_history
+    time = table[study.time] if study.time and (terms.lags or uses_history) else None
+    names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
+    names += [study.time, study.group] if time else []
+    names += problem.response.columns if uses_history else []
+    return StoredModel(
+        model=final.model.name,
+        kinds={name: table[name].kind for name in names if name},
+        predictors=list(terms.columns),
+        lags=[(lag.column, lag.periods) for lag in terms.lags],
+        periods=np.unique(time.values[~np.isnan(time.values)]).tolist() if time else [],
+        period_levels=list(time.levels) if time else [],
+        design=final.encoding.state(),
+        fit=final.fit.state(),
+    ).model_dump(mode="json")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    study: StudySpec
+    stored: StoredModel
+    live_fit: Fit | None = None  # needed only by a fit with no plain form
+
+    @cached_property
+    def learner(self) -> Learner[Any]:
+        return learner_for(self.study.models[self.stored.model], self.study)
+
+    def read(self, source: Any, also: Sequence[str] = ()) -> Table:
+        """Read new data as the development data were: a label stays one if it looks numeric."""
+        study, kinds = self.study, self.stored.kinds
+        labels = {
+            name: "label" for name, kind in kinds.items() if kind == "label" and name != study.time
+        }
+        # Where the header or the sheet was belongs to the old file; what cells mean carries over.
+        options = ReadOptions.from_mapping(
+            {"types": labels | study.read.types}
+            | {key: getattr(study.read, key) for key in ("missing", "dates", "decimal", "case")}
+        )
+        groups = [study.group] if study.group else []
+        time = study.time if study.time in kinds else None
+        return read_table(source, options, Wanted([*kinds, *also], False, groups, time)).table
+
+    def predict(self, new: Table, history: Table | None = None) -> Floats:
+        """NaN, with a warning, for a row that the study itself would have excluded."""
+        sample, origin = self._sample(new, history)
+        usable = self._usable(sample, new.n_rows)
+        rows = usable.nonzero()[0]
+        designer = Designer(
+            sample.table, impute=self.study.missing == "impute", functions=self.study.functions
+        )
+        encoding = designer.restore(self.stored.design)
+        exposure = log_exposure(self.study, sample.table, usable)
+        features = Features(
+            Sample(sample.table, sample.outcomes, sample.layout, exposure), encoding, rows, origin
+        )
+        classes = classes_of(self.study)
+        predicted = np.full((new.n_rows, *([len(classes)] if classes else [])), np.nan)
+        try:
+            with one_blas_thread():
+                predicted[rows] = self._fit().predict(features)[0]
+        except FitError as error:
+            remedy = " Give the earlier rows as `history`." * self.learner.uses_history
+            raise DataError(
+                f"The final model cannot predict these rows: {error}.{remedy}"
+            ) from None
+        for factor, count in encoding.unseen(rows).items():
+            _warn(
+                f"{counted(count, 'row')} with a new level of {factor} got the average over its"
+                " known levels."
+            )
+        if count := encoding.extrapolated(rows):
+            _warn(
+                f"A spline was extrapolated beyond its training range for {counted(count, 'row')}."
+            )
+        return predicted
+
+    def _fit(self) -> Fit:
+        if self.stored.fit is not None:
+            try:
+                return self.learner.restore(self.stored.fit)
+            except (KeyError, IndexError, TypeError, ValueError) as error:
+                raise RecordError(
+                    f"The stored model is damaged ({error!r}). Run the study again."
+                ) from None
+        if self.live_fit is None:
+            raise RecordError(
+                f"The final model, `{self.stored.model}`, is not stored, since that would take a "
+                "pickle. Give the development data (`data=` or --data), and it is fitted again."
+            )
+        return self.live_fit
+
+    def _sample(self, new: Table, history: Table | None) -> tuple[Sample, int | None]:
+        """The new rows, then the history's, with lags built; and the last period observed."""
+        study, stored = self.study, self.stored
+        needed = [
+            *stored.predictors,
+            study.exposure,
+            *([study.time, study.group] if stored.periods else []),
+        ]
+        _require(new, [name for name in needed if name], "new data")
+        if not stored.periods or not study.time:
+            nothing = np.full(new.n_rows, np.nan)
+            return Sample(new, Outcomes(nothing, nothing), Layout(new.n_rows), None), None
+
+        lags = [Lag(column, periods) for column, periods in stored.lags]
+        past = [study.time, study.group, *(lag.column for lag in lags)]
+        _require(
+            history or new,
+            [name for name in past if name],
+            "history" if history else "new data (give `history`?)",
+        )
+        parts = [new, *([history] if history else [])]
+        table = Table(
+            {name: _stacked(name, parts) for name in stored.kinds},
+            sum(part.n_rows for part in parts),
+        )
+        periods, last_developed = self._periods(table[study.time])
+        layout = Layout(table.n_rows, coded(table, study.group), periods)
+        # Where a row is in both, the history's stands for it.
+        keys = periods.codes + len(periods.labels) * (layout.groups.codes if layout.groups else 0)
+        sources = np.ones(table.n_rows, dtype=bool)
+        sources[: new.n_rows] = ~np.isin(keys[: new.n_rows], keys[new.n_rows :])
+        observed = np.full(table.n_rows, np.nan)
+        if self.learner.uses_history and history:
+            _require(history, response_of(study).columns, "history")
+            unweighted = study.model_copy(update={"weights": None})
+            observed[new.n_rows :] = code_outcome(
+                unweighted, response_of(study), history
+            ).values.observed
+        origin = int(periods.codes[new.n_rows :].max()) if history else last_developed
+        outcomes = Outcomes(observed, np.ones(table.n_rows))
+        return Sample(with_lags(table, layout, lags, sources), outcomes, layout, None), origin
+
+    def _periods(self, time: Column) -> tuple[Coded, int]:
+        """Number periods as the development data did, continuing past their last."""
+        stored = self.stored
+        known = Column(
+            stored.kinds[str(self.study.time)],
+            np.array(stored.periods),
+            tuple(stored.period_levels),
+        )
+        both = _joined(f"`{self.study.time}`", [known, time])
+        codes, labels = both.codes()
+        count = len(stored.periods)
+        if (codes[:count] != np.arange(count)).any():
+            stray = labels[int((codes[:count] != np.arange(count)).argmax())]
+            raise DataError(
+                f"The period {stray} falls before or between those of the development data, which "
+                "would change what a lag means. Leave it out."
+            )
+        steps = np.diff(np.unique(both.values[codes >= 0]))
+        if (
+            count > 1
+            and known.kind != "label"
+            and (jumps := steps > 1.5 * steps[: count - 1].max()).any()
+        ):
+            at = int(jumps.argmax())
+            raise DataError(
+                f"Periods are missing between {labels[at]} and {labels[at + 1]}, so a step back "
+                "would reach further than it did in development. Include them in `history` or in "
+                "the new data."
+            )
+        return Coded(codes[count:], labels), count - 1
+
+    def _usable(self, sample: Sample, n_new: int) -> Any:
+        study, stored = self.study, self.stored
+        usable = np.arange(sample.table.n_rows) < n_new
+        roles = [
+            name
+            for name in (study.exposure, study.time, study.group)
+            if name and name in stored.kinds
+        ]
+        roles = [name for name in roles if stored.periods or name == study.exposure]
+        missing = missing_cells(
+            sample.table, [*roles, *stored.predictors * (study.missing != "impute")], usable
+        )
+        if missing and study.missing != "drop":
+            raise DataError(
+                f"The new data have missing values in {listing(f'`{name}`' for name in missing)}, "
+                "and the study had no way to fill them. Fill them in or remove those rows."
+            )
+        missing |= missing_cells(sample.table, [Lag(*lag).name for lag in stored.lags], usable)
+        for cells in missing.values():
+            usable &= ~cells
+        if missing:
+            text = (
+                f"{counted(n_new - int(usable.sum()), 'row')} of {n_new:,} cannot be predicted, for"
+                f" want of {listing(missing)}."
+            )
+            text += " Give the earlier rows as `history`." * bool(stored.lags)
+            if not usable.any():
+                raise DataError(text)
+            _warn(text)
+        return usable
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, stacklevel=4)
+
+
+def _require(table: Table, names: Sequence[str], what: str) -> None:
+    if absent := [f"`{name}`" for name in dict.fromkeys(names) if name not in table]:
+        raise DataError(f"The final model needs {listing(absent)} in the {what}.")
+
+
+def _stacked(name: str, tables: Sequence[Table]) -> Column:
+    blanks = (Column("number", np.full(table.n_rows, np.nan)) for table in tables)
+    return _joined(
+        f"`{name}`", [table.get(name, blank) for table, blank in zip(tables, blanks, strict=True)]
+    )
+
+
+def _joined(name: str, columns: Sequence[Column]) -> Column:
+    kinds = sorted({column.kind for column in columns if not np.isnan(column.values).all()}) or [
+        "number"
+    ]
+    if len(kinds) > 1:
+        raise DataError(
+            f"{name} holds {kinds[0]}s in one table and {kinds[1]}s in another. Make them alike."
+        )
+    levels = {label: None for column in columns for label in column.levels}
+    place = {label: at for at, label in enumerate(levels)}
+    values = [
+        (
+            np.array([*map(place.get, column.levels), np.nan])[
+                np.nan_to_num(column.values, nan=-1).astype(np.intp)
+            ]
+            if column.kind == "label"
+            else column.values
+        )
+        for column in columns
+    ]
+    return Column(kinds[0], np.concatenate(values), tuple(levels))

@@ -1,0 +1,204 @@
+"""A study meets its data: the response is coded, grids expanded and rows chosen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nestreport.data import Reading, Wanted, read_table
+from nestreport.data.table import Rows
+from nestreport.errors import StudyError, listing
+from nestreport.evaluation.outcome import WITH_CLASSES, code_outcome
+from nestreport.evaluation.rows import RowFlow, choose_rows
+from nestreport.evaluation.sample import (
+    coded,
+    log_exposure,
+    missing_cells,
+    panel_of,
+    require_columns,
+    with_lags,
+)
+from nestreport.formula import Lag, Response, parse
+from nestreport.metrics.catalogue import DEFAULTS, measures_of
+from nestreport.metrics.measure import Measure
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.models.base import Sample
+from nestreport.models.model import Candidate, Fitter, Model, build_model
+from nestreport.record.base import NO_PREDICTORS
+from nestreport.spec import limits
+from nestreport.spec.models import GLM, ModelSpec
+from nestreport.spec.study import StudySpec
+from nestreport.splits.layout import Coded, Layout
+from nestreport.splits.panel import Panel
+from nestreport.splits.scheme import quantile_bins
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Everything about a study and its data but the splits."""
+
+    study: StudySpec  # defaults resolved, except the schemes'
+    reading: Reading
+    response: Response
+    sample: Sample
+    flow: RowFlow
+    models: list[Model]
+    benchmarks: list[Model]
+    unavailable: dict[str, str]  # benchmark → why these rows cannot serve it
+    measures: dict[str, Measure]  # the loss first
+
+    @property
+    def loss(self) -> Measure:
+        return next(iter(self.measures.values()))
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.flow.used.nonzero()[0]
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return [candidate for model in self.models for candidate in model.candidates]
+
+    @cached_property
+    def fitter(self) -> Fitter:
+        return Fitter(self.sample, self.study)
+
+
+def columns_of(models: Iterable[Model]) -> list[str]:
+    """The columns that these models read without a lag."""
+    return list(
+        dict.fromkeys(name for model in models for terms in model.terms for name in terms.columns)
+    )
+
+
+def lags_of(models: Iterable[Model]) -> list[Lag]:
+    return list(
+        dict.fromkeys(lag for model in models for terms in model.terms for lag in terms.lags)
+    )
+
+
+def read_data(study: StudySpec, source: Any) -> Reading:
+    specs = [*study.models.values(), *study.benchmarks.values()]
+    formulas = [
+        parse(text)
+        for text in {study.formula: 0, **{spec.formula: 0 for spec in specs if spec.formula}}
+    ]
+    roles = study.roles
+    names = [name for formula in formulas for name in formula.mentioned]
+    # A placeholder may stand for a column.
+    axes = [axis for spec in specs for axis in spec.grid.values() if isinstance(axis, list)]
+    names += [value for axis in axes for value in axis if isinstance(value, str)]
+    wanted = Wanted(
+        names=[*names, *roles.values(), *study.subgroups],
+        everything=any(formula.has_dot for formula in formulas),
+        identifiers=[
+            roles[key] for key in ("group", "outer.column", "inner.column") if key in roles
+        ],
+        time=study.time,
+    )
+    return read_table(source, study.read, wanted)
+
+
+def response_of(study: StudySpec) -> Response:
+    response = parse(study.formula).response
+    if response is None:
+        raise StudyError('The study\'s `formula` needs a response left of the `~`, as in "y ~ x".')
+    return response
+
+
+def prepare(study: StudySpec, reading: Reading) -> Problem:
+    table, response = reading.table, response_of(study)
+    require_columns(
+        table, [*study.roles.items(), *(("subgroups", name) for name in study.subgroups)]
+    )
+    study, outcomes = code_outcome(study, response, table)
+
+    reserved = {*response.columns, *study.roles.values()}
+    dot = [name for name in table if name not in reserved]
+    models = [build_model(name, spec, study, table, dot) for name, spec in study.models.items()]
+    if (count := sum(len(model.candidates) for model in models)) > limits.CANDIDATES:
+        raise StudyError(
+            f"The models have {count:,} grid points, past the limit of {limits.CANDIDATES:,}. Use"
+            " fewer."
+        )
+    benchmarks = [
+        build_model(name, spec, study, table, dot) for name, spec in _benchmarks(study).items()
+    ]
+
+    fold_columns = [name for key, name in study.roles.items() if key.endswith(".column")]
+    layout = Layout(
+        table.n_rows,
+        groups=coded(table, study.group),
+        periods=coded(table, study.time),
+        fold_columns={name: Coded(*table[name].codes()) for name in fold_columns},
+        observed=outcomes.observed,
+    )
+    table = with_lags(table, layout, lags_of([*models, *benchmarks]))
+    flow = choose_rows(
+        study, table, outcomes, columns_of(models), [lag.name for lag in lags_of(models)]
+    )
+    layout = _with_strata(layout, study, outcomes, flow.used.nonzero()[0])
+    sample = Sample(table, outcomes, layout, log_exposure(study, table, flow.used))
+
+    unavailable = {}
+    for model in benchmarks:
+        needed = [lag.name for lag in lags_of([model])]
+        needed += columns_of([model]) if study.missing != "impute" else []
+        if missing := missing_cells(table, needed, flow.used):
+            unavailable[model.name] = (
+                f"it needs {listing(missing)}, missing in some of the rows used"
+            )
+
+    study = _with_default_measures(study, layout)
+    needs_past = "mase" in [study.loss, *(study.metrics or [])] and layout.periods
+    measures = measures_of(
+        study,
+        weighted=bool(study.weights) or "trials" in outcomes.extra,
+        previous_row=panel_of(layout, "`mase`").earlier(1) if needs_past else None,
+    )
+    if unmeasured := [name for name in study.acceptance if name not in measures]:
+        raise StudyError(
+            f"`acceptance` names {listing(unmeasured)}, which is not measured. Add it to `metrics`."
+        )
+    resolved = {
+        "models": {model.name: model.spec for model in models},
+        "benchmarks": {model.name: model.spec for model in benchmarks},
+        "aggregation": study.aggregation or next(iter(measures.values())).aggregation,
+    }
+    study = study.model_copy(update=resolved)
+    return Problem(
+        study, reading, response, sample, flow, models, benchmarks, unavailable, measures
+    )
+
+
+def _with_default_measures(study: StudySpec, layout: Layout) -> StudySpec:
+    defaults = DEFAULTS[str(study.family)]
+    forecasts = study.time and (study.outer is None or study.outer.scheme == "rolling_origin")
+    if study.metrics is None and forecasts and "mae" in defaults and not Panel(layout).repeated():
+        defaults = [*defaults, "mase"]
+    loss = study.loss or defaults[0]
+    metrics = (
+        [name for name in defaults if name != loss] if study.metrics is None else study.metrics
+    )
+    return study.model_copy(update={"loss": loss, "metrics": metrics})
+
+
+def _benchmarks(study: StudySpec) -> dict[str, ModelSpec]:
+    automatic = {} if NO_PREDICTORS in study.models else {NO_PREDICTORS: GLM("~ 1")}
+    return {**automatic, **study.benchmarks}
+
+
+def _with_strata(layout: Layout, study: StudySpec, outcomes: Outcomes, rows: Rows) -> Layout:
+    has_classes = study.family in WITH_CLASSES or (
+        study.family == "binomial" and "trials" not in outcomes.extra
+    )
+    if not has_classes and not any(
+        getattr(scheme, "stratify", False) for scheme in (study.outer, study.inner)
+    ):
+        return layout
+    values = outcomes.extra.get("status", outcomes.observed)[rows]
+    strata = np.full(layout.n_rows, -1)
+    strata[rows] = values if has_classes else quantile_bins(values)
+    return replace(layout, strata=strata, has_classes=has_classes)

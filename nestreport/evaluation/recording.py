@@ -1,0 +1,234 @@
+"""An evaluation, written down as a record."""
+
+import platform
+from collections import Counter
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from nestreport import __version__
+from nestreport.evaluation import ledger, summaries, wording
+from nestreport.evaluation.diagram import diagram
+from nestreport.evaluation.outcome import classes_of
+from nestreport.evaluation.parallel import one_blas_thread
+from nestreport.evaluation.plan import Plan
+from nestreport.evaluation.predict import model_state
+from nestreport.evaluation.run import Evaluation
+from nestreport.inference.diagnostics import diagnose
+from nestreport.inference.estimates import scores
+from nestreport.inference.methods import METHODS
+from nestreport.inference.tables import to_tables
+from nestreport.record.base import PROCEDURE
+from nestreport.record.descriptions import DataInfo, MeasureInfo, RowCounts
+from nestreport.record.diagnostics import Diagnostics
+from nestreport.record.results import (
+    Candidate,
+    CandidateScores,
+    Coefficient,
+    FinalModel,
+    LearnedValue,
+    OuterFold,
+)
+from nestreport.record.schema import Record, Run
+from nestreport.record.tables import table_hash
+from nestreport.spec.study import StudySpec
+from nestreport.splits.layout import Coded
+
+# Keys that cannot change a number, given the same values of the data.
+PRESENTATION = frozenset({"data", "read", "title", "document"})
+
+
+def study_keys(study: StudySpec) -> dict[str, Any]:
+    """The study as plain data. Of the data's path it keeps the name, and not the user's folders."""
+    return study.model_dump(mode="json", by_alias=True) | {
+        "data": study.data and PurePath(study.data).name
+    }
+
+
+def run_id(study: StudySpec, data: DataInfo) -> str:
+    keys = {key: value for key, value in study_keys(study).items() if key not in PRESENTATION}
+    # The order of models and of axes decides ties, so it counts too.
+    order = [[name, *spec.grid] for name, spec in study.models.items()]
+    return summaries.digest([keys, order, data.fingerprint])[:12]
+
+
+def record_run(evaluation: Evaluation) -> Run:
+    with one_blas_thread(), np.errstate(all="ignore"):
+        tables = to_tables(evaluation.outer, classes_of(evaluation.study))
+        tables |= ledger.split_tables(evaluation.plan) | ledger.score_tables(
+            evaluation.plan, evaluation.loops
+        )
+        model = model_state(evaluation)
+        hashes = {name: table_hash(table) for name, table in tables.items()}
+        hashes |= {"rows": table_hash(tables["blocks"][["row"]]), "model": summaries.digest(model)}
+        return Run(_record(evaluation, hashes), tables, model)
+
+
+def _record(evaluation: Evaluation, hashes: dict[str, str]) -> Record:
+    plan, problem, study = evaluation.plan, evaluation.plan.problem, evaluation.study
+    data, final = summaries.data_info(problem), _final_model(evaluation)
+    models = [
+        *problem.models,
+        *(one for one in plan.benchmarks if one.name in evaluation.benchmarks),
+    ]
+    estimates = [
+        *evaluation.metrics.values(),
+        *evaluation.models.values(),
+        *evaluation.benchmarks.values(),
+    ]
+    methods = [one.method for one in estimates] + [one.method for one in evaluation.comparisons]
+    gap = (
+        None if final.inner_score is None else (evaluation.estimate.value or 0) - final.inner_score
+    )
+    return Record(
+        run_id=run_id(study, data),
+        study=study_keys(study),
+        custom_code=wording.custom_code(plan),
+        versions=versions(evaluation.plan),
+        data=data,
+        rows=RowCounts(
+            read=problem.sample.table.n_rows,
+            used=len(problem.rows),
+            scored=len(np.unique(evaluation.outer.rows)),
+            excluded=problem.flow.excluded,
+            imputed=problem.flow.imputed,
+        ),
+        extent=summaries.extent(problem, problem.rows),
+        outcome=wording.outcome_info(plan),
+        characteristics=summaries.characteristics(problem),
+        protocol=wording.protocol(plan),
+        refit=wording.refit(plan),
+        diagram=diagram(plan),
+        model_info={model.name: wording.model_info(plan, model) for model in models},
+        measure_info={
+            name: MeasureInfo(
+                label=one.label,
+                higher_is_better=one.higher_is_better,
+                equation=one.equation,
+                details=one.details,
+            )
+            for name, one in problem.measures.items()
+        },
+        interval_methods={key: METHODS[key] for key in methods if key},
+        candidates=[Candidate(model=one.model, params=one.params) for one in problem.candidates],
+        fits=plan.fits,
+        estimate=evaluation.estimate,
+        metrics=evaluation.metrics,
+        models=evaluation.models,
+        benchmarks=evaluation.benchmarks,
+        comparisons=evaluation.comparisons,
+        outer_folds=_outer_folds(evaluation),
+        tuning=_tuning(evaluation),
+        tuned_gap=gap and (-gap if problem.loss.higher_is_better else gap),
+        final=final,
+        fit_problems=evaluation.fit_problems,
+        diagnostics=_diagnostics(evaluation),
+        checks=evaluation.checks,
+        hashes=hashes,
+    )
+
+
+def versions(plan: Plan) -> dict[str, str]:
+    libraries = ["numpy", "scipy", "pandas", "patsy"]
+    libraries += sorted(
+        {
+            name
+            for model in [*plan.problem.models, *plan.benchmarks]
+            for name in model.learner.libraries
+        }
+    )
+    ours = {"nestreport": __version__, "python": platform.python_version()}
+    return ours | {name: version(name) for name in libraries}
+
+
+def _choice(evaluation: Evaluation, position: int) -> dict[str, Any]:
+    loops = evaluation.loops
+    index = loops.chosen(position)
+    tuned = len(evaluation.plan.problem.candidates) > 1
+    return {
+        "model": loops.job.candidates[index].model,
+        "params": loops.job.candidates[index].params,
+        "inner_score": loops.searches[position].scores[index] if tuned else None,
+    }
+
+
+def _outer_folds(evaluation: Evaluation) -> list[OuterFold]:
+    plan, problem = evaluation.plan, evaluation.plan.problem
+    losses = scores(evaluation.outer, problem.loss, PROCEDURE).by_fold
+    folds = []
+    for position, split in enumerate(plan.splits):
+        inner = plan.searches[position] if plan.searches else []
+        folds.append(
+            OuterFold(
+                **_choice(evaluation, position),
+                repeat=split.repeat,
+                fold=split.fold,
+                n_train=split.train.size,
+                n_test=split.test.size,
+                loss=losses[position],
+                held_out=summaries.held_out_label(plan, split),
+                train=summaries.extent(problem, split.train.rows()),
+                test=summaries.extent(problem, split.test.rows()),
+                inner_splits=len(inner),
+                smallest_inner_train=min((one.train.size for one in inner), default=None),
+            )
+        )
+    return folds
+
+
+def _tuning(evaluation: Evaluation) -> list[CandidateScores]:
+    count, loops = len(evaluation.plan.problem.candidates), evaluation.loops
+    if count == 1:
+        return []
+    *outer, final = loops.searches
+    wins = Counter(loops.chosen(position) for position in range(len(outer)))
+    table = np.array([search.scores[:count] for search in outer])
+    eligible = (~np.isnan(table)).sum(axis=0)
+    means, lows, highs = (
+        np.nansum(table, axis=0) / eligible,
+        np.fmin.reduce(table),
+        np.fmax.reduce(table),
+    )
+    return [
+        CandidateScores(
+            final=final.scores[at],
+            final_se=final.standard_errors[at],
+            mean=means[at],
+            low=lows[at],
+            high=highs[at],
+            wins=wins[at],
+            failed_searches=len(outer) - int(eligible[at]) + int(np.isnan(final.scores[at])),
+        )
+        for at in range(count)
+    ]
+
+
+def _final_model(evaluation: Evaluation) -> FinalModel:
+    final, response = evaluation.final, evaluation.plan.problem.response
+    coefficients = final.fit.coefficients(final.encoding.readable_names)
+    return FinalModel(
+        **_choice(evaluation, -1),
+        formula=f"{response.text} ~ {final.candidate.terms.text}"
+        if final.model.learner.uses_formula
+        else "",
+        n_train=evaluation.plan.final_rows.size,
+        coefficients=[Coefficient(name=name, value=value) for name, value in coefficients],
+        learned=[
+            LearnedValue(term=term, what=what, value=value)
+            for term, what, value in final.encoding.describe()
+        ],
+        notes=list(final.fit.notes.get(0, [])),
+    )
+
+
+def _diagnostics(evaluation: Evaluation) -> Diagnostics:
+    problem, outer = evaluation.plan.problem, evaluation.outer
+    columns = {name: problem.sample.table[name].codes() for name in evaluation.study.subgroups}
+    subgroups = {
+        name: Coded(codes[outer.rows], labels) for name, (codes, labels) in columns.items()
+    }
+    shifts, basis = summaries.stability(evaluation.plan)
+    found = diagnose(outer, evaluation.study, problem.loss, subgroups)
+    return found.model_copy(update={"stability": shifts, "stability_basis": basis})

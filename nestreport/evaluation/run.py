@@ -1,0 +1,212 @@
+"""A plan carried out: the estimates, the final model and the checks."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nestreport.data.table import Floats
+from nestreport.errors import FitError
+from nestreport.evaluation.loops import Checkpoints, Loops, Progress, run_loops
+from nestreport.evaluation.parallel import one_blas_thread
+from nestreport.evaluation.plan import LAST_VALUE, Plan
+from nestreport.formula import Encoding
+from nestreport.inference.comparisons import compare
+from nestreport.inference.estimates import estimate
+from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.metrics.held_out import held_out
+from nestreport.metrics.measure import Measure
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.models.base import Fit
+from nestreport.models.model import Candidate, Model
+from nestreport.record.base import PROCEDURE
+from nestreport.record.results import Check, Comparison, Estimate, FitProblem
+from nestreport.spec.study import Aggregation, StudySpec
+from nestreport.splits.layout import Coded
+
+
+@dataclass(frozen=True, eq=False)
+class Final:
+    model: Model
+    candidate: Candidate
+    fit: Fit
+    encoding: Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Its results have the names that they take in the record."""
+
+    plan: Plan
+    study: StudySpec  # with the benchmarks that were kept
+    loops: Loops
+    outer: OuterPredictions
+    final: Final
+    metrics: dict[str, Estimate]
+    models: dict[str, Estimate]
+    benchmarks: dict[str, Estimate]
+    comparisons: list[Comparison]
+    checks: list[Check]
+
+    @property
+    def estimate(self) -> Estimate:
+        return next(iter(self.metrics.values()))
+
+    @cached_property
+    def fit_problems(self) -> list[FitProblem]:
+        loops, kept = self.loops, {*self.models, *self.benchmarks}
+        everyone = range(len(loops.job.candidates))
+        tasks = [(everyone, result) for result in loops.inner.values()]
+        tasks += [(task.candidates, result) for task, result in loops.refits]
+        counts: Counter[tuple[str, str, bool]] = Counter()
+        for indexes, result in tasks:
+            events = [(place, why, True) for place, why in result.failures.items()]
+            events += [
+                (place, note, False) for place, notes in result.notes.items() for note in notes
+            ]
+            counts.update(
+                (loops.job.candidates[indexes[place]].model, what, failed)
+                for place, what, failed in events
+            )
+        return [
+            FitProblem(model=model, what=what, failed=failed, count=count)
+            for (model, what, failed), count in sorted(counts.items())
+            if model in kept
+        ]
+
+
+def evaluate(
+    plan: Plan,
+    jobs: int | None = 1,
+    checkpoints: Checkpoints | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    with one_blas_thread():
+        loops = run_loops(plan, jobs, checkpoints, progress)
+        return _conclude(plan, loops)
+
+
+def _conclude(plan: Plan, loops: Loops) -> Evaluation:
+    problem, study = plan.problem, plan.study
+    found = {name: loops.predictions(name) for name in [PROCEDURE, *loops.job.models]}
+    if isinstance(found[PROCEDURE], str):
+        raise FitError(
+            f"The chosen candidate could not be refitted: {found[PROCEDURE]}. "
+            "Simplify or remove that model, or make the training sets larger."
+        )
+    reasons = problem.unavailable | {
+        name: why for name, why in found.items() if isinstance(why, str)
+    }
+    outer = outer_predictions(
+        plan, {name: one for name, one in found.items() if not isinstance(one, str)}
+    )
+    aggregation, confidence = study.aggregation or "pooled", study.confidence
+    metrics = {
+        name: estimate(
+            outer, measure, PROCEDURE, _aggregation(measure, problem.loss, aggregation), confidence
+        )
+        for name, measure in problem.measures.items()
+    }
+    headline = metrics[problem.loss.name]
+    if headline.value is None:
+        raise FitError(
+            f"The {problem.loss.label} of the outer predictions is not finite, as when a model "
+            "predicts outside the range that the loss accepts. Choose a family that suits the loss."
+        )
+
+    def own_estimate(model: Model) -> Estimate:
+        if model.name in reasons:
+            return Estimate(
+                value=None,
+                measure=problem.loss.name,
+                aggregation=aggregation,
+                confidence=confidence,
+                reason=reasons[model.name],
+            )
+        if problem.models == [model]:
+            return headline
+        return estimate(outer, problem.loss, model.name, aggregation, confidence)
+
+    models = {model.name: own_estimate(model) for model in problem.models}
+    benchmarks = {model.name: own_estimate(model) for model in plan.benchmarks}
+    if plan.on_trial and benchmarks[LAST_VALUE].value is None:
+        del benchmarks[LAST_VALUE]
+        outer.predicted.pop(LAST_VALUE, None)
+    elif plan.on_trial:
+        study = study.model_copy(
+            update={"benchmarks": {**study.benchmarks, LAST_VALUE: plan.on_trial.spec}}
+        )
+
+    pairs = [(PROCEDURE, name) for name, found in benchmarks.items() if found.value is not None]
+    comparisons = compare(outer, problem.loss, pairs, aggregation, confidence)
+    # Each later model against the first, which the user is told to make the simplest.
+    scored = [name for name, found in models.items() if found.value is not None]
+    comparisons += compare(
+        outer, problem.loss, [(name, scored[0]) for name in scored[1:]], aggregation, confidence
+    )
+    return Evaluation(
+        plan, study, loops, outer, _final(plan, loops), metrics, models, benchmarks, comparisons, []
+    )
+
+
+def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredictions:
+    problem, sample = plan.problem, plan.problem.sample
+    tests = [split.test.rows() for split in plan.splits]
+    stops = np.cumsum([len(test) for test in tests]).tolist()
+    rows = np.concatenate(tests)
+    held = [
+        held_out(sample.outcomes, split.train.rows, test, problem.measures.values())
+        for split, test in zip(plan.splits, tests, strict=True)
+    ]
+    groups, periods = (
+        column and Coded(column.codes[rows], column.labels)
+        for column in (sample.layout.groups, sample.layout.periods)
+    )
+    steps = None
+    if (
+        periods
+        and "later" in plan.keeps
+        and not plan.study.lead
+        and plan.splits[0].origin is not None
+    ):
+        steps = periods.codes - np.repeat(
+            [split.origin or 0 for split in plan.splits], [len(test) for test in tests]
+        )
+    return OuterPredictions(
+        folds=[
+            Fold(split.repeat, split.fold, split.train.size, slice(stop - len(test), stop))
+            for split, test, stop in zip(plan.splits, tests, stops, strict=True)
+        ],
+        keeps=plan.keeps,
+        rows=rows,
+        outcomes=Outcomes.join(held),
+        predicted=predicted,
+        groups=groups,
+        periods=periods,
+        steps=steps,
+        exposure=sample.table[plan.study.exposure].values[rows] if plan.study.exposure else None,
+    )
+
+
+def _final(plan: Plan, loops: Loops) -> Final:
+    candidate = loops.job.candidates[loops.chosen(-1)]
+    model = loops.job.models[candidate.model]
+    try:
+        with np.errstate(all="ignore"):
+            fit, encoding = model.fit(
+                plan.problem.fitter, plan.final_rows, plan.final_rows.rows(), [candidate]
+            )
+        if fit.failures:
+            raise FitError(fit.failures[0])
+    except (FitError, np.linalg.LinAlgError) as error:
+        raise FitError(
+            f"The final model, `{model.name}`, could not be fitted: {str(error).rstrip('.')}. "
+            "Simplify or remove that model."
+        ) from None
+    return Final(model, candidate, fit, encoding)
+
+
+def _aggregation(measure: Measure, loss: Measure, of_loss: Aggregation) -> Aggregation:
+    """A metric keeps its own default, unless the study overrode the loss's."""
+    return measure.aggregation if of_loss == loss.aggregation else of_loss

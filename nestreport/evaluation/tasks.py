@@ -1,0 +1,108 @@
+"""The unit of work: fit some candidates to one split's training rows, and predict its test rows."""
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nestreport.data.table import Floats
+from nestreport.errors import FitError
+from nestreport.metrics.held_out import held_out
+from nestreport.metrics.measure import Average, Measure
+from nestreport.models.base import Features, Sample
+from nestreport.models.model import Candidate, Fitter, Model
+from nestreport.spec.study import StudySpec
+from nestreport.splits.rows import Split
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What all of a study's tasks share. Tasks name candidates by their place in `candidates`."""
+
+    study: StudySpec
+    sample: Sample
+    models: dict[str, Model]
+    candidates: list[Candidate]  # the models', then the benchmarks'
+    loss: Measure
+    token: str = field(
+        default_factory=lambda: uuid.uuid4().hex
+    )  # tells workers a new job from an old
+
+
+@dataclass(frozen=True)
+class Task:
+    split: Split
+    candidates: tuple[int, ...]
+    is_outer: bool
+
+
+@dataclass
+class TaskResult:
+    """Arrays have one entry for each of the task's candidates; NaN where it failed."""
+
+    weight: float = 0.0  # of the test rows
+    defined: bool = True  # whether the test responses leave the loss defined
+    scores: Floats | None = None
+    sums: Floats | None = None  # of an `Average` loss, for pooling
+    predicted: Floats | None = None  # kept for outer splits, and where pooling needs them
+    failures: dict[int, str] = field(default_factory=dict)  # by place in the task
+    notes: dict[int, list[str]] = field(default_factory=dict)
+    unseen: dict[int, dict[str, int]] = field(default_factory=dict)  # factor → test rows
+    extrapolated: dict[int, int] = field(default_factory=dict)
+
+
+def _batches(job: Job, task: Task) -> Iterator[tuple[list[int], list[Candidate]]]:
+    """The places in the task, and the candidates, that share a model and its columns."""
+    batches: dict[tuple[str, int], list[int]] = {}
+    for place, index in enumerate(task.candidates):
+        candidate = job.candidates[index]
+        batches.setdefault((candidate.model, candidate.design), []).append(place)
+    for places in batches.values():
+        yield places, [job.candidates[task.candidates[place]] for place in places]
+
+
+def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
+    split, loss, count = task.split, job.loss, len(task.candidates)
+    train, test = split.train.rows(), split.test.rows()
+    held = held_out(job.sample.outcomes, lambda: train, test, [] if task.is_outer else [loss])
+    result = TaskResult(float(held.weight.sum()))
+    if not task.is_outer:
+        result.defined, result.scores = loss.is_defined(held), np.full(count, np.nan)
+        result.sums = np.full((2, count), np.nan) if isinstance(loss, Average) else None
+    if task.is_outer or (result.sums is None and job.study.aggregation == "pooled"):
+        classes = [len(job.study.levels)] if job.study.levels else []
+        result.predicted = np.full((count, len(test), *classes), np.nan)
+
+    for places, candidates in _batches(job, task):
+        try:
+            with np.errstate(all="ignore"):
+                fit, encoding = job.models[candidates[0].model].fit(
+                    fitter, split.train, train, candidates
+                )
+                predicted = fit.predict(Features(job.sample, encoding, test, split.origin))
+                totals = predicted.reshape(len(places), -1).sum(axis=1)
+        except (FitError, np.linalg.LinAlgError) as error:
+            result.failures.update(dict.fromkeys(places, str(error).rstrip(".")))
+            continue
+        for point in (~np.isfinite(totals)).nonzero()[0]:
+            result.failures[places[point]] = "a prediction is not finite"
+        result.failures.update({places[point]: why for point, why in fit.failures.items()})
+        result.notes.update({places[point]: list(notes) for point, notes in fit.notes.items()})
+        if result.predicted is not None:
+            result.predicted[places] = predicted
+        if result.scores is None:
+            result.unseen.update(dict.fromkeys(places, encoding.unseen(test)))
+            result.extrapolated.update(dict.fromkeys(places, encoding.extrapolated(test)))
+        elif result.sums is not None and isinstance(loss, Average):
+            result.sums[:, places] = loss.sums(held, predicted)
+        else:
+            result.scores[places] = loss.score(held, predicted)
+
+    if result.scores is not None and result.defined:
+        if result.sums is not None and isinstance(loss, Average):
+            result.scores = loss.from_sums(result.sums)
+        for place in (~np.isfinite(result.scores)).nonzero()[0].tolist():
+            result.failures.setdefault(place, f"the {loss.label} is not finite")
+        result.scores[list(result.failures)] = np.nan
+    return result

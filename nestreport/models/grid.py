@@ -1,0 +1,69 @@
+"""A grid's points, in the declared order."""
+
+import math
+from itertools import product
+from typing import Any
+
+from nestreport.errors import StudyError
+from nestreport.spec import limits
+from nestreport.spec.models import Axis, LogUniform, Params
+from nestreport.splits.stream import Stream
+
+PENALTIES = ("penalty", "penalty_fraction")  # larger is simpler
+ATTEMPTS_PER_DRAW = 50
+
+
+def simplest_first(grid: dict[str, Axis]) -> dict[str, Axis]:
+    def is_penalty(name: str, axis: Axis) -> bool:
+        numbers = isinstance(axis, list) and all(isinstance(value, int | float) for value in axis)
+        return name in PENALTIES and numbers
+
+    return {
+        name: sorted(axis, reverse=True) if is_penalty(name, axis) else axis  # type: ignore[type-var, arg-type]
+        for name, axis in grid.items()
+    }
+
+
+def grid_points(grid: dict[str, Axis], draws: int | None, stream: Stream) -> list[Params]:
+    """Every point, first axis slowest; or `draws` distinct ones, in that same order."""
+    lists = [axis for axis in grid.values() if isinstance(axis, list)]
+    size = math.prod(map(len, lists)) if len(lists) == len(grid) else math.inf
+    if size == math.inf and not draws:
+        raise StudyError(
+            "has a range in its grid, so it needs `draws`, the number of points to try."
+        )
+    count = min(size, draws or math.inf)
+    if count > limits.CANDIDATES:
+        raise StudyError(
+            f"has {count:,} grid points, past the limit of {limits.CANDIDATES:,}. "
+            "List fewer values, or set `draws` for a random search."
+        )
+    if count == size:
+        return [dict(zip(grid, values, strict=True)) for values in product(*lists)]
+    return _draw(grid, int(count), stream)
+
+
+def _draw(grid: dict[str, Axis], draws: int, stream: Stream) -> list[Params]:
+    drawn: dict[tuple[float, ...], Params] = {}
+    for attempt in range(ATTEMPTS_PER_DRAW):
+        uniforms = stream.child(attempt).uniform(draws * len(grid)).reshape(draws, -1).tolist()
+        for row in uniforms:
+            picks = {name: _pick(name, grid[name], u) for name, u in zip(grid, row, strict=True)}
+            rank = tuple(place for place, _ in picks.values())
+            drawn[rank] = {name: value for name, (_, value) in picks.items()}
+            if len(drawn) == draws:
+                return [drawn[rank] for rank in sorted(drawn)]
+    return [drawn[rank] for rank in sorted(drawn)]  # a range of whole numbers held no more
+
+
+def _pick(name: str, axis: Axis, uniform: float) -> tuple[float, Any]:
+    """A value of the axis, after its place in the declared order."""
+    if not isinstance(axis, LogUniform):
+        position = int(uniform * len(axis))
+        return position, axis[position]
+    low, high = axis.log_uniform
+    value = math.exp(math.log(low) + uniform * (math.log(high) - math.log(low)))
+    # Four digits read well in a report, and hide the platform's last bit.
+    whole = isinstance(low, int) and isinstance(high, int) and name not in PENALTIES
+    value = round(value) if whole else min(max(float(f"{value:.4g}"), low), high)
+    return -value if name in PENALTIES else value, value

@@ -1,0 +1,138 @@
+"""A named model: its candidates, and how to fit any of them to one training set."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from nestreport.data.table import Rows, Table
+from nestreport.errors import FormulaError, StudyError, listing, suggestion
+from nestreport.formula import Designer, Encoding, Formula, Terms, parse
+from nestreport.models.base import Fit, Learner, Sample, Training
+from nestreport.models.catalogue import learner_for
+from nestreport.models.grid import grid_points, simplest_first
+from nestreport.spec.models import ModelSpec, Params
+from nestreport.spec.study import StudySpec
+from nestreport.splits.rows import RowSet
+from nestreport.splits.stream import Stream
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    model: str
+    params: Params
+    terms: Terms
+    settings: ModelSpec  # the model's spec, with this point's values filled in
+    design: int  # candidates of a model that share this number share their columns
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    spec: ModelSpec  # with its formula and default grid filled in
+    learner: Learner[Any]
+    candidates: list[Candidate]
+    terms: list[Terms]  # the distinct right sides
+
+    def fit(
+        self, fitter: "Fitter", row_set: RowSet, rows: Rows, candidates: Sequence[Candidate]
+    ) -> tuple[Fit, Encoding]:
+        """Fit candidates that share their columns."""
+        first = candidates[0]
+        encoding = fitter.designer.learn(
+            first.terms, rows, indicators=first.settings.missing_indicators
+        )
+        training = Training(
+            fitter.sample, encoding, rows, None, first.terms, row_set, fitter.seed, fitter.cache
+        )
+        return (
+            self.learner.fit(training, [candidate.settings for candidate in candidates]),
+            encoding,
+        )
+
+
+class Fitter:
+    """One process's caches for fitting models to a sample."""
+
+    def __init__(self, sample: Sample, study: StudySpec) -> None:
+        self.sample = sample
+        self.designer = Designer(
+            sample.table, impute=study.missing == "impute", functions=study.functions
+        )
+        self.seed = Stream(str(study.seed)).child("fit").seed()
+        self.cache: dict[Hashable, Any] = {}
+
+
+def build_model(
+    name: str, spec: ModelSpec, study: StudySpec, table: Table, dot: Sequence[str]
+) -> Model:
+    """Expand a model's grid and formula against the table's columns."""
+    try:
+        learner = learner_for(spec, study)
+        formula = _right_side(spec, study, learner)
+        grid = simplest_first({**spec.grid, **learner.default_grid()})
+        _check_axes(list(grid), formula.placeholders, learner)
+        terms: dict[str, Terms] = {}
+        designs: dict[Hashable, int] = {}
+        candidates = []
+        for params in grid_points(grid, spec.draws, Stream(str(study.seed)).child(f"draws/{name}")):
+            filled = {axis: params[axis] for axis in formula.placeholders}
+            if (key := repr(filled)) not in terms:
+                terms[key] = formula.terms(table, dot, filled, study.functions)
+            point = learner.point(
+                {axis: value for axis, value in params.items() if axis not in filled}
+            )
+            design = key, point.screen, point.pca, point.missing_indicators
+            candidates.append(
+                Candidate(name, params, terms[key], point, designs.setdefault(design, len(designs)))
+            )
+        for right_side in terms.values():
+            learner.check(
+                right_side, [one.settings for one in candidates if one.terms is right_side]
+            )
+    except FormulaError as error:
+        raise (FormulaError(f"In model `{name}`: {error}") if spec.formula else error) from None
+    except StudyError as error:
+        joint = ":" if str(error).startswith("`") else ""
+        raise StudyError(f"Model `{name}`{joint} {error}") from None
+    return Model(
+        name, spec.model_copy(update={"grid": grid}), learner, candidates, list(terms.values())
+    )
+
+
+def _right_side(spec: ModelSpec, study: StudySpec, learner: Learner[Any]) -> Formula:
+    if not learner.uses_formula:
+        if spec.formula or spec.screen or spec.pca:
+            raise StudyError("uses no predictors, so it takes no `formula`, `screen` or `pca`.")
+        return parse("~ 1")
+    formula = parse(spec.formula or study.formula)
+    ours = parse(study.formula).response if spec.formula and formula.response else formula.response
+    if formula.response and ours and formula.response.text != ours.text:
+        raise StudyError(
+            f"has the response `{formula.response.text}`, but every model is scored on the "
+            f'study\'s, `{ours.text}`. Give only the right side, as "~ …".'
+        )
+    return formula
+
+
+def _check_axes(axes: list[str], placeholders: Sequence[str], learner: Learner[Any]) -> None:
+    parameters = learner.parameters()
+    for name in placeholders:
+        if name in parameters:
+            raise StudyError(
+                f"has `{{{name}}}` in its formula and a parameter of that name. Rename the"
+                " placeholder."
+            )
+        if name not in axes:
+            raise StudyError(
+                f"has `{{{name}}}` in its formula but no values for it. "
+                f"Add them to its `grid`, as {name} = [1, 2, 3]."
+            )
+    for name in axes:
+        if name not in parameters and name not in placeholders:
+            known = [*placeholders, *parameters]
+            raise StudyError(
+                f"has the grid axis `{name}`, which is neither a `{{{name}}}` in its formula nor "
+                f"a parameter.{suggestion(name, known) or f' It can tune {listing(known, 12)}.'}"
+            )
+        if parameters.get(name):
+            raise StudyError(f"gives `{name}` both directly and in its grid. Keep one.")

@@ -1,0 +1,259 @@
+"""What a user gets back."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from nestreport.data.table import Floats
+from nestreport.errors import StudyError, listing, suggestion
+from nestreport.evaluation.outcome import classes_of
+from nestreport.evaluation.predict import Predictor, model_state
+from nestreport.evaluation.recording import record_run
+from nestreport.evaluation.run import Evaluation
+from nestreport.inference.comparisons import compare
+from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.tables import from_tables, prediction_columns
+from nestreport.metrics.catalogue import measures_of
+from nestreport.record.base import PROCEDURE
+from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
+from nestreport.record.folder import load_run, save_run
+from nestreport.record.model import StoredModel
+from nestreport.record.results import Estimate
+from nestreport.record.rounding import stated
+from nestreport.record.schema import Record, Run
+from nestreport.spec.study import StudySpec
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from nestreport.report import Methods
+
+
+class Result:
+    """A finished study, from `Study.run` or `load`.
+
+    >>> import nestreport as nr, pandas as pd
+    >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+    >>> result = nr.Study("y ~ x").run(data)
+    >>> result.estimate.lower < result.estimate.value < result.estimate.upper
+    True
+    >>> result.predict(pd.DataFrame({"x": [50]})).round().tolist()
+    [101.0]
+    """
+
+    def __init__(self, source: Evaluation | Run) -> None:
+        self._source = source
+
+    @cached_property
+    def _run(self) -> Run:
+        # Fingerprints, diagnostics and tables cost more than most fits, so they wait until needed.
+        return self._source if isinstance(self._source, Run) else record_run(self._source)
+
+    @property
+    def _found(self) -> Evaluation | Record:
+        return self._source.record if isinstance(self._source, Run) else self._source
+
+    @cached_property
+    def _study(self) -> StudySpec:
+        study = self._found.study
+        return study if isinstance(study, StudySpec) else StudySpec.from_mapping(study)
+
+    @cached_property
+    def _outer(self) -> OuterPredictions:
+        return from_tables(self._source) if isinstance(self._source, Run) else self._source.outer
+
+    @property
+    def record(self) -> Record:
+        """Everything in record.json, as attributes."""
+        return self._run.record
+
+    @property
+    def estimate(self) -> Estimate:
+        """The whole procedure's loss on held-out rows: `.value`, `.lower` and `.upper`."""
+        return self._found.estimate
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """The procedure's loss and each metric."""
+        return _estimates(self._found.metrics, "measure")
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """Each model's own nested estimate, and each benchmark's."""
+        table = _estimates(self._found.models | self._found.benchmarks, "model")
+        table.insert(
+            1,
+            "role",
+            ["model" if name in self._found.models else "benchmark" for name in table["model"]],
+        )
+        return table
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """Each outer fold's size, choice and loss."""
+        keys = ["repeat", "fold", "n_train", "n_test", "model", "params", "inner_score", "loss"]
+        return pd.DataFrame([dict(fold) for fold in self.record.outer_folds], columns=keys)
+
+    @property
+    def tuning(self) -> pd.DataFrame:
+        """Each candidate's inner scores and wins. These are not performance estimates."""
+        pairs = zip(self.record.candidates, self.record.tuning, strict=False)
+        return pd.DataFrame([dict(candidate) | dict(scores) for candidate, scores in pairs])
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """The procedure's outer predictions, as in predictions.csv."""
+        return self._run.tables["predictions"].copy()
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """The procedure against each benchmark, and each later model against the first."""
+        return pd.DataFrame([dict(one) for one in self._found.comparisons])
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """Every check, passed ones too, with its evidence and remedy."""
+        return pd.DataFrame([dict(check) for check in self._found.checks])
+
+    def compare(self, first: str, second: str, *others: str) -> Any:
+        """The paired difference in the loss, with an interval, a p-value and a sentence.
+
+        Name models, benchmarks or "procedure". With `others`, `first` is compared with each in
+        turn, Holm's correction covers them all, and a list comes back.
+        """
+        found = self._found
+        estimates = {PROCEDURE: found.estimate} | found.models | found.benchmarks
+        for name in (first, second, *others):
+            if name not in estimates:
+                raise StudyError(
+                    f"There is no model `{name}`.{suggestion(name, estimates)} Choose from"
+                    f" {listing(estimates)}."
+                )
+            if estimates[name].value is None:
+                raise StudyError(f"`{name}` has no estimate to compare: {estimates[name].reason}.")
+        weighted = bool(self._study.weights) or "trials" in self._outer.outcomes.extra
+        loss = measures_of(self._study, weighted=weighted)[found.estimate.measure]
+        pairs = [(first, name) for name in (second, *others)]
+        made = compare(
+            self._outer, loss, pairs, found.estimate.aggregation, found.estimate.confidence
+        )
+        return made if others else made[0]
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        if isinstance(self._source, Run):
+            return Predictor(self._study, StoredModel.model_validate(self._source.model))
+        return Predictor(
+            self._study,
+            StoredModel.model_validate(model_state(self._source)),
+            self._source.final.fit,
+        )
+
+    def predict(self, new_data: Any, *, history: Any = None) -> Floats | pd.DataFrame:
+        """The final model's predictions, on the response's scale, in the order of the rows.
+
+        Classes come as a DataFrame of probabilities. A model with lags looks for earlier rows
+        in `history` and in `new_data`.
+        """
+        predictor = self._predictor
+        predicted = predictor.predict(
+            predictor.read(new_data), None if history is None else predictor.read(history)
+        )
+        if classes := classes_of(self._study):
+            index = new_data.index if isinstance(new_data, pd.DataFrame) else None
+            return pd.DataFrame(prediction_columns(predicted, classes), index=index)
+        return predicted
+
+    def methods(self) -> "Methods":
+        """The methods paragraph: text, with `.results`, `.references` and `.bibtex`."""
+        from nestreport import report
+
+        return report.methods(self._run)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The report's tables and the diagnostics by name, uncapped."""
+        from nestreport import report
+
+        return report.tables(self._run)
+
+    def figures(self) -> "dict[str, Figure]":
+        """The report's figures by name, as matplotlib figures to restyle or `savefig`."""
+        from nestreport import report
+
+        return {name: report.figure(self._run, name) for name in report.figure_names(self._run)}
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        template: str | PathLike[str] | None = None,
+        document: Mapping[str, Any] | None = None,
+    ) -> Path:
+        """Write the report as .pdf, .html, .docx or .tex.
+
+        `template` is "paper", "clinical", "model_risk" or a folder of your own. `document` adds
+        to the author's statements, or replaces them.
+        """
+        from nestreport import report
+
+        return report.write_report(self._run, Path(path), template=template, document=document)
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the run folder, which `load` opens without the data."""
+        save_run(self._run, Path(folder), overwrite=overwrite)
+
+    def _facts(self) -> dict[str, str]:
+        record = self.record
+        final, words, label = (
+            record.final,
+            record.protocol,
+            record.measure_info[record.estimate.measure].label,
+        )
+        settings = ", ".join(f"{name} = {value}" for name, value in final.params.items())
+        facts = {
+            "Estimate": f"{label} {stated(record.estimate)}, on {words.generalises_to}",
+            "Interval": "" if record.estimate.method else f"none: {record.estimate.reason}",
+            "Outer": words.outer.phrase,
+            "Inner": words.inner.phrase if words.inner else "",
+            "Selection": (
+                f"among {len(record.candidates):,} candidates, {words.selection}"
+                if record.tuning
+                else words.assumptions[0]
+            ),
+            "Rows": f"{record.rows.used:,} used of {record.rows.read:,} read",
+            "Final model": final.model + f" ({settings})" * bool(settings),
+            "Warnings": listing(
+                (check.code for check in record.checks if check.status == "warning"), 30
+            ),
+        }
+        return {name: text for name, text in facts.items() if text}
+
+    def _summary_tables(self) -> list[pd.DataFrame]:
+        shown = ["measure", "model", "role", "value", "lower", "upper"]
+        return [table.filter(items=shown) for table in (self.metrics, self.models)]
+
+    def __repr__(self) -> str:
+        return "\n\n".join([facts_text(self._facts()), *map(table_text, self._summary_tables())])
+
+    def _repr_html_(self) -> str:
+        tables = (
+            table.to_html(index=False, max_rows=MOST_LINES, na_rep="")
+            for table in self._summary_tables()
+        )
+        return facts_html(self._facts()) + "".join(tables)
+
+
+def _estimates(estimates: Mapping[str, Estimate], key: str) -> pd.DataFrame:
+    numbers = ["value", "lower", "upper", "pooled", "fold_mean"]
+    lines = [dict(estimate) | {key: name} for name, estimate in estimates.items()]
+    table = pd.DataFrame(lines, columns=[key, *numbers, "aggregation", "method", "reason"])
+    return table.astype(dict.fromkeys(numbers, float))
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Open a run folder. It runs no code, and needs no data."""
+    return Result(load_run(Path(folder)))
