@@ -1,0 +1,157 @@
+"""Time whole studies beside their peers, and print Markdown tables.
+
+python tests/benchmarks/run.py [JOB ...]
+"""
+
+import argparse
+import platform
+import subprocess
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import peers
+import sklearn
+from jobs import JOBS, Job
+from threadpoolctl import threadpool_limits
+
+AGREEMENT = 5e-3  # in nested loss; the peers run at their own default tolerances
+
+
+def timed(function, seconds=3, clock=time.process_time):
+    """The least time of as many calls as fit in `seconds`, and the last call's result."""
+    times = []
+    while sum(times) < seconds and len(times) < 50:
+        start = clock()
+        result = function()
+        times.append(clock() - start)
+    return min(times), result
+
+
+def searches_of(job):
+    """The study's own folds: each outer fold's search, then the final one."""
+    plan = job.study.plan(job.frame)
+    outer = [*plan.splits(), (np.arange(job.rows), np.arange(1))]
+    return [peers.Search(*split, plan.splits(fold)) for fold, split in enumerate(outer)]
+
+
+def run_peer(name, job, searches):
+    """Return the peer's time for the whole job, and its predictions for the searches it ran."""
+    if name == "glmnet":
+        return peers.glmnet(job, searches)
+    peer = getattr(peers, name)
+    if name == "usual" and job.extrapolate:
+        typical = min(len(searches) // 2, len(searches) - 2)  # rolling training sets grow
+        seconds, predicted = timed(lambda: peer(job, searches[typical]))
+        return seconds * len(searches), {typical: predicted}
+    return timed(lambda: {fold: peer(job, search) for fold, search in enumerate(searches)})
+
+
+def compare(name, job):
+    """One row of the table, and whether it meets its targets and agrees with every peer."""
+    job.study.run(job.frame)
+    ours, result = timed(lambda: job.study.run(job.frame))
+    recorded, _ = timed(lambda: job.study.run(job.frame).record, seconds=1)
+    our_predictions = result.predictions.set_index("row")["predicted"]
+    searches, y = searches_of(job), job.arrays[1]
+    times, difference = {}, 0
+    for peer in ["usual"] if job.model == "splines" else ["usual", "expert", "glmnet"]:
+        times[peer], predictions = run_peer(peer, job, searches)
+        predictions.pop(len(searches) - 1, None)
+        rows = np.concatenate([searches[fold].test for fold in predictions])
+        theirs = peers.total_loss(job, y[rows], np.concatenate(list(predictions.values())))
+        mine = peers.total_loss(job, y[rows], our_predictions[rows].to_numpy())
+        difference = max(difference, abs(theirs / mine - 1))
+    usual, *experts = times.values()
+    ratios = [usual / ours] + ([min(experts) / ours] if experts else [])
+    pairs = list(zip(ratios, job.targets, strict=True))
+    verdicts = [f"{got:,.1f}× ({target}×){' missed' * (got < target)}" for got, target in pairs]
+    cells = [name, f"{ours:.3f}", f"{recorded:.3f}", f"{usual:.1f}" + "†" * job.extrapolate]
+    cells += [f"{seconds:.3f}" for seconds in experts] or ["", ""]
+    cells += [*verdicts, ""][:2]
+    cells.append(f"{difference:.0e}" + " disagrees" * (difference > AGREEMENT))
+    return cells, difference <= AGREEMENT and all(got >= target for got, target in pairs)
+
+
+def scale():
+    seconds = []
+    for rows in 100_000, 1_000_000:
+        job = Job("ridge", rows, 50, 50, groups=rows // 40)
+        job.study.run(job.frame.head(10_000))
+        seconds.append(timed(lambda job=job: job.study.run(job.frame), seconds=5)[0])
+    ratio = seconds[1] / seconds[0]
+    shown = f"{seconds[1]:.2f} s / {seconds[0]:.2f} s = {ratio:.1f}×"
+    yield ["Grouped ridge, 1,000,000 against 100,000 rows × 50", shown, "at most 12×"], ratio <= 12
+
+    table = job.frame.memory_usage(deep=True).sum()
+    tracemalloc.start()  # NumPy reports its arrays to it
+    job.study.run(job.frame)
+    peak = table + tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    shown = f"{peak / 1e6:,.0f} MB / {table / 1e6:,.0f} MB = {peak / table:.1f}×"
+    yield (
+        ["Its peak memory, table included, against the table's", shown, "under 4×"],
+        peak < 4 * table,
+    )
+
+    command = [Path(sys.executable).with_name("nestreport"), "--help"]
+    seconds, _ = timed(lambda: subprocess.check_output(command), clock=time.perf_counter)
+    yield ["`nestreport --help`, wall time", f"{seconds:.2f} s", "0.4 s"], seconds <= 0.4
+
+
+def parallel():
+    job = Job("lasso", 100_000, 120, 100, binary=True)
+    study, frame = job.study, job.frame
+    (one, serial), (two, both) = (
+        timed(lambda jobs=jobs: study.run(frame, jobs=jobs), clock=time.perf_counter)
+        for jobs in (1, 2)
+    )
+    same = serial.predictions.equals(both.predictions)
+    shown = (
+        f"{one:.0f} s / {two:.0f} s = {one / two:.2f}×, {'same' if same else 'different'} numbers"
+    )
+    subject = f"Logistic lasso, {job.rows:,} × {job.columns}: `jobs=1` against `jobs=2`, wall time"
+    yield [subject, shown, "at least 1.6×"], same and one / two >= 1.6
+
+
+def print_table(header, rows):
+    """Print rows as they come, and return whether all of them passed."""
+    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    passed = True
+    for cells, good in rows:
+        print(f"| {' | '.join(cells)} |", flush=True)
+        passed &= bool(good)
+    return passed
+
+
+def main():
+    others = {"scale": scale, "parallel": parallel}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join([*JOBS, *others]))
+    chosen = parser.parse_args().jobs or [*JOBS, *others]
+    if unknown := [name for name in chosen if name not in JOBS and name not in others]:
+        parser.error(f"there is no job {unknown[0]}; see --help")
+    print(
+        f"Python {platform.python_version()}, NumPy {np.__version__}, "
+        f"scikit-learn {sklearn.__version__}, on {platform.machine()}"
+    )
+    passed = True
+    with threadpool_limits(1):
+        if names := [name for name in chosen if name in JOBS]:
+            header = ["Job", "`run`", "With record", "Usual", "Expert", "glmnet"]
+            header += [
+                "Against usual (target)",
+                "Against fastest expert (target)",
+                "Loss differs by",
+            ]
+            passed &= print_table(header, (compare(name, JOBS[name]) for name in names))
+        if names := [name for name in chosen if name in others]:
+            rows = (row for name in names for row in others[name]())
+            passed &= print_table(["Measurement", "Result", "Target"], rows)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,158 @@
+"""Whole studies against a loop that shares nothing and refits every candidate from scratch."""
+
+import numpy as np
+import pandas as pd
+import patsy
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from sklearn import linear_model
+
+import nestreport as nr
+from nestreport.models import blocks
+
+PENALTIES = [1, 0.1, 0.03, 0.003]
+
+
+def simulate(rows, columns=4, periods=1):
+    random = np.random.default_rng(rows)
+    x = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1))
+    frame = pd.DataFrame(x * np.linspace(1, 9, columns) + 50).add_prefix("x")
+    level = random.integers(3, size=rows)
+    eta = np.sin(2 * x[:, 0]) + 0.5 * x[:, 1] + 0.4 * level
+    return frame.assign(
+        f=np.array(list("abc"))[level],
+        y=eta + random.normal(size=rows),
+        event=random.binomial(1, 1 / (1 + np.exp(-eta))),
+        w=random.uniform(0.5, 2, rows),
+        unit=np.arange(rows) // periods if periods > 1 else random.integers(40, size=rows),
+        period=np.arange(rows) % periods,
+    ).sample(frac=1, random_state=0, ignore_index=True)
+
+
+def predictors(frame):
+    return " + ".join([*frame.filter(like="x"), "f"])
+
+
+def standardized(model):
+    """Refit one of scikit-learn's models, given as model(penalty, total weight)."""
+
+    def refit(train, test, penalty):
+        x, new = (
+            np.column_stack([part.filter(like="x"), part.f == "b", part.f == "c"]).astype(float)
+            for part in (train, test)
+        )
+        mean = np.average(x, axis=0, weights=train.w)
+        scale = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=train.w))
+        x, new, fitted = (x - mean) / scale, (new - mean) / scale, model(penalty, train.w.sum())
+        if hasattr(fitted, "predict_proba"):
+            return fitted.fit(x, train.event, train.w).predict_proba(new)[:, 1]
+        return fitted.fit(x, train.y, train.w).predict(new)
+
+    return refit
+
+
+ridge = standardized(lambda penalty, weight: linear_model.Ridge(penalty * weight))
+lasso = standardized(lambda penalty, _: linear_model.Lasso(penalty, tol=1e-12, max_iter=10**6))
+logistic_ridge = standardized(
+    lambda penalty, weight: linear_model.LogisticRegression(
+        C=1 / (penalty * weight), solver="newton-cholesky", tol=1e-12
+    )
+)
+
+
+def splines(response, family):
+    def refit(train, test, df):
+        x = patsy.dmatrix(f"cr(x0, df={df}, constraints='center') + x1 + f", train)
+        fitted = sm.GLM(train[response], np.asarray(x), family, var_weights=train.w).fit(tol=1e-13)
+        return fitted.predict(np.asarray(patsy.dmatrix(x.design_info, test)))
+
+    return refit
+
+
+def refit_everything(study, frame, response, refit, grid):
+    """Return each search's best score, the outer predictions by row, and some final ones."""
+    plan = study.plan(frame)
+
+    def predict(split, value):
+        train, test = (frame.iloc[rows] for rows in split)
+        return test.assign(predicted=refit(train, test, value))
+
+    def score(splits, value):
+        held = pd.concat([predict(split, value) for split in splits])
+        y, p = held[response], held.predicted
+        losses = -np.log(np.where(y, p, 1 - p)) if response == "event" else (y - p) ** 2
+        return np.average(losses, weights=held.w)
+
+    searches = [plan.splits(fold) for fold in [*range(len(plan.splits())), -1]]
+    scores = np.array([[score(splits, value) for value in grid] for splits in searches])
+    choices = [grid[best] for best in scores.argmin(axis=1)]
+    held = pd.concat([predict(*pair) for pair in zip(plan.splits(), choices[:-1], strict=True)])
+    final = refit(frame, frame.head(), choices[-1])
+    return scores.min(axis=1), held.predicted.sort_index(), final
+
+
+THREE = {"outer": nr.KFold(folds=3)}
+GROUPED = {"group": "unit", "outer": nr.GroupKFold(folds=3)}
+ROLLING = {"group": "unit", "time": "period", "outer": nr.RollingOrigin(origins=3, step=2)}
+CASES = {
+    "small ridge": (simulate(45, 30), "y", nr.Ridge, ridge, THREE),
+    "grouped ridge": (simulate(600), "y", nr.Ridge, ridge, GROUPED),
+    "chunked ridge": (simulate(27_000), "y", nr.Ridge, ridge, THREE),
+    "rolling ridge": (simulate(36 * 40, periods=36), "y", nr.Ridge, ridge, ROLLING),
+    "lasso": (simulate(500, 12), "y", nr.Lasso, lasso, THREE),
+    "wide ridge": (simulate(45, 120), "y", nr.Ridge, ridge, THREE),
+    "wide lasso": (simulate(45, 60), "y", nr.Lasso, lasso, THREE),
+    "logistic ridge": (simulate(400), "event", nr.Ridge, logistic_ridge, GROUPED),
+    "splines": (simulate(400), "y", nr.GLM, splines("y", sm.families.Gaussian()), THREE),
+    "logistic splines": (
+        simulate(400),
+        "event",
+        nr.GLM,
+        splines("event", sm.families.Binomial()),
+        THREE,
+    ),
+}
+
+
+def study_of(case):
+    frame, response, kind, _, keys = CASES[case]
+    if kind is nr.GLM:
+        grid, model = [2, 5], kind("~ ns(x0, {df}) + x1 + f", grid={"df": [2, 5]})
+    else:
+        grid, model = PENALTIES, kind(grid={"penalty": PENALTIES})
+    formula = f"{response} ~ {predictors(frame)}"
+    return nr.Study(formula, weights="w", models={"model": model}, **keys), grid
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_shortcuts_change_no_answer(case):
+    frame, response, _, refit, _ = CASES[case]
+    study, grid = study_of(case)
+    result = study.run(frame)
+    scores, predicted, final = refit_everything(study, frame, response, refit, grid)
+    searches = [*result.record.outer_folds, result.record.final]
+    assert_allclose([search.inner_score for search in searches], scores, rtol=1e-6)
+    assert_allclose(result.predictions.sort_values("row").predicted, predicted, atol=1e-6)
+    assert_allclose(result.predict(frame.head()), final, atol=1e-6)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_held_out_row_changes_no_bit_of_its_folds_other_predictions(case):
+    frame, (study, _) = CASES[case][0], study_of(case)
+    before = study.run(frame).predictions.query("fold == 0").set_index("row").predicted
+    changed, row = frame.copy(), before.index.min()
+    changed.loc[row, [*frame.filter(like="x"), "y", "w"]] = 1e9
+    after = study.run(changed).predictions.query("fold == 0").set_index("row").predicted
+    assert after[row] != before[row]
+    assert after.drop(row).equals(before.drop(row))
+
+
+@pytest.mark.parametrize("case", ["grouped ridge", "rolling ridge"])
+def test_what_is_cached_changes_no_bit(case, monkeypatch):
+    frame, (study, _) = CASES[case][0], study_of(case)
+    expected = study.run(frame)
+    monkeypatch.setattr(blocks, "CACHED_CELLS", 3000)  # room for two
+    cramped = study.run(frame)
+    assert cramped.predictions.equals(expected.predictions)
+    assert cramped.record.outer_folds == expected.record.outer_folds
