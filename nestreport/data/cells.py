@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from nestreport.data import numbers
 from nestreport.data.dates import parse_period
 from nestreport.data.grid import Grid
+from nestreport.data.infer import Source, read_text
 from nestreport.data.layout import Layout, find_layout
 from nestreport.data.request import ROW_NUMBERS, Field, Request, option
 from nestreport.data.table import Column, Floats, Rows, Table
-from nestreport.data.text import Source, Text, read_text
+from nestreport.data.text import Text
 from nestreport.errors import DataError
 
 
@@ -28,10 +29,13 @@ def read_grid(grid: Grid, request: Request) -> Table:
     columns = {}
     for at, name in request.name_columns(layout.headers, _idle(grid, layout, request)).items():
         field = Field(name, request, partial(_place, grid, rows, at))
+        own = Source(mark=source.mark or ".") if at in grid.numeric else source
         try:
-            columns[name] = _read_cells(grid.column(rows, at), field, source)
+            columns[name] = _read_cells(grid.column(rows, at), field, own)
         except DataError as error:
             raise DataError(f"{error}{_units_hint(grid, layout, at)}") from None
+        if name in request.doubts:
+            request.doubts[name] += _units_hint(grid, layout, at)
         field.refuse_infinite(columns[name].values)
     return Table(columns, len(rows))
 
@@ -64,7 +68,7 @@ def _source(grid: Grid, rows: Rows, request: Request) -> Source:
         mark = numbers.shown_mark(sample)
         if mark == "," == grid.separator and numbers.shown_mark(c for c in sample if "," not in c):
             mark = "."
-    return Source(mark=mark, point_is_decimal=grid.separator != ";")
+    return Source(mark=mark, point_is_decimal=grid.separator not in (";", None))
 
 
 def _read_cells(cells: pa.Array, field: Field, source: Source) -> Column:
@@ -74,6 +78,8 @@ def _read_cells(cells: pa.Array, field: Field, source: Source) -> Column:
     if field.declared in (None, "number") and not field.is_identifier and not months:
         values = _plain_numbers(cells, field, source)
     if values is not None:
+        if field.is_time and ((values > 30_000) & (values < 55_000)).all():  # 1982 to 2050
+            field.note("The values of", "may be a spreadsheet's dates, but were read as numbers.")
         return field.without_codes(Column("number", values))
     encoded = cells.dictionary_encode()
     text = Text(field, np.array(encoded.indices, np.intp), encoded.dictionary.to_pylist())

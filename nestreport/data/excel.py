@@ -15,9 +15,13 @@ from nestreport.errors import DataError, listing
 
 def read_worksheet(path: Path, request: Request) -> Grid:
     comma = request.options.decimal == ","  # meant for numbers typed as text; the rest must match
+    numeric = set()
 
-    def text(value: object) -> str:
-        return spell(value).replace(".", ",") if comma and type(value) is float else spell(value)
+    def text(column: int, value: object) -> str:
+        if not isinstance(value, float) or value.is_integer():
+            return spell(value)
+        numeric.add(column)
+        return spell(value).replace(".", ",") if comma else spell(value)
 
     with warnings.catch_warnings(action="ignore"):  # about styles and validation rules
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
@@ -25,8 +29,9 @@ def read_worksheet(path: Path, request: Request) -> Grid:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs store too small a size
             sheet = _choose(book.worksheets, request)
-            rows = ([text(value) for value in row] for row in sheet.iter_rows(values_only=True))
+            rows = ([text(*cell) for cell in enumerate(row)] for row in sheet.values)
             grid = Grid(enumerate(rows, 1), separator=None)
+    grid.numeric = numeric
     among = f", one of {len(book.worksheets)}" if book.worksheets[1:] else ""
     request.note(f"The data were read from the Excel worksheet {toml(sheet.title)}{among}.")
     return grid

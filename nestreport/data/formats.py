@@ -43,8 +43,8 @@ def read_labelled(path: Path, request: Request) -> pd.DataFrame:
     """Read a Stata, SPSS or SAS file. A variable whose every value has a label becomes labels."""
     read = getattr(_extra("pyreadstat", "readstat"), f"read_{_READSTAT[path.suffix.lower()]}")
     encoding = {"encoding": request.options.encoding} if request.options.encoding else {}
-    frame: pd.DataFrame
-    frame, about = read(str(path), **encoding)
+    loaded: tuple[pd.DataFrame, Any] = read(str(path), **encoding)
+    frame, about = loaded
     as_codes = {fold(name) for name, kind in request.options.types.items() if kind == "number"}
     for name, labels in about.variable_value_labels.items():
         if fold(name) in as_codes or not frame[name].dropna().isin(list(labels)).all():
@@ -68,7 +68,9 @@ def _apply_labels(codes: pd.Series, labels: Mapping[Any, str]) -> pd.Categorical
         t if texts.count(t) == 1 else f"{t} ({spell(c)})"
         for t, c in zip(texts, present, strict=True)
     ]
-    return pd.Categorical(codes, categories=present).rename_categories(levels)
+    return pd.Categorical(codes, categories=present).rename_categories(
+        dict(zip(present, levels, strict=True))
+    )
 
 
 def read_rds(path: Path, request: Request) -> pd.DataFrame:

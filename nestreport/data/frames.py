@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from nestreport.data.dates import MILLISECONDS
+from nestreport.data.infer import Source, read_text
 from nestreport.data.labels import spell
 from nestreport.data.request import ROW_NUMBERS, Field, Request
 from nestreport.data.table import Column, Floats, Kind, Table
-from nestreport.data.text import Source, Text, read_text
+from nestreport.data.text import Text
 from nestreport.errors import DataError
 
 _CHUNK = 1 << 18  # cells searched for infinities at one time

@@ -28,6 +28,7 @@ class Grid:
 
     def __init__(self, rows: Iterable[tuple[int, list[str]]], separator: str | None) -> None:
         self.separator = separator  # None for a worksheet
+        self.numeric: set[int] = set()  # columns in which a worksheet stores fractions as numbers
         lines, widths, batches = [], [], []
         batch: list[str] = []
         for line, row in rows:

@@ -62,6 +62,14 @@ def shown_mark(cells: Iterable[str]) -> Mark | None:
     return "," if commas > points else "." if points else None
 
 
+def fit_only_other(texts: Sequence[str], mark: Mark) -> bool:
+    """Whether all these have the other decimal mark, and none could be using this one."""
+    fits = [(text, fitting_marks(text)) for text in texts]
+    return all(
+        OTHER[mark] in marks and not (mark in marks and mark in text) for text, marks in fits
+    )
+
+
 def conversions(texts: Sequence[str], mark: Mark) -> list[str]:
     """Describe what was done to these numbers beyond reading their digits."""
     joined = "\n".join(texts)

@@ -136,3 +136,13 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
     with pytest.raises(DataError, match=r'pip install "nestreport\[rds\]"'):
         read(HERE / "formats.rds")
+
+
+@pytest.mark.parametrize(("cells", "cell"), [([4, "2.500"], "A3"), ([1.234, "1,5"], "A3")])
+def test_numbers_typed_as_text_in_a_workbook_are_not_guessed(cells, cell, tmp_path):
+    pd.DataFrame({"y": cells, "k": [0.125, 1.125]}).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(DataError, match=f"cell {cell}"):
+        read(tmp_path / "t.xlsx")
+    table = read(tmp_path / "t.xlsx", decimal=",")
+    assert table["y"].values.tolist() in ([4, 2500], [1.234, 1.5])
+    assert table["k"].values.tolist() == [0.125, 1.125]

@@ -1,0 +1,275 @@
+"""Decide what a column of text holds, and stop where it could be read in two ways."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nestreport.data import dates, numbers
+from nestreport.data.labels import exact_numbers, sort_labels
+from nestreport.data.numbers import Mark
+from nestreport.data.request import option, toml
+from nestreport.data.table import Column
+from nestreport.data.text import FEW, PLACEHOLDER, Parsed, Text
+from nestreport.errors import DataError
+
+_QUANTITY = re.compile(r"[<>~≤≥]? ?-?\d+([.,]\d+)? ?(\D{1,6})?")  # <0.5, 12 kg
+_DIGIT = re.compile(r"\d")
+_TRUTH = {"TRUE": 1.0, "FALSE": 0.0, "T": 1.0, "F": 0.0, "1": 1.0, "0": 0.0}
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is known of the place that text came from."""
+
+    typed: bool = False  # a frame, say, where text was chosen over numbers
+    mark: Mark | None = None  # the decimal mark, as given or as other cells show it
+    point_is_decimal: bool = True  # 1.234 cannot be a whole number
+
+
+def read_text(text: Text, source: Source) -> Column:
+    try:
+        return _declared(text, source) if text.field.declared else _inferred(text, source)
+    except DataError as error:
+        text.field.doubt(error)
+        return text.labelled(sort_labels(text.texts))
+
+
+def _declared(text: Text, source: Source) -> Column:
+    field, kind = text.field, text.field.declared
+    if isinstance(kind, list):
+        field.note("The labels of", "were put in the declared order.")
+        text = _one_case(text, source, kind)
+        if unlisted := set(text.texts).difference(kind):
+            raise text.error(min(unlisted), "which its list in `[read] types` lacks. Add it there.")
+        return text.labelled(list(dict.fromkeys(kind)))
+    field.note("The values of", f"were read as {kind}s, as declared.")
+    if kind == "label":
+        return _time(text, source) if field.is_time else _labels(text, source)
+    if kind == "number":
+        return text.complete("number", _numbers(text, source))
+    if kind == "logical":
+        return text.complete("logical", [_TRUTH.get(label.upper()) for label in text.texts])
+    days = _dates_or_periods(text)
+    pairs = zip(days, text.texts, strict=True)
+    return text.complete("date", [dates.parse_date_number(t) if d is None else d for d, t in pairs])
+
+
+def _inferred(text: Text, source: Source) -> Column:
+    field = text.field
+    if not text.texts:
+        return text.column("number", [])
+    if field.is_time:
+        return _time(text, source)
+    if field.is_identifier:
+        comma = source.mark == ","
+        exact = exact_numbers(t.replace(",", ".") if comma else t for t in text.texts)
+        if exact is not None:
+            if source.typed:
+                field.note("The digits in", "were stored as text, and read as numbers.")
+            return text.column("number", exact)
+    upper = {label.upper() for label in text.texts[:20]}
+    if not source.typed and (upper <= {"TRUE", "FALSE"} or set(text.texts) == {"T", "F"}):
+        return text.complete("logical", [_TRUTH.get(label.upper()) for label in text.texts])
+    if not _may_be_quantities(text):
+        return _labels(text, source)
+    if not (source.typed or field.is_identifier):
+        values = _numbers(text, source)
+        if None not in values:
+            return text.column("number", values)
+    days = _dates(text)
+    if text.mostly([day is not None for day in days]):
+        return text.complete("date", days)
+    _refuse_near_numbers(text, source)
+    return _labels(text, source)
+
+
+def _may_be_quantities(text: Text) -> bool:
+    """A quick look at a sample, so that a million names are not each tried as numbers and dates."""
+    if len(text.texts) <= 1000:
+        return any(map(_DIGIT.search, text.texts))
+    sample = text.texts[:: len(text.texts) // 100]
+    return any(
+        numbers.fitting_marks(label)
+        or _QUANTITY.fullmatch(label)
+        or any(dates.parse_date(label, order) is not None for order in dates.ORDERS)
+        for label in sample
+    )
+
+
+def _numbers(text: Text, source: Source) -> Parsed:
+    field, given = text.field, text.field.request.options.decimal
+    mark = source.mark or numbers.shown_mark(text.texts) or "."
+    values = [numbers.parse_number(label, mark) for label in text.texts]
+    if None in values and field.declared and numbers.fit_only_other(text.texts, mark):
+        mark = numbers.OTHER[mark]
+        values = [numbers.parse_number(label, mark) for label in text.texts]
+    if None in values:
+        return values
+    if not given:
+        _refuse_either_mark(text, source)
+    symbols = {numbers.symbol(t): t for t, value in zip(text.texts, values, strict=True) if value}
+    if len(symbols.keys() - {""}) > 1 or {"", "%"} <= symbols.keys():
+        first, second = (symbols[sign] for sign in sorted(symbols)[:-3:-1])
+        raise text.error(
+            first,
+            f"but also {toml(second)}. Write every value in one unit, or set "
+            f"{field.declare('label')}.",
+        )
+    if mark != (source.mark or "."):
+        field.note("The numbers in", f"have a decimal {numbers.MARK_NAMES[mark]}.")
+    for ending in numbers.conversions(text.texts, mark):
+        field.note("The numbers in", ending)
+    return values
+
+
+def _refuse_either_mark(text: Text, source: Source) -> None:
+    marked = [label for label in text.texts if "." in label or "," in label]
+    if not marked or not all(map(numbers.EITHER.fullmatch, marked)):
+        return
+    if "," in marked[0]:
+        settled = source.mark is not None
+    else:  # never taken for thousands merely because other columns have commas
+        settled = source.mark == "." or (source.mark is None and source.point_is_decimal)
+    if not settled:
+        point, comma = (f"{numbers.parse_number(marked[0], mark):g}" for mark in numbers.OTHER)
+        raise text.error(
+            marked[0],
+            f"which can be read in two ways. Set {option('decimal', '.')} if it is {point}, or "
+            f"{option('decimal', ',')} if it is {comma}.",
+        )
+
+
+def _refuse_near_numbers(text: Text, source: Source) -> None:
+    """Stop a column of measurements from becoming a dummy for each value."""
+    field = text.field
+    fits = [bool(numbers.fitting_marks(label)) for label in text.texts]
+    words = [label for label, fit in zip(text.texts, fits, strict=True) if not fit]
+    if field.is_identifier:
+        if words and any(fits) and all(map(PLACEHOLDER.fullmatch, words)):
+            raise text.stray("number", words)
+        return
+    if source.typed and sum(fits) <= FEW and (words or len(fits) <= FEW):
+        if not words:
+            field.note("The numbers in", "were stored as text, and read as labels.")
+        return
+    if not text.mostly(fits):
+        quantities = [bool(_QUANTITY.fullmatch(label)) for label in text.texts]
+        if sum(quantities) <= 2 * FEW or text.share(quantities) < 0.9:
+            return
+    if words:
+        raise text.stray("number", words)
+    if source.typed:
+        odd, fault = text.texts[0], f"as text, like its {len(fits) - 1:,} other numbers"
+    else:
+        mark = source.mark or numbers.shown_mark(text.texts) or "."
+        odd = next(label for label in text.texts if mark not in numbers.fitting_marks(label))
+        fault = f"though other numbers have a decimal {numbers.MARK_NAMES[mark]}"
+        if not numbers.fit_only_other(text.texts, mark):
+            raise text.stray("number", [odd])
+    raise text.error(odd, f"{fault}. Set {field.declare('number')} or {field.declare('label')}.")
+
+
+def _dates(text: Text) -> Parsed:
+    field, given = text.field, text.field.request.options.dates
+    unordered = [label for label in text.texts if dates.needs_order(label)]
+    orders = list(dates.ORDERS) if unordered and not given else [given or "dmy"]
+    readings = {order: [dates.parse_date(t, order) for t in text.texts] for order in orders}
+    order = min(orders, key=lambda order: readings[order].count(None))
+    days = readings[order]
+    if None in days:
+        return days
+    if unordered and not given:
+        rivals = [
+            rival for rival in orders if None not in readings[rival] and readings[rival] != days
+        ]
+        # A spreadsheet converts the dates that fit its own order, and leaves the rest as text.
+        if rivals or len(unordered) < len(days):
+            raise _either_order(text, unordered, {o: readings[o] for o in (order, *rivals)})
+    spelling = f", {dates.ORDERS[order]}" if unordered else ""
+    if any(map(dates.TWO_DIGIT_YEAR.match, text.texts[:100])):
+        spelling += ", with two-digit years between 1969 and 2068"
+    if any(map(dates.UTC_OFFSET.search, text.texts[:100])):
+        spelling += ", with times converted to UTC"
+    if text.texts:
+        field.note("The text in", f"was read as dates{spelling}.")
+    return days
+
+
+def _either_order(
+    text: Text, unordered: list[str], readings: dict[dates.Order, Parsed]
+) -> DataError:
+    differing = (
+        t for t, *days in zip(text.texts, *readings.values(), strict=True) if len(set(days)) > 1
+    )
+    example = next(differing, unordered[0])
+    spelling = Column("date", np.empty(0))
+    choices = [
+        f"{option('dates', order)} for {spelling.text(days[text.texts.index(example)] or 0)}"
+        for order, days in readings.items()
+    ]
+    fault = (
+        "and no date in the column shows which part is the day."
+        if choices[1:]
+        else "among dates spelled another way, whose day and month a spreadsheet may have swapped. "
+        "Check them."
+    )
+    if not text.field.is_time and not text.field.declared:
+        choices.append(f"{text.field.declare('label')} if these are not dates")
+    return text.error(example, f"{fault} Set {', or '.join(choices)}.")
+
+
+def _dates_or_periods(text: Text) -> Parsed:
+    periods = dates.parse_periods(text.texts)
+    if all(period is None for period in periods):
+        return _dates(text)
+    text.field.note("The periods in", "were each dated by their first day.")
+    return periods
+
+
+def _time(text: Text, source: Source) -> Column:
+    numeric = text.mostly([bool(numbers.fitting_marks(label)) for label in text.texts])
+    if numeric and not dates.are_dotted_months(text.texts):
+        return text.complete("number", _numbers(text, source))
+    days = _dates_or_periods(text)
+    if not text.texts or text.mostly([day is not None for day in days]):
+        return text.complete("date", days)
+    order = text.texts if len(text.texts) <= 12 else [*text.texts[:3], "..."]
+    raise text.error(
+        text.texts[days.index(None)],
+        "which cannot be put in time order. Use numbers, dates or periods such as 2020Q1, or list "
+        f"the labels from earliest to latest, as in {text.field.declare(order)}.",
+    )
+
+
+def _labels(text: Text, source: Source) -> Column:
+    text = _one_case(text, source)
+    for word in filter(PLACEHOLDER.fullmatch, text.texts if text.field.used else ()):
+        text.field.note(f"{toml(word)} in", "was read as a label, not as a missing value.")
+    return text.labelled(sort_labels(text.texts))
+
+
+def _one_case(text: Text, source: Source, preferred: Sequence[str] = ()) -> Text:
+    """Settle labels that differ only in letter case."""
+    field, choice = text.field, text.field.request.options.case
+    folded = [label.strip().casefold() for label in text.texts]
+    if len(set(folded)) == len(folded) and not (preferred and choice == "merge"):
+        return text
+    if choice == "merge":
+        ranked = sorted(zip(-text.counts(), text.texts, strict=True), reverse=True)
+        spelling = {t.strip().casefold(): t for t in [*(label for _, label in ranked), *preferred]}
+        field.note("Labels of", "that differ only in case or outer spaces were merged.")
+        return text.respelled([spelling[key] for key in folded])
+    if choice == "keep" or source.typed or preferred:
+        field.note("Labels of", "that differ only in case or outer spaces were kept apart.")
+        return text
+    first = dict(zip(folded[::-1], text.texts[::-1], strict=True))
+    label, other = next(
+        (t, first[k]) for t, k in zip(text.texts, folded, strict=True) if t != first[k]
+    )
+    raise text.error(
+        label,
+        f"and {toml(other)} in {field.locate(text.row(other))}, which differ only in letter case. "
+        f"Set {option('case', 'merge')} if they are one label, or {option('case', 'keep')} if two.",
+    )
