@@ -24,6 +24,10 @@ class FormulaError(StudyError):
     """A formula cannot be read or evaluated."""
 
 
+class MissingCodeError(StudyError):
+    """The study needs code that is not at hand: the user's own, or a package."""
+
+
 class DataError(NestreportError):
     """The data cannot be read, or can be read in more than one way."""
 

@@ -87,7 +87,7 @@ def _blaming(subject: str) -> Iterator[None]:
     try:
         yield
     except StudyError as error:
-        raise StudyError(f"{subject} {error}") from error.__cause__
+        raise type(error)(f"{subject} {error}") from error.__cause__
 
 
 def _made(scheme: Scheme, request: Request) -> list[Split]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nestreport.data.table import Floats
-from nestreport.errors import StudyError
+from nestreport.errors import MissingCodeError, StudyError
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 
@@ -20,7 +20,7 @@ class CustomMeasure(Measure):
 
     def score(self, outcomes: Outcomes, predicted: Floats) -> Floats:
         if self.function is None:
-            raise StudyError(
+            raise MissingCodeError(
                 f"The measure `{self.name}` is your own code. Run the study from Python with it."
             )
         observed = outcomes.observed

@@ -84,7 +84,7 @@ class Fit(ABC):
         """Predictions on the response's scale: (points, rows), or (points, rows, classes)."""
 
     def state(self) -> State | None:
-        """The first point's fit as plain data for `Learner.restore`; None if it has no such form."""
+        """The first point's fit as plain data for `Learner.restore`, if it has such a form."""
         return None
 
     def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:

@@ -93,7 +93,7 @@ def build_model(
         raise (FormulaError(f"In model `{name}`: {error}") if spec.formula else error) from None
     except StudyError as error:
         joint = ":" if str(error).startswith("`") else ""
-        raise StudyError(f"Model `{name}`{joint} {error}") from None
+        raise type(error)(f"Model `{name}`{joint} {error}") from None
     return Model(
         name, spec.model_copy(update={"grid": grid}), learner, candidates, list(terms.values())
     )

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from nestreport.errors import StudyError
+from nestreport.errors import MissingCodeError, StudyError
 from nestreport.spec import limits
 from nestreport.spec.schemes import CustomSchemeSpec
 from nestreport.spec.study import StudySpec
@@ -24,7 +24,9 @@ class CustomScheme(CustomSchemeSpec, Scheme):
 
     def make(self, request: Request) -> list[Split]:
         if self.splitter is None:
-            raise StudyError(f"is your own code, {self.name}. Run the study from Python with it.")
+            raise MissingCodeError(
+                f"is your own code, {self.name}. Run the study from Python with it."
+            )
         layout, rows = request.layout, request.rows.rows()
         if layout.periods:
             rows = rows[np.argsort(layout.periods.codes[rows], kind="stable")]

@@ -22,7 +22,7 @@ from nestreport.splits.scheme import (
 )
 from nestreport.splits.stream import Stream
 
-MOST_INNER_GROUPS_IN_TURN = 10
+MOST_INNER_GROUPS_IN_TURN = 12
 
 
 class RandomFolds(RandomFoldsSpec, Scheme):
