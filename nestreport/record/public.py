@@ -1,5 +1,6 @@
 """What of a record may leave the run folder: in a report's pages, and embedded in its PDF."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, TypeVar
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 from nestreport.record.base import Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
-from nestreport.record.results import OuterFold
+from nestreport.record.results import FinalModel, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
 
@@ -69,6 +70,18 @@ def _large_slices(found: Diagnostics, *, periods_too: bool) -> Diagnostics:
     )
 
 
+def _shared_coefficients(record: Record) -> FinalModel:
+    """Drop the coefficients of single groups, unless every group is known to be large."""
+    final = record.final
+    for column in record.characteristics:
+        large = sum(rows >= SMALLEST for rows in column.counts.values())
+        if column.role == "group" and large < column.distinct:
+            own = re.compile(rf"(?<![\w.]){re.escape(column.name)}(?![\w.])")
+            kept = [one for one in final.coefficients if not own.search(one.name)]
+            return _with(final, coefficients=kept)
+    return final
+
+
 def printable(record: Record) -> Record:
     """The record less the results of small groups, subgroups and named folds.
 
@@ -80,6 +93,7 @@ def printable(record: Record) -> Record:
         record,
         characteristics=[_common_levels(column) for column in record.characteristics],
         outer_folds=_large_folds(record.outer_folds) if named else record.outer_folds,
+        final=_shared_coefficients(record),
         diagnostics=_large_slices(record.diagnostics, periods_too=not in_time),
     )
 

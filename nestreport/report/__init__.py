@@ -1,0 +1,124 @@
+"""Record → document → formats. A report reads only the record and the assessments beside it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from nestreport.errors import ReportError, StudyError, listing, suggestion
+from nestreport.record.public import printable
+from nestreport.record.schema import Run
+from nestreport.report.blocks import Report
+from nestreport.report.build import build
+from nestreport.report.manuscript import Methods, methods_of
+from nestreport.report.source import Source
+from nestreport.report.template import Part, Template, load_template
+from nestreport.report.text import Span, spans
+from nestreport.spec.document import Document
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+__all__ = [
+    "Methods",
+    "figure",
+    "figure_names",
+    "methods",
+    "tables",
+    "write_report",
+    "write_reports",
+]
+
+FilePath = str | os.PathLike[str]
+
+
+def write_reports(
+    run: Run,
+    paths: Iterable[FilePath],
+    *,
+    template: FilePath | None = None,
+    document: Mapping[str, Any] | None = None,
+) -> list[Path]:
+    """Write one report to several files, in order; each suffix picks a format."""
+    from nestreport.report.writers import write
+
+    statements = _statements(run, document)
+    chosen = load_template(template or statements.template or "paper")
+    source = Source(printable(run.record), run.record, run.assessments, statements, chosen)
+    files = [Path(path).expanduser() for path in paths]
+    write(build(source), source, files)
+    return files
+
+
+def write_report(
+    run: Run,
+    path: FilePath,
+    *,
+    template: FilePath | None = None,
+    document: Mapping[str, Any] | None = None,
+) -> Path:
+    """Write the report as .html, .pdf, .docx or .tex.
+
+    `template` is "paper", "clinical", "model_risk" or an organisation's folder. `document` adds to
+    or replaces the study's statements.
+    """
+    return write_reports(run, [path], template=template, document=document)[0]
+
+
+def methods(run: Run) -> Methods:
+    """The methods paragraph, with the results paragraph and the references as attributes."""
+    return methods_of(run.record)
+
+
+def tables(run: Run) -> "dict[str, pd.DataFrame]":
+    """Every table that applies to the run, whole, unrounded and with small groups included."""
+    import pandas as pd
+
+    report = _everything(run)
+
+    def plain(value: Any) -> Any:
+        return "".join(map(report.words, spans(value))) if isinstance(value, list | Span) else value
+
+    return {
+        table.name: pd.DataFrame(
+            {
+                column.key: pd.Series(
+                    [plain(value) for value in column.values],
+                    dtype=float if all(value is None for value in column.values) else None,
+                )
+                for column in table.all_columns
+                if column.key
+            }
+        )
+        for table in report.tables
+    }
+
+
+def figure_names(run: Run) -> list[str]:
+    """The figures that apply to the run."""
+    return [one.name for one in _everything(run).figures]
+
+
+def figure(run: Run, name: str) -> "Figure":
+    """A new matplotlib figure, with small groups included, to restyle or to `savefig`."""
+    from nestreport.report.charts import draw
+
+    if name not in (names := figure_names(run)):
+        raise ReportError(
+            f"This run has no figure `{name}`.{suggestion(name, names)} "
+            f"It has {listing(names, 20)}."
+        )
+    return draw(run.record, name)
+
+
+def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
+    try:
+        return Document.from_mapping({**run.record.study.get("document", {}), **(changes or {})})
+    except StudyError as error:
+        raise ReportError(str(error)) from None
+
+
+def _everything(run: Run) -> Report:
+    template = Template("", frozenset(get_args(Part)) - {"control", "sign_off"}, {})
+    return build(Source(run.record, run.record, run.assessments, Document(), template))

@@ -1,0 +1,105 @@
+"""Half-width figures of how predictions and outcomes agree."""
+
+from itertools import cycle
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nestreport.record.diagnostics import Point
+from nestreport.record.schema import Record
+from nestreport.report import words
+from nestreport.report.charts.style import GREY, GUIDE, HALF, INK, PALE, canvas, floats, label
+
+MOST_CLASSES = 5
+
+
+def _square(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+    figure, axes = canvas(2.5, HALF)
+    axes.set(xlabel=label(xlabel, 42), ylabel=label(ylabel, 38))
+    return figure, axes
+
+
+def _curve(axes: Axes, points: list[Point], colour: str = INK) -> None:
+    axes.plot(floats(p.x for p in points), floats(p.y for p in points), color=colour)
+
+
+def calibration(record: Record) -> Figure:
+    found, scale = record.diagnostics, words.scale_name(record)
+    if scale in ("Risk", "Proportion"):
+        figure, axes = _square("Predicted probability", f"Observed {scale.lower()}")
+    else:
+        figure, axes = _square(f"Predicted {scale}", f"Observed {scale}")
+    classes = list(dict.fromkeys(band.outcome for band in found.bands))[:MOST_CLASSES]
+    for outcome, marker, colour in zip(classes, "os^Dv", cycle([INK, GREY]), strict=False):
+        bands = [band for band in found.bands if band.outcome == outcome]
+        x, y = floats(b.predicted for b in bands), floats(b.observed for b in bands)
+        if outcome is None:
+            lower, upper = floats(b.lower for b in bands), floats(b.upper for b in bands)
+            axes.vlines(x, lower, upper, color=INK, linewidth=0.7)
+            for summary in found.calibration:
+                _curve(axes, summary.curve, "#9aa8bb")
+        axes.plot(x, y, marker=marker, color=colour, linewidth=0 if outcome is None else 0.6)
+    if classes != [None]:
+        axes.legend(axes.lines, [label(name or "", 16) for name in classes], loc="upper left")
+    ends = [*axes.get_xlim(), *axes.get_ylim()]
+    limits = min(ends), max(ends)
+    axes.plot(limits, limits, **GUIDE)
+    axes.set(xlim=limits, ylim=limits)
+    return figure
+
+
+def _against_diagonal(points: list[Point], xlabel: str, ylabel: str) -> Figure:
+    figure, axes = _square(xlabel, ylabel)
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    _curve(axes, points)
+    axes.margins(0.01)
+    return figure
+
+
+def roc(record: Record) -> Figure:
+    return _against_diagonal(record.diagnostics.roc, "1 − specificity", "Sensitivity")
+
+
+def lorenz(record: Record) -> Figure:
+    of = "exposure" if record.study.get("exposure") else "rows"
+    xlabel = f"Share of {of}, lowest predictions first"
+    return _against_diagonal(record.diagnostics.lorenz, xlabel, "Share of the outcome")
+
+
+def decision_curve(record: Record) -> Figure:
+    found = record.diagnostics.decision_curve
+    figure, axes = _square("Threshold probability", "Net benefit")
+    thresholds = [one.threshold for one in found]
+    own, everyone = floats(one.model for one in found), floats(one.treat_all for one in found)
+    axes.plot(thresholds, own, color=INK, label=words.subject(record).capitalize())
+    axes.plot(thresholds, everyone, label="Act on all", **GUIDE)
+    axes.axhline(0, color="black", linewidth=0.6, label="Act on none")
+    top = max(0.01, *own, *everyone)
+    # Past the last threshold that any prediction exceeds, the curve is flat at zero.
+    last = max((at for at, benefit in zip(thresholds, own, strict=True) if benefit), default=1)
+    axes.set(xlim=(0, min(last + 0.05, 1)), ylim=(-0.2 * top, 1.15 * top))
+    axes.legend(loc="upper right")
+    return figure
+
+
+def residuals(record: Record) -> Figure:
+    bands = [band for band in record.diagnostics.bands if band.residual_quantiles]
+    figure, axes = _square(f"Predicted {words.scale_name(record)}", "Observed − predicted")
+    x = floats(band.predicted for band in bands)
+    low, middle, high = (floats(band.residual_quantiles[k] for band in bands) for k in range(3))
+    axes.axhline(0, **GUIDE)
+    axes.vlines(x, low, high, color=INK, linewidth=0.7)
+    axes.plot(x, middle, "o", color=INK)
+    return figure
+
+
+def residual_histogram(record: Record) -> Figure:
+    points = record.diagnostics.residuals
+    figure, axes = _square("Observed − predicted", "Share of rows")
+    centres = floats(point.x for point in points)
+    half = (centres[1] - centres[0]) / 2
+    edges = [*(centres - half), centres[-1] + half]
+    shares = floats(point.y for point in points)
+    axes.stairs(shares, edges, fill=True, facecolor=PALE, edgecolor=INK, linewidth=0.7)
+    axes.axvline(0, **GUIDE)
+    return figure

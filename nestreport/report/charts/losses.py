@@ -1,0 +1,99 @@
+"""The loss in each fold, group and period, and forecasts against outcomes."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nestreport.record.diagnostics import Slice
+from nestreport.record.schema import Record
+from nestreport.report import words
+from nestreport.report.charts.style import (
+    GREY,
+    GUIDE,
+    INK,
+    PALE,
+    canvas,
+    floats,
+    label,
+    log_scale,
+    loss_title,
+    named_ticks,
+)
+
+MOST_NAMED_GROUPS = 30
+MOST_MARKERS = 60
+
+
+def _marker(points: int) -> str:
+    return "o" if points <= MOST_MARKERS else ""
+
+
+def folds(record: Record) -> Figure:
+    found, estimate = record.outer_folds, record.estimate
+    figure, axes = canvas(1.9)
+    if estimate.lower is not None and estimate.upper is not None:
+        axes.axhspan(estimate.lower, estimate.upper, color=PALE, linewidth=0)
+    if estimate.value is not None:
+        axes.axhline(estimate.value, color=INK, linewidth=0.8)
+    style = "o" if len(found) <= MOST_MARKERS else "." if len(found) <= 500 else "-"
+    axes.plot(floats(fold.loss for fold in found), style, color="black", linewidth=0.4)
+    named_ticks(axes.xaxis, [words.fold_label(record, fold) for fold in found], 15)
+    axes.set(xlabel="Outer fold", ylabel=loss_title(record, 28))
+    axes.margins(y=0.12)
+    return figure
+
+
+def by_group(record: Record) -> Figure:
+    found = [one for one in record.diagnostics.by_group if one.value is not None]
+    found.sort(key=lambda one: one.value or 0)
+    values, positions = floats(one.value for one in found), np.arange(len(found))
+    named = len(found) <= MOST_NAMED_GROUPS
+    figure, axes = canvas(0.6 + 0.155 * len(found) if named else 2.4)
+    if named:
+        lower, upper = floats(one.lower for one in found), floats(one.upper for one in found)
+        axes.hlines(positions, lower, upper, color=INK, linewidth=0.8)
+        axes.plot(values, positions, "s", color=INK)
+        axes.set_yticks(positions, [f"{label(one.label, 30)} (n = {one.rows:,})" for one in found])
+        axes.set_ylim(len(found) - 0.4, -0.6)
+        axes.tick_params(axis="y", length=0)
+    else:
+        axes.step(values, positions + 1, where="post", color=INK)
+        axes.set_ylabel("Groups with at most this value")
+    if record.estimate.value is not None:
+        axes.axvline(record.estimate.value, **GUIDE)
+    # Over a wide range, a few groups would squeeze the rest against the axis.
+    if values[0] > 0 and values[-1] > 100 * values[0]:
+        log_scale(axes, "x")
+    axes.set_xlabel(loss_title(record, 70))
+    return figure
+
+
+def _over_periods(record: Record, axes: Axes, found: list[Slice]) -> None:
+    longest = max(len(one.label) for one in found)
+    named_ticks(axes.xaxis, [one.label for one in found], 10 if longest <= 6 else 6, 19)
+    axes.set_xlabel(label(record.study["time"], 70))
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderpad=0, borderaxespad=0.2)
+
+
+def by_period(record: Record) -> Figure:
+    found = record.diagnostics.by_period
+    figure, axes = canvas(2.1)
+    own = words.subject(record).capitalize()
+    axes.plot(floats(one.value for one in found), color=INK, marker=_marker(len(found)), label=own)
+    if any(one.benchmark is not None for one in found):
+        axes.plot(floats(one.benchmark for one in found), label="No predictors", **GUIDE)
+    axes.set_ylabel(loss_title(record, 28))
+    _over_periods(record, axes, found)
+    return figure
+
+
+def forecasts(record: Record) -> Figure:
+    found = record.diagnostics.by_period
+    figure, axes = canvas(2.2)
+    marker = _marker(len(found))
+    observed, predicted = floats(o.observed for o in found), floats(o.predicted for o in found)
+    axes.plot(observed, color=GREY, marker=marker, markerfacecolor="white", label="Observed")
+    axes.plot(predicted, color=INK, marker=marker, linestyle=(0, (3, 1.5)), label="Predicted")
+    axes.set_ylabel(label(words.scale_name(record), 32))
+    _over_periods(record, axes, found)
+    return figure

@@ -1,0 +1,260 @@
+"""The methods and results paragraphs, for an author to paste into a manuscript."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from nestreport.errors import counted, listing
+from nestreport.record.rounding import Rounding, level, stated
+from nestreport.record.schema import Record
+from nestreport.report import references, words
+from nestreport.report.text import capital, clip, sentences
+
+MOST_WORDS = 300
+FEWEST_WORDS = 150
+FULL, BRIEF, TERSE, COUNTS = range(4)  # how much is said about each model
+SOURCES = {
+    "ridge": "hoerl1970",
+    "lasso": "tibshirani1996",
+    "elastic_net": "zou2005",
+    "ets": "hyndman2002",
+    "estimator": "pedregosa2011",
+}
+DESCRIBED = {"type", "formula", "grid", "draws"}  # keys of a model that have words of their own
+
+
+class Methods(str):
+    """The methods paragraph. It also has `results`, `references` and their `bibtex`."""
+
+    results: str
+    references: list[str]
+    bibtex: str
+
+
+class _Writer:
+    """Writes the paragraph at one level of detail, noting what it cites."""
+
+    def __init__(self, record: Record, detail: int) -> None:
+        self.record, self.study, self.detail = record, record.study, detail
+        self.cited: list[str] = []
+
+    def cite(self, *keys: str | bool | None) -> str:
+        new = [key for key in keys if isinstance(key, str) and key not in self.cited]
+        self.cited += new
+        return references.cite(new)
+
+    def paragraph(self, *, padded: bool = False) -> str:
+        record = self.record
+        return sentences(
+            self.aim(),
+            self.data(),
+            self.candidates(),
+            self.splits(),
+            record.protocol.outer.details if padded else None,
+            self.learning(),
+            self.selection(),
+            self.scoring(),
+            self.uncertainty(),
+            self.final_model(),
+            record.protocol.seeds,
+            self.software(),
+        )
+
+    def aim(self) -> str:
+        record, tuned = self.record, words.is_tuned(self.record)
+        forward = self.study["outer"]["scheme"] == "rolling_origin"
+        lead = self.study.get("lead")
+        ahead = f", {counted(lead, 'period')} ahead," if lead else ""
+        scale = " (scored on that scale)" * record.outcome.transformed
+        return (
+            f"We used {words.design_name(record)}"
+            f"{self.cite(tuned and 'varma2006', forward and 'tashman2000')} to estimate how well "
+            f"we could predict {clip(words.predictand(record), 160)}{scale}{ahead} for "
+            f"{clip(record.protocol.generalises_to, 120)}"
+        )
+
+    def data(self) -> str:
+        rows, study = self.record.rows, self.study
+        text = f"The data were {words.sample(self.record)}"
+        if lost := rows.read - rows.used:
+            text += f", after excluding {lost:,}"
+            text += " (complete cases only)" * (study["missing"] == "drop")
+        roles = {"weights": "as relative weights", "exposure": "as exposure (a log offset)"}
+        used = [f"{clip(study[key], 40)} {how}" for key, how in roles.items() if study.get(key)]
+        return text + (f", with {listing(used)}" if used else "")
+
+    def model(self, name: str, spec: dict[str, Any]) -> str:
+        info = self.record.model_info[name]
+        if self.detail >= TERSE:
+            return clip(info.phrase, 60)
+        cited = self.cite(
+            SOURCES.get(spec["type"]),
+            self.study["family"] == "cox" and "cox1972",
+            bool(spec.get("draws")) and "bergstra2012",
+        )
+        grid = words.grid(self.record, name)
+        if grid and spec.get("draws"):
+            grid = f"{counted(info.candidates, 'random draw')}: {grid}"
+        tuned = words.axes(self.record, name)
+        fixed = {
+            key: value
+            for key, value in {**spec, **(spec.get("params") or {})}.items()
+            if key not in DESCRIBED and key not in tuned
+            if value not in (None, [], "") and value is not False and not isinstance(value, dict)
+        }
+        terms = info.formula.partition("~")[2].strip()
+        on = f" on {clip(terms, 200)}" if terms and self.detail == FULL else ""
+        settings = "; ".join(filter(None, [grid, words.settings(fixed), cited[2:-1]]))
+        return f"{clip(info.phrase, 120)}{on}" + (f" ({settings})" if settings else "")
+
+    def candidates(self) -> str:
+        record = self.record
+        count = f"{len(record.candidates):,} candidates"
+        if self.detail == COUNTS and words.is_tuned(record):
+            return f"We considered {count} from {counted(len(record.models), 'model')}"
+        models = [self.model(name, spec) for name, spec in self.study["models"].items()]
+        if not words.is_tuned(record):
+            return f"The model was {models[0]}, with nothing tuned"
+        return f"The {count} came from {_series(dict.fromkeys(models))}"
+
+    def splits(self) -> str:
+        outer, inner = self.record.protocol.outer, self.record.protocol.inner
+        if not inner:
+            return f"Performance was measured by {clip(outer.phrase, 260)}"
+        same = "the same scheme" if inner.phrase == outer.phrase else clip(inner.phrase, 260)
+        return (
+            f"The outer loop used {clip(outer.phrase, 260)}, and the inner loop split each outer "
+            f"training set by {same}"
+        )
+
+    def learning(self) -> str:
+        learned = words.learned_in_training(self.record)
+        if not learned or self.detail >= TERSE:
+            what = "All preprocessing" if learned else "Each fit"
+            imputed = ", imputation included," * (self.study["missing"] == "impute")
+            return f"{what}{imputed} used its own training rows only"
+        return f"We learned {listing(learned, 6)} within each training set"
+
+    def selection(self) -> str:
+        record = self.record
+        if not words.is_tuned(record):
+            return (
+                "With a single candidate there was no inner loop, so the estimate assumes that "
+                "the model was not chosen on these data"
+            )
+        best = (
+            "highest" if record.measure_info[record.estimate.measure].higher_is_better else "lowest"
+        )
+        rule = (
+            f"candidate with the {best} inner {words.loss_label(record)} (ties to the first listed)"
+        )
+        if self.study["selection"] == "one_se":
+            rule = (
+                f"first listed candidate within one standard error of the {best} inner "
+                f"{words.loss_label(record)}{self.cite('breiman1984')}"
+            )
+        return f"The {rule} was refitted on the whole outer training set and scored on its test set"
+
+    def scoring(self) -> str:
+        record = self.record
+        loss = "Scores were" if words.is_tuned(record) else f"The {words.loss_label(record)} was"
+        others = [record.measure_info[name].label for name in list(record.metrics)[1:]]
+        also = ""
+        if others and self.detail == FULL:
+            scaled = self.cite("mase" in record.metrics and "hyndman2006")
+            also = f"; we also report {listing(others, 6)}{scaled}"
+        return f"{loss} {words.aggregated(record)}{also}"
+
+    def uncertainty(self) -> str:
+        record, estimate = self.record, self.record.estimate
+        if estimate.method and estimate.lower is not None:
+            method = record.interval_methods[estimate.method]
+            text = f"The {level(estimate.confidence)} confidence interval is {method.phrase}"
+            text += self.cite(*method.references)
+        else:
+            text = "No confidence interval is given" + f", because {estimate.reason}" * bool(
+                estimate.reason
+            )
+        tested = [one for one in record.comparisons if one.method]
+        if self.detail >= TERSE:
+            return text
+        names = listing((clip(record.model_info[name].phrase, 50) for name in record.benchmarks), 4)
+        compared = f"We compared the result with {names} on the same splits"
+        for key in dict.fromkeys(one.method for one in tested):
+            if key == "diebold_mariano":
+                cited = self.cite(*record.interval_methods[key].references)
+                compared += f", by corrected Diebold–Mariano tests{cited}"
+        if len(tested) > 1:
+            compared += f", adjusting for multiple comparisons{self.cite('holm1979')}"
+        return sentences(text, names and compared)
+
+    def final_model(self) -> str:
+        if self.detail == FULL or self.study["outer"].get("window"):
+            return self.record.refit.final
+        how = (
+            "selected and fitted in the same way on" if words.is_tuned(self.record) else "fitted to"
+        )
+        return f"The final model was {how} all rows"
+
+    def software(self) -> str:
+        ours, *others = (f"{name} {version}" for name, version in self.record.versions.items())
+        shown = others[:1] if self.detail >= TERSE else others
+        return f"We used {ours} with {listing(shown)} (run {self.record.run_id})"
+
+
+def _series(items: Iterable[str]) -> str:
+    """Semicolons keep long items apart."""
+    *first, last = items
+    return "; ".join([*first, f"and {last}"]) if len(first) > 1 else " and ".join([*first, last])
+
+
+def _results(record: Record) -> str:
+    others = [
+        f"{record.measure_info[name].label} {stated(one)}"
+        for name, one in list(record.metrics.items())[1:]
+    ]
+    benchmarks = [
+        f"{words.loss_rounding(record)(one.value)} for {clip(record.model_info[name].phrase, 60)}"
+        for name, one in record.benchmarks.items()
+        if one.value is not None
+    ]
+    slopes = [one.slope for one in record.diagnostics.calibration if one.slope and not one.outcome]
+    calibration = None
+    for slope in slopes:
+        show, limits = Rounding.matching(slope), ""
+        if slope.lower is not None:
+            limits = f" ({level(record.estimate.confidence)} CI {show.limits(slope)})"
+        calibration = slope.value and f"The calibration slope was {show(slope.value)}{limits}"
+    final = record.final
+    wins = sum((f.model, f.params) == (final.model, final.params) for f in record.outer_folds)
+    raised = [check.code for check in words.warnings(record)]
+    return sentences(
+        f"Over {counted(record.rows.scored, 'held-out row')}, the {words.loss_label(record)} of "
+        f"{words.subject(record)} was {stated(record.estimate)}"
+        + (f", against {listing(benchmarks, 4)}" if benchmarks else ""),
+        *(one.sentence for one in words.against_benchmarks(record)[:1]),
+        f"Other measures were {listing(others)}" if others else None,
+        calibration or None,
+        f"The final search chose {words.candidate(final)}, as did {wins or 'none'} of the "
+        f"{counted(len(record.outer_folds), 'outer fold')}"
+        if words.is_tuned(record)
+        else None,
+        f"{capital(counted(len(raised), 'automatic check'))} raised a warning ({', '.join(raised)})"
+        if raised
+        else None,
+    )
+
+
+def methods_of(record: Record) -> Methods:
+    """Say as much as fits in 300 words."""
+    for detail in (FULL, BRIEF, TERSE, COUNTS):
+        writer = _Writer(record, detail)
+        if len((paragraph := writer.paragraph()).split()) <= MOST_WORDS:
+            break
+    if len(paragraph.split()) < FEWEST_WORDS:
+        writer = _Writer(record, detail)
+        paragraph = writer.paragraph(padded=True)
+    methods = Methods(paragraph)
+    methods.results = _results(record)
+    methods.references = references.formatted(writer.cited)
+    methods.bibtex = references.bibtex(writer.cited)
+    return methods

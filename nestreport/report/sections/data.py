@@ -1,0 +1,113 @@
+"""Section 2: which rows were used, and what they hold."""
+
+from nestreport.errors import counted, listing
+from nestreport.record.descriptions import Characteristic
+from nestreport.record.rounding import Rounding
+from nestreport.record.schema import Record
+from nestreport.report import words
+from nestreport.report.blocks import Block, Figure, Paragraph
+from nestreport.report.source import Source
+from nestreport.report.table import Column, Table, counts, labels, texts
+from nestreport.report.text import Text, capital, clip, prose, ref, sentences
+
+MOST_LEVELS = 6
+
+
+def section(source: Source) -> list[Block]:
+    record = source.record
+    rows, drawn = record.rows, "flow" in source.template.parts
+    lost = rows.read - rows.used
+    flow: Text = [
+        f"Of {counted(rows.read, 'row')} read from {clip(record.data.source, 120)}, ",
+        f"{lost:,} {'was' if lost == 1 else 'were'} excluded" if lost else "none was excluded",
+        [" (", ref("figure" if drawn else "table", "flow"), ")"] if lost or drawn else "",
+        f". Every model was developed on the same {words.sample(record)}. ",
+        "Every one was" if rows.scored == rows.used else f"Of these, {rows.scored:,} were",
+        " scored in an outer test set. ",
+        prose(sentences(*record.data.notes[:8])),
+    ]
+    imputed = [f"{clip(name, 40)} ({n:,})" for name, n in rows.imputed.items()]
+    outcome = sentences(
+        f"The outcome was {clip(record.outcome.description, 200)}, and the models predicted "
+        f"{clip(record.outcome.predicted, 200)}",
+        record.protocol.missing,
+        f"Values were imputed in {listing(imputed)}" if imputed else None,
+    )
+    blocks: list[Block] = [
+        Paragraph(flow),
+        Paragraph(
+            [prose(outcome), " ", ref("table", "characteristics"), " describes the columns."]
+        ),
+        _flow(record, printed=bool(lost) and not drawn),
+    ]
+    if drawn:
+        description = f"Flow diagram: {rows.read:,} rows read, {rows.used:,} used."
+        caption = "Flow of rows, from the table as read. Earlier exclusions are not shown."
+        blocks.append(Figure("flow", caption, description))
+    return [*blocks, _characteristics(record), *_missing_by_class(record)]
+
+
+def _flow(record: Record, *, printed: bool) -> Table:
+    rows = record.rows
+    stages = {
+        "Read": rows.read,
+        **{f"Excluded: {reason}": n for reason, n in rows.excluded.items() if n},
+        "Used": rows.used,
+        "Scored in an outer test set": rows.scored,
+    }
+    columns = [labels("stage", "Stage", stages, 120), counts("rows", "Rows", stages.values())]
+    note = "An excluded row counts under the first reason that fits."
+    return Table("flow", "Flow of rows." if printed else "", columns, note)
+
+
+def _summary(column: Characteristic, used: int) -> str:
+    if column.counts and column.role != "group":
+        shown = list(column.counts.items())[:MOST_LEVELS]
+        parts = [f"{clip(label, 30)}: {n:,} ({n / used:.0%})" for label, n in shown]
+        more = column.distinct - len(shown)
+        return "; ".join([*parts, counted(more, "other value")] if more > 0 else parts)
+    if column.mean is None or column.role in ("group", "time"):
+        return counted(column.distinct, "distinct value")
+    show = Rounding.of([column.sd or column.mean])
+    moments = f"{show(column.mean)} ({show(column.sd)})"
+    if len(column.quartiles) != 3:
+        return moments
+    whole = not show.scientific and all(q is not None and q % 1 == 0 for q in column.quartiles)
+    low, median, high = map(Rounding(0, False) if whole else show, column.quartiles)
+    return f"{moments}; {median} [{low}, {high}]"
+
+
+def _characteristics(record: Record) -> Table:
+    found = record.characteristics
+    quartiles = [[*column.quartiles, None, None, None] for column in found]
+    columns = [
+        labels("column", "Column", (column.name for column in found), 48),
+        labels("role", "Role", (capital(column.role) for column in found)),
+        texts("summary", "Summary", (_summary(column, record.rows.used) for column in found)),
+        counts("missing", "Missing", (column.missing for column in found)),
+        counts("distinct", None, (column.distinct for column in found)),
+        Column("mean", None, [column.mean for column in found]),
+        Column("sd", None, [column.sd for column in found]),
+        *(
+            Column(key, None, [values[k] for values in quartiles])
+            for k, key in enumerate(("lower_quartile", "median", "upper_quartile"))
+        ),
+    ]
+    note = (
+        "Numbers: mean (standard deviation); median [quartiles]. Levels: rows (share). "
+        "Missing values are counted over the rows read."
+    )
+    caption = f"Characteristics of the {counted(record.rows.used, 'row')} used."
+    return Table("characteristics", caption, columns, note)
+
+
+def _missing_by_class(record: Record) -> list[Table]:
+    found = [c for c in record.characteristics if any(c.missing_by_class.values())]
+    cells = [(c.name, label, n) for c in found for label, n in c.missing_by_class.items()]
+    columns = [
+        labels("column", "Column", (name for name, _, _ in cells)),
+        labels("class", "Outcome class", (label for _, label, _ in cells)),
+        counts("missing", "Missing", (n for _, _, n in cells)),
+    ]
+    caption = "Missing values by outcome class."
+    return [Table("missing_by_class", caption, columns, most=20)] if cells else []

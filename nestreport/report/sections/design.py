@@ -1,0 +1,163 @@
+"""Section 4: the splits, the loss, the selection rule and the interval."""
+
+from nestreport.errors import counted, listing
+from nestreport.record.schema import Record
+from nestreport.report import words
+from nestreport.report.blocks import Block, Equation, Figure, Heading, Paragraph
+from nestreport.report.references import cite
+from nestreport.report.source import Source
+from nestreport.report.table import Column, Table, counts, labels
+from nestreport.report.text import Text, capital, clip, code, prose, ref, sentences
+
+MOST_FOLDS = 25
+AGGREGATION = {
+    "pooled": r"\hat{L} = L(T_1 \cup \cdots \cup T_K)",
+    "fold_mean": r"\hat{L} = \frac{1}{K}\sum_{k=1}^{K} L(T_k)",
+}
+
+
+def section(source: Source) -> list[Block]:
+    record = source.record
+    return [*_splits(record), *_loss(record), *_rule(record), *_interval(record)]
+
+
+def fold_columns(record: Record) -> list[Column]:
+    folds = record.outer_folds
+    return [
+        counts("repeat", None, (fold.repeat for fold in folds)),
+        counts("fold", None, (fold.fold for fold in folds)),
+        labels(None, "Fold", (words.fold_label(record, fold) for fold in folds)),
+    ]
+
+
+def _splits(record: Record) -> list[Block]:
+    outer, inner = record.protocol.outer, record.protocol.inner
+    text = sentences(f"The outer loop used {outer.phrase}", outer.details)
+    if inner:
+        same = inner.details == outer.details
+        text = sentences(
+            text,
+            f"The inner loop split each outer training set by {inner.phrase}",
+            None if same else inner.details,
+            "Outer test rows took no part in it",
+        )
+    shown: Text = [" ", ref("figure", "splits"), " shows the splits and ", ref("table", "splits")]
+    diagram, first_repeat = record.diagram, sum(f.repeat == 0 for f in record.outer_folds)
+    caption = sentences(
+        "The splits as they ran",
+        "Periods are in time order"
+        if diagram.unit == "period"
+        else f"{capital(diagram.unit)}s are ordered by the outer fold that holds them",
+        "The first repeat is shown" if first_repeat < len(record.outer_folds) else None,
+        f"Of {first_repeat:,} outer splits, {len(diagram.outer)} are drawn"
+        if len(diagram.outer) < first_repeat
+        else None,
+        "Below, the training set of the marked split is opened to show its inner splits"
+        if diagram.inner
+        else None,
+    )
+    description = f"Bars of training and test {diagram.unit}s for each split of {outer.phrase}."
+    return [
+        Heading("Splits"),
+        Paragraph([prose(text), shown, " their sizes."]),
+        Figure("splits", caption, description),
+        _sizes(record),
+    ]
+
+
+def _sizes(record: Record) -> Table:
+    folds = record.outer_folds
+    columns = fold_columns(record)
+    for key, side in (("train", "Training"), ("test", "Test")):
+        extents = [getattr(fold, key) for fold in folds]
+        dates = (words.period_span(extent.first, extent.last) for extent in extents)
+        columns += [
+            counts(f"{key}_rows", f"{side} rows", (extent.rows for extent in extents)),
+            counts(f"{key}_events", f"{side} events", (extent.events for extent in extents)),
+            counts(f"{key}_groups", f"{side} groups", (extent.groups for extent in extents)),
+            labels(f"{key}_periods", f"{side} periods", dates),
+        ]
+    columns += [
+        counts("inner_splits", "Inner splits", (fold.inner_splits or None for fold in folds)),
+        counts(
+            "smallest_inner_train",
+            "Least inner training rows",
+            (fold.smallest_inner_train for fold in folds),
+        ),
+    ]
+    note = "Folds are numbered as repeat.fold." if folds[-1].repeat else ""
+    return Table("splits", "Sizes of the outer splits.", columns, note, MOST_FOLDS)
+
+
+def _loss(record: Record) -> list[Block]:
+    estimate, label = record.estimate, words.loss_label(record)
+    info = record.measure_info[estimate.measure]
+    weights = record.study.get("weights")
+    opening = f"The loss was the {label} ({words.direction(record)})."
+    blocks: list[Block] = [Heading("Loss and aggregation")]
+    if info.equation:
+        opening += " On a set T of held-out rows it is"
+        equation = Equation(f"L(T) = {info.equation}", f"The equation of the {label}")
+        blocks += [Paragraph(opening), equation]
+    else:
+        blocks.append(Paragraph(opening))
+    weight: Text = ""
+    if "w_i" in info.equation:
+        weight = ["Each row’s weight w came from ", code(weights, 60), ". "] if weights else ""
+        trials = record.outcome.text.startswith("cbind(")
+        weight = [weight, "Weights count each row’s trials. "] if trials else weight
+        weight = weight or "Every row had weight w = 1. "
+    rest = sentences(
+        info.details,
+        f"Scores are on the scale of {clip(record.outcome.text, 80)}, and were not transformed back"
+        if record.outcome.transformed
+        else None,
+        f"The measure was undefined in {counted(estimate.undefined_folds, 'fold')}, which the "
+        "mean of the folds leaves out"
+        if estimate.undefined_folds
+        else None,
+    )
+    both = " in both loops" if words.is_tuned(record) else ""
+    how = f" Over the K test sets{both}, the loss was {words.aggregated(record)}:"
+    return [
+        *blocks,
+        Paragraph([weight, prose(rest), how]),
+        Equation(AGGREGATION[estimate.aggregation], f"The loss, {record.protocol.aggregation}"),
+    ]
+
+
+def _rule(record: Record) -> list[Block]:
+    protocol = record.protocol
+    text = sentences(record.refit.outer, record.refit.final)
+    if words.is_tuned(record):
+        rule = f"Each search chose by {protocol.selection}"
+        text = sentences(rule, capital(protocol.ties), protocol.failures, text)
+    return [Heading("Selection and refit"), Paragraph(prose(text))]
+
+
+def _interval(record: Record) -> list[Block]:
+    estimate = record.estimate
+    blocks: list[Block] = [Heading("Uncertainty")]
+    if estimate.lower is None:
+        reason = f": {estimate.reason}" if estimate.reason else ""
+        blocks.append(Paragraph(prose(sentences(f"The estimate has no interval{reason}"))))
+    uses: dict[str | None, list[str]] = {estimate.method: []}
+    for name, one in record.metrics.items():
+        uses.setdefault(one.method, []).append(f"the {record.measure_info[name].label}")
+    for method in dict.fromkeys(one.method for one in record.comparisons):
+        uses.setdefault(method, []).append("paired differences")
+    for key, method_info in record.interval_methods.items():
+        used = f"For {listing(uses[key])}, we used" if uses.get(key) else "We also used"
+        opening = f"{used} {method_info.phrase}{cite(method_info.references)}"
+        blocks.append(Paragraph(prose(sentences(opening, method_info.details))))
+        if method_info.equation:
+            blocks.append(Equation(method_info.equation, f"The equation of {method_info.phrase}"))
+    if estimate.lower is not None:
+        df = f", with {estimate.df:,.4g} degrees of freedom" if estimate.df else ""
+        closing = sentences(
+            estimate.target and f"The headline interval is about {estimate.target}",
+            estimate.unit and f"Its unit is the {estimate.unit}{df}",
+            "Training sets overlap, so every interval is approximate",
+        )
+        blocks.append(Paragraph(closing))
+    return blocks

@@ -1,0 +1,161 @@
+"""A table holds values, so that one definition serves the page and the DataFrame."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from nestreport.record.base import Interval
+from nestreport.record.rounding import ABSENT, Rounding, level
+from nestreport.report.text import Span, Text, breadth, clip, spans
+
+LINE = 112  # letters across the page, in a table's type
+PADDING = 3
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str | None  # in the DataFrame; None for print only
+    header: str | None  # on the page; None for the DataFrame only
+    values: Sequence[Any]
+    show: Callable[[Any], Text] = str
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: Text
+    all_columns: list[Column]
+    note: Text = ""
+    most: int = 40  # rows on the page
+    whole: str | None = "record.json"  # the file with every row; None if the note covers the rest
+
+    @property
+    def printed(self) -> bool:
+        return bool(self.caption)
+
+    @property
+    def length(self) -> int:
+        return len(self.all_columns[0].values)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """Those printed. A column without a single value is left out."""
+        return [
+            column
+            for column in self.all_columns
+            if column.header is not None and any(value is not None for value in column.values)
+        ]
+
+    @property
+    def has_header(self) -> bool:
+        return any(column.header for column in self.columns)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether to keep it on one page."""
+        lines = sum(
+            max(
+                -(-_letters(cell) // (LINE * share))
+                for cell, share in zip(row, self.widths, strict=True)
+            )
+            for row in self.rows
+        )
+        return lines <= 14
+
+    @cached_property
+    def rows(self) -> list[list[Text]]:
+        return [
+            [ABSENT if (value := c.values[row]) is None else c.show(value) for c in self.columns]
+            for row in range(min(self.length, self.most))
+        ]
+
+    @property
+    def footnote(self) -> Text:
+        if self.length <= self.most or not self.whole:
+            return self.note
+        source = Span("code", self.whole)
+        cut = f"The first {self.most} of {self.length:,} rows; the rest are in the run folder’s "
+        return [cut, source, ". ", self.note]
+
+    @cached_property
+    def widths(self) -> list[float]:
+        """Each column's share of the line. Numbers never wrap, and long text gives way first."""
+        needed, wanted = [], []
+        for position, column in enumerate(self.columns):
+            longest = max(_letters(row[position]) for row in self.rows)
+            header = column.header or ""
+            word = max(map(len, header.split()), default=0) * 1.1
+            needed.append(max(word, longest if column.numeric else min(longest, 12)) + PADDING)
+            wanted.append(max(needed[-1], min(max(longest, len(header) * 1.1), LINE) + PADDING))
+        spare = LINE - sum(needed)
+        widths = list(needed)
+        waiting = sorted(range(len(widths)), key=lambda k: wanted[k] - needed[k])
+        for done, position in enumerate(waiting):
+            share = max(min(wanted[position] - needed[position], spare / (len(waiting) - done)), 0)
+            widths[position] += share
+            spare -= share
+        return [width / sum(widths) for width in widths]
+
+
+def _letters(text: Text) -> float:
+    return sum(
+        11 if kind == "ref" else breadth(words) * {"code": 1.15, "strong": 1.15}.get(kind, 1.04)
+        for kind, words in spans(text)
+    )
+
+
+def labels(key: str | None, header: str | None, values: Iterable[Any], most: int = 60) -> Column:
+    return Column(key, header, list(values), lambda value: clip(str(value), most))
+
+
+def texts(key: str | None, header: str, values: Iterable[Any]) -> Column:
+    """Cells that are already `Text`."""
+    return Column(key, header, list(values), lambda text: text)
+
+
+def counts(key: str | None, header: str | None, values: Iterable[float | None]) -> Column:
+    return Column(key, header, list(values), "{:,.0f}".format, numeric=True)
+
+
+def numbers(
+    key: str, header: str | None, values: Iterable[float | None], show: Rounding | None = None
+) -> Column:
+    listed = list(values)
+    return Column(key, header, listed, show or Rounding.of(listed), numeric=True)
+
+
+def intervals(
+    key: str,
+    header: str,
+    values: Sequence[Interval],
+    confidence: float,
+    show: Rounding | None = None,
+) -> list[Column]:
+    """A value and its limits. Without `show`, each row is rounded to its own uncertainty."""
+    known = [None if one.value is None else one for one in values]
+    limited = [None if one.lower is None else one for one in values]
+
+    def rounding(one: Interval) -> Rounding:
+        return show or Rounding.matching(one)
+
+    return [
+        Column(key, None, [one.value for one in values], numeric=True),
+        Column("lower", None, [one.lower for one in values], numeric=True),
+        Column("upper", None, [one.upper for one in values], numeric=True),
+        Column(None, header, known, lambda one: rounding(one)(one.value), numeric=True),
+        Column(None, f"{level(confidence)} CI", limited, lambda o: rounding(o).limits(o), True),
+    ]
+
+
+def facts(name: str, caption: Text, pairs: Sequence[tuple[str, Text]], note: Text = "") -> Table:
+    """A list of labelled facts, without a header."""
+    items = Column("item", "", [item for item, _ in pairs], lambda item: Span("strong", item))
+    return Table(name, caption, [items, texts("value", "", (fact for _, fact in pairs))], note, 60)
+
+
+def unprinted(name: str, parts: Sequence[Any], **keys: str) -> list[Table]:
+    """The values behind a figure, as column key → attribute of each part."""
+    columns = [Column(key, None, [getattr(p, field) for p in parts]) for key, field in keys.items()]
+    return [Table(name, "", columns)] if parts else []

@@ -1,0 +1,71 @@
+"""Running text. It is never markup: each writer escapes every span for its own format."""
+
+import re
+from typing import Literal, NamedTuple, TypeAlias
+from unicodedata import east_asian_width
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class Span(NamedTuple):
+    kind: Literal["plain", "code", "strong", "ref"]
+    text: str  # of a reference, the anchor it points to
+
+
+Text: TypeAlias = "str | Span | list[Text]"
+
+
+def code(text: str, most: int = 240) -> Span:
+    return Span("code", clip(text, most))
+
+
+def strong(text: str) -> Span:
+    return Span("strong", text)
+
+
+def ref(kind: Literal["section", "table", "figure"], name: str) -> Span:
+    """Printed as "Section 4" or "Table 2", once everything is numbered."""
+    return Span("ref", f"{kind}-{name}")
+
+
+def prose(sentences: str, most: int = 1500) -> Text:
+    """The record's own sentences, which put keys and column names between backticks."""
+    parts = re.split(r"`([^`]+)`", clip(sentences, most))
+    return [Span("code", part) if k % 2 else part for k, part in enumerate(parts)]
+
+
+def spans(text: Text) -> list[Span]:
+    if isinstance(text, list):
+        return [span for part in text for span in spans(part)]
+    kind, words = text if isinstance(text, Span) else Span("plain", text)
+    return [Span(kind, printable_text(words))] if words else []
+
+
+def printable_text(text: str) -> str:
+    """Mark the control characters, which neither XML nor TeX can hold."""
+    return _UNPRINTABLE.sub(
+        "\ufffd", re.sub(r"\s", lambda m: m[0] if m[0] == "\xa0" else " ", text)
+    )
+
+
+def breadth(text: str) -> int:
+    """The width in Latin letters."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def clip(text: str, most: int) -> str:
+    """Cut the middle out of text that is too long: names often differ only at the end."""
+    if len(text) <= most and breadth(text) <= most:
+        return text
+    keep = most * len(text[:most]) // breadth(text[:most]) - 1
+    tail = max(min(keep // 3, 30), 1)
+    return f"{text[: keep - tail]}…{text[-tail:]}"
+
+
+def capital(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]
+
+
+def sentences(*parts: str | None) -> str:
+    """Join the parts that are there, each ending in a full stop."""
+    return " ".join(part if part[-1] in ".?!" else f"{part}." for part in parts if part)

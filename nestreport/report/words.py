@@ -1,0 +1,158 @@
+"""Phrases that several parts of the report share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nestreport.errors import counted, listing
+from nestreport.record.base import PROCEDURE
+from nestreport.record.results import Candidate, Check, Comparison, OuterFold
+from nestreport.record.rounding import Rounding
+from nestreport.record.schema import Record
+from nestreport.report.text import clip
+
+
+def is_tuned(record: Record) -> bool:
+    return len(record.candidates) > 1
+
+
+def is_forward(record: Record) -> bool:
+    return "later" in record.protocol.outer.keeps
+
+
+def loss_label(record: Record) -> str:
+    return clip(record.measure_info[record.estimate.measure].label, 70)
+
+
+def direction(record: Record) -> str:
+    higher = record.measure_info[record.estimate.measure].higher_is_better
+    return f"{'higher' if higher else 'lower'} is better"
+
+
+def loss_rounding(record: Record) -> Rounding:
+    return Rounding.matching(record.estimate)
+
+
+def design_name(record: Record) -> str:
+    """Such as "nested cross-validation". Without an inner loop nothing is nested."""
+    names = {"rolling_origin": "rolling-origin evaluation", "holdout": "holdout validation"}
+    name = names.get(record.study["outer"]["scheme"], "cross-validation")
+    return f"nested {name}" if is_tuned(record) else name
+
+
+def subject(record: Record, name: str = PROCEDURE) -> str:
+    if name != PROCEDURE:
+        return clip(name, 40)
+    return "the procedure" if is_tuned(record) else "the model"
+
+
+def sample(record: Record) -> str:
+    """Such as "2,000 rows (312 events) in 40 groups (site)"."""
+    extent, study = record.extent, record.study
+    phrase = counted(extent.rows, "row")
+    if extent.events is not None:
+        phrase += f" with {counted(round(extent.events), 'event')}"
+    if extent.groups:
+        phrase += f" in {counted(extent.groups, 'group')} ({clip(study['group'], 40)})"
+    if extent.periods:
+        span = f"{clip(study['time'], 40)}, {period_span(extent.first, extent.last)}"
+        phrase += f" over {counted(extent.periods, 'period')} ({span})"
+    return phrase
+
+
+def period_span(first: str | None, last: str | None) -> str | None:
+    return first and clip(first if first == last else f"{first} to {last}", 44)
+
+
+def value(setting: Any) -> str:
+    if isinstance(setting, float):
+        return f"{setting:.4g}".replace("e-0", "e-").replace("-", "−")
+    if isinstance(setting, list):
+        return f"({', '.join(map(value, setting))})"
+    return clip(str(setting), 40)
+
+
+def settings(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{clip(key, 40)} = {value(setting)}" for key, setting in params.items())
+
+
+def candidate(one: Candidate) -> str:
+    model = clip(one.model, 40)
+    return f"{model} ({settings(one.params)})" if one.params else model
+
+
+def axes(record: Record, model: str) -> dict[str, list[Any]]:
+    """Each axis of a model's grid, with its distinct values in declared order."""
+    found: dict[str, dict[str, Any]] = {}
+    for one in record.candidates:
+        for key, setting in one.params.items() if one.model == model else ():
+            found.setdefault(key, {})[repr(setting)] = setting
+    return {key: list(values.values()) for key, values in found.items()}
+
+
+def is_numeric(values: list[Any]) -> bool:
+    return all(type(setting) in (int, float) for setting in values)
+
+
+def grid(record: Record, model: str, most: int = 6) -> str:
+    """Such as "df 1, 2 or 3; 30 values of penalty from 0.001 to 100"."""
+    parts = []
+    for key, values in axes(record, model).items():
+        if len(values) > most and is_numeric(values):
+            ends = f"from {value(min(values))} to {value(max(values))}"
+            parts.append(f"{len(values):,} values of {clip(key, 40)} {ends}")
+        else:
+            listed = listing(map(value, values), most)
+            parts.append(f"{clip(key, 40)} = {' or '.join(listed.rsplit(' and ', 1))}")
+    return "; ".join(parts)
+
+
+def fold_label(record: Record, fold: OuterFold) -> str:
+    """Folds count from 1 on the page and from 0 in the run folder."""
+    repeated = record.outer_folds[-1].repeat > 0
+    return f"{fold.repeat + 1}.{fold.fold + 1}" if repeated else str(fold.fold + 1)
+
+
+def warnings(record: Record) -> list[Check]:
+    return [check for check in record.checks if check.status == "warning"]
+
+
+def against_benchmarks(record: Record) -> list[Comparison]:
+    """The procedure's comparisons with the benchmarks, the strongest benchmark first."""
+    sign = 1 if record.measure_info[record.estimate.measure].higher_is_better else -1
+    found = [
+        one
+        for one in record.comparisons
+        if one.first == PROCEDURE and one.second in record.benchmarks and one.difference is not None
+    ]
+    return sorted(found, key=lambda one: sign * (one.difference or 0))
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def learned_in_training(record: Record) -> list[str]:
+    models = (info for info in record.model_info.values() if info.role == "model")
+    return list(dict.fromkeys(what for info in models for what in info.learned))
+
+
+def predictand(record: Record) -> str:
+    """What is predicted, to follow the word "predict"."""
+    if record.study["family"] == "cox":
+        return f"{record.outcome.predicted} in {record.outcome.text}"
+    return record.outcome.description
+
+
+def aggregated(record: Record) -> str:
+    """To follow "was" or "were"."""
+    return record.protocol.aggregation.replace(
+        "the plain mean of the fold scores", "averaged over folds"
+    )
+
+
+def scale_name(record: Record) -> str:
+    """What the diagnostics' observed and predicted means are of."""
+    if record.study["family"] in ("binomial", "cox", "multinomial", "ordinal"):
+        return "Risk" if record.study["family"] == "cox" else "Proportion"
+    exposure = record.study.get("exposure")
+    return record.outcome.text + (f" per unit of {exposure}" if exposure else "")

@@ -1,0 +1,46 @@
+"""One self-contained HTML page, which is also the source of the PDF."""
+
+import re
+from base64 import b64encode
+
+from markupsafe import Markup, escape
+
+from nestreport.report.blocks import Report
+from nestreport.report.charts import draw, saved
+from nestreport.report.charts.style import equation
+from nestreport.report.source import Source
+from nestreport.report.text import Text, spans
+from nestreport.report.writers.rendering import render
+
+TAGS = {"plain": "{}", "code": "<code>{}</code>", "strong": "<strong>{}</strong>"}
+
+
+def _address(content: bytes, kind: str) -> Markup:
+    return Markup(f"data:image/{kind};base64,{b64encode(content).decode()}")
+
+
+def _svg(content: bytes) -> Markup:
+    """Less the DTD's address, and the digits past a hundredth of a point."""
+    bare = content[content.index(b"<svg") :]
+    shorten = lambda path: re.sub(rb"(\.\d\d)\d+", rb"\1", path[0])  # noqa: E731
+    return _address(re.sub(rb'<path d="[^"]*"', shorten, bare), "svg+xml")
+
+
+def html(report: Report, source: Source) -> str:
+    def inline(text: Text) -> Markup:
+        return Markup().join(
+            Markup('<a href="#{}">{}</a>').format(span.text, report.words(span))
+            if span.kind == "ref"
+            else Markup(TAGS[span.kind].format(escape(span.text)))
+            for span in spans(text)
+        )
+
+    logo = source.template.logo
+    images = {one.name: _svg(saved(draw(source.record, one.name), "svg")) for one in report.figures}
+    equations = {
+        one.tex: _svg(saved(drawn, "svg", outlines=True))
+        for one in report.equations
+        if (drawn := equation(one.tex))
+    }
+    values = {"images": images, "equations": equations, "logo": logo and _address(logo, "png")}
+    return render("report.html.j2", report, source, {"inline": inline}, values, autoescape=True)

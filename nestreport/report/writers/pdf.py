@@ -1,0 +1,77 @@
+"""The HTML page as PDF/A-3a, with the public record embedded."""
+
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from datetime import datetime
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+
+from nestreport.errors import ReportError
+from nestreport.record.public import public_record
+from nestreport.record.schema import Record
+
+# matplotlib ships these, so every installation sets the same type.
+FONTS = [
+    ("STIXGeneral", "normal", "normal", "STIXGeneral.ttf"),
+    ("STIXGeneral", "bold", "normal", "STIXGeneralBol.ttf"),
+    ("STIXGeneral", "normal", "italic", "STIXGeneralItalic.ttf"),
+    ("STIXGeneral", "bold", "italic", "STIXGeneralBolIta.ttf"),
+    ("DejaVu Sans Mono", "normal", "normal", "DejaVuSansMono.ttf"),
+    ("DejaVu Serif", "normal", "normal", "DejaVuSerif.ttf"),
+]
+NO_CLOCK = datetime(2000, 1, 1)  # so that the same record gives the same bytes
+
+
+def _weasyprint() -> Any:
+    try:
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            import weasyprint
+    except OSError:
+        raise ReportError(
+            "A PDF needs the Pango library, which was not found. Install it with "
+            "`sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, "
+            "Ubuntu), `brew install pango` (macOS) or `conda install -c conda-forge pango`. "
+            "HTML, Word and LaTeX reports do not need it."
+        ) from None
+    return weasyprint
+
+
+def _font_faces() -> str:
+    folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
+    return "".join(
+        f'@font-face {{ font-family: "{family}"; font-weight: {weight}; font-style: {style}; '
+        f'src: url("{(folder / file).as_uri()}") }}'
+        for family, weight, style, file in FONTS
+    )
+
+
+def pdf(page: str, record: Record) -> bytes:
+    weasyprint = _weasyprint()
+    from weasyprint.text.fonts import FontConfiguration
+    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+
+    fonts = FontConfiguration()
+    faces = weasyprint.CSS(
+        string=_font_faces(), font_config=fonts, url_fetcher=URLFetcher(allowed_protocols={"file"})
+    )
+    embedded = weasyprint.Attachment(
+        string=json.dumps(public_record(record), allow_nan=False),
+        name="record.json",
+        description="The study and its aggregate results",
+        created=NO_CLOCK,
+        modified=NO_CLOCK,
+        relationship="Data",
+    )
+    nothing_outside = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    try:
+        content: bytes = weasyprint.HTML(string=page, url_fetcher=nothing_outside).write_pdf(
+            font_config=fonts, stylesheets=[faces], attachments=[embedded], pdf_variant="pdf/a-3a"
+        )
+    except FatalURLFetchingError as error:
+        raise ReportError(
+            f"{error}: a report reads no file or address. Embed it in the template as a data: URI."
+        ) from None
+    return content

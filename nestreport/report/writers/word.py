@@ -1,0 +1,176 @@
+"""A Word document with real headings, tables and captions."""
+
+from io import BytesIO
+from typing import Any
+
+from docx import Document
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Length, Mm, Pt, RGBColor
+
+from nestreport.report import blocks
+from nestreport.report.charts import draw, saved
+from nestreport.report.charts.style import equation
+from nestreport.report.source import Source
+from nestreport.report.table import Table
+from nestreport.report.text import Text, code, spans, strong
+
+PAPER = {"A4": (210, 297), "Letter": (215.9, 279.4)}
+TEXT_WIDTH = Mm(160)
+INK = "1F3A5F"
+# Paragraph style → type size, and the space before and after, in points.
+STYLES = {
+    "Normal": (10.5, 0, 6),
+    "Title": (19, 0, 4),
+    "Subtitle": (11, 0, 8),
+    "Heading 1": (13, 16, 5),
+    "Heading 2": (11, 10, 3),
+    "Caption": (9.5, 8, 4),
+    "Footer": (8.5, 0, 0),
+    "Table Text": (9, 1.5, 1.5),
+    "Note": (8.5, 3, 10),
+    "Author Statement": (10.5, 0, 6),
+}
+
+
+def _add(parent: Any, tag: str, **attributes: object) -> Any:
+    element = OxmlElement(f"w:{tag}", {qn(f"w:{k}"): str(v) for k, v in attributes.items()})
+    parent.append(element)
+    return element
+
+
+def _field(paragraph: Any, instruction: str, shown: str) -> None:
+    _add(paragraph._p, "fldSimple", instr=instruction).append(paragraph.add_run(shown)._r)
+
+
+class _Writer:
+    def __init__(self, report: blocks.Report, source: Source) -> None:
+        self.report, self.source = report, source
+        self.file: Any = Document()
+
+    def set_up(self) -> None:
+        file, report = self.file, self.report
+        for name, (size, before, after) in STYLES.items():
+            if name not in file.styles:
+                file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = file.styles[
+                    "Normal"
+                ]
+            style = file.styles[name]
+            style.element.get_or_add_rPr()._remove_rFonts()  # theme fonts would override ours
+            style.font.name, style.font.size = "Times New Roman", Pt(size)
+            style.font.color.rgb = RGBColor.from_string(INK if "Heading" in name else "000000")
+            layout = style.paragraph_format
+            layout.space_before, layout.space_after, layout.line_spacing = Pt(before), Pt(after), 1
+        file.styles["Caption"].font.bold = False
+        statement = file.styles["Author Statement"]
+        statement.font.italic, statement.paragraph_format.left_indent = True, Mm(6)
+        page = file.sections[0]
+        page.page_width, page.page_height = map(Mm, PAPER[report.paper_size])
+        page.left_margin = page.right_margin = Length((page.page_width - TEXT_WIDTH) // 2)
+        page.top_margin = page.bottom_margin = Mm(22)
+        footer = page.footer.paragraphs[0]
+        footer.add_run(f"Run {report.run_id} · page ")
+        _field(footer, "PAGE", "1")
+        about = file.core_properties
+        about.title, about.author, about.comments = report.title, report.byline[:255], ""
+
+    def write(self, paragraph: Any, text: Text) -> Any:
+        for span in spans(text):
+            run = paragraph.add_run(self.report.words(span))
+            if span.kind == "strong":
+                run.bold = True
+            elif span.kind == "code":
+                run.font.name, run.font.size = "Courier New", Pt(8.5)
+        return paragraph
+
+    def paragraph(self, text: Text, style: str | None = None) -> Any:
+        return self.write(self.file.add_paragraph(style=style), text)
+
+    def caption(self, anchor: str, text: Text) -> Any:
+        kind, number = self.report.labels[anchor].split()
+        paragraph = self.paragraph(f"{kind} ", "Caption")
+        _field(paragraph, f"SEQ {kind} \\* ARABIC", number)
+        return self.write(paragraph, [". ", text])
+
+    def picture(self, png: bytes, description: str, width: Length | None = None) -> Any:
+        paragraph = self.file.add_paragraph()
+        paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+        picture = paragraph.add_run().add_picture(BytesIO(png), width=width)
+        picture._inline.docPr.set("descr", "".join(span.text for span in spans(description)))
+        return paragraph
+
+    def table(self, table: Table) -> None:
+        self.caption(f"table-{table.name}", table.caption).paragraph_format.keep_with_next = True
+        header: list[list[Text]] = [[strong(column.header or "") for column in table.columns]]
+        lines = header * table.has_header + table.rows
+        grid = self.file.add_table(0, len(table.columns))
+        grid.autofit = False
+        for column, share in zip(grid.columns, table.widths, strict=True):
+            column.width = Length(int(TEXT_WIDTH * share))
+        style = self.file.styles["Table Text"].style_id
+        for position, texts in enumerate(lines):
+            row, is_header = grid.add_row(), table.has_header and not position
+            for tag in ["cantSplit", "tblHeader"][: 1 + is_header]:
+                _add(row._tr.get_or_add_trPr(), tag)
+            last = position == len(lines) - 1
+            rules = {"top": not position, "bottom": is_header or last}
+            for cell, column, text in zip(row.cells, table.columns, texts, strict=True):
+                paragraph = self.write(cell.paragraphs[0], text)
+                paragraph._p.style = style  # by name, python-docx searches the styles for each cell
+                paragraph.paragraph_format.keep_with_next = is_header or (
+                    len(lines) < 12 and not last
+                )
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if column.numeric else None
+                borders = _add(cell._tc.get_or_add_tcPr(), "tcBorders")
+                for side in filter(rules.get, rules):
+                    _add(borders, side, val="single", sz=6, color="000000")
+        self.paragraph(table.footnote, "Note")
+
+    def block(self, block: blocks.Block) -> None:
+        match block:
+            case blocks.Paragraph(text):
+                self.paragraph(text)
+            case blocks.Heading(text):
+                self.paragraph(text, "Heading 2")
+            case blocks.Bullets(items):
+                for item in items:
+                    self.paragraph(item, "List Bullet")
+            case blocks.Statement(label, paragraphs):
+                lead = strong(f"Author’s statement: {label}. ")
+                for text in [[lead, paragraphs[0]], *paragraphs[1:]]:
+                    self.paragraph(text, "Author Statement")
+            case blocks.Headline(figures):
+                for label, value in figures:
+                    self.paragraph([f"{label}: ", strong(value)], "List Bullet")
+            case blocks.Equation(tex, description):
+                if drawn := equation(tex):
+                    self.picture(saved(drawn, "png"), description)
+                else:
+                    self.paragraph(code(tex))
+            case blocks.Figures(figures):
+                for figure in figures:
+                    self.block(figure)
+            case blocks.Figure(name, caption, description):
+                png = saved(draw(self.source.record, name), "png")
+                self.picture(png, description).paragraph_format.keep_with_next = True
+                self.caption(f"figure-{name}", caption)
+            case Table() if block.printed:
+                self.table(block)
+
+
+def docx(report: blocks.Report, source: Source) -> bytes:
+    writer, content = _Writer(report, source), BytesIO()
+    writer.set_up()
+    if source.template.logo:
+        writer.picture(source.template.logo, "Logo", Mm(35)).alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    writer.paragraph(report.title, "Title")
+    writer.paragraph(" · ".join(filter(None, [report.subtitle, report.byline])), "Subtitle")
+    for section in report.sections:
+        heading = writer.paragraph(section.heading, "Heading 1")
+        heading.paragraph_format.page_break_before = section.number in ("1", "A")
+        for block in section.blocks:
+            writer.block(block)
+    writer.file.save(content)
+    return content.getvalue()
