@@ -54,7 +54,7 @@ def starter_study(data: Path, study_path: Path, response: str | None) -> str:
         [f"data = {toml(_relative(data, study_path))}"],
         _column_list(profiles, response, table.n_rows),
         *(_comment(doubt) for doubt in list(reading.doubts.values())[:_MOST_LISTED]),
-        _formula(response, others),
+        _formula(response, others, can_use_dot=not reading.doubts),
         _outcome(response, reading) if response else [],
         _missing(predictors),
         *_structure(others),
@@ -160,13 +160,15 @@ def _column_list(profiles: list[_Profile], response: str | None, n_rows: int) ->
     return lines
 
 
-def _formula(response: str | None, others: list[_Profile]) -> list[str]:
+def _formula(response: str | None, others: list[_Profile], can_use_dot: bool) -> list[str]:
+    """A dot reads every column, even those subtracted, so an ambiguous one rules it out."""
     kept = [spell_name(profile.name) for profile in others if not profile.objection]
     dropped = [spell_name(profile.name) for profile in others if profile.objection]
     advice = "Keep only predictors that will be known when a prediction is made."
     if response is None:
-        advice = f"Replace RESPONSE with the column to predict; the dot is all others. {advice}"
-    if response is None or (len(kept) > _MOST_LISTED and not dropped):
+        rest = "; the dot is all others" if can_use_dot else ", and remove it from the right side"
+        advice = f"Replace RESPONSE with the column to predict{rest}. {advice}"
+    if can_use_dot and (response is None or (len(kept) > _MOST_LISTED and not dropped)):
         right = " - ".join([".", *dropped])
     else:
         right = " + ".join(kept) or "1"

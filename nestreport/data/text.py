@@ -78,9 +78,9 @@ class Text:
             )
         return self.column(kind, values)
 
-    def stray(self, kind: Kind, words: list[str], hint: str = "") -> DataError:
+    def stray(self, kind: Kind, words: list[str]) -> DataError:
         field = self.field
-        remedies = [f"Correct the cell{'s' * (len(words) > 1)}.{hint}"]
+        remedies = [f"Correct the cell{'s' * (len(words) > 1)}."]
         if len(words) <= FEW:
             missing = field.excuse([*self.missing, *words])
             remedies.append(f"If the value is missing, set {missing}.")

@@ -64,9 +64,13 @@ def test_it_runs_as_it_stands(start, response, event, models):
     assert len(nr.Study.from_toml(path).run().predictions) == 60
 
 
-def test_it_runs_once_the_response_and_group_are_named(start):
-    text, _, path = start(None)
-    text = text.replace('"RESPONSE', '"y').replace("# group =", "group =")
+@pytest.mark.parametrize(("height", "has_dot"), [("n/a", False), ("1", True)])
+def test_it_runs_once_the_response_and_group_are_named(start, tmp_path, height, has_dot):
+    data = tmp_path / "my data.csv"
+    data.write_bytes(data.read_bytes().replace(b"n/a", height.encode()))
+    text, study, path = start(None)
+    assert ("~ ." in study["formula"]) == has_dot
+    text = text.replace('"RESPONSE', '"y').replace(' + y"', '"').replace("# group =", "group =")
     path.write_text(text, encoding="utf-8")
     assert len(nr.Study.from_toml(path).run().predictions) == 60
 
