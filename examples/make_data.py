@@ -1,0 +1,82 @@
+"""Write the examples' data: public-domain tables that statsmodels carries, and simulations.
+
+Each study file credits its source. Run this from anywhere; it rewrites the data.csv files.
+"""
+
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from statsmodels.datasets import grunfeld, macrodata
+
+
+def health_insurance_experiment() -> pd.DataFrame:
+    with (files("statsmodels.datasets.randhie") / "src" / "randhie.csv").open() as file:
+        source = pd.read_csv(file)
+    poor = (source.hlthf + source.hlthp) > 0
+    return pd.DataFrame(
+        {
+            "person": source.zper,
+            "site": source.site,
+            "year": source.year,
+            "visits": source.mdvis,
+            "admitted": np.where(source.totadm > 0, "yes", "no"),
+            "years_eligible": source.time.round(4),
+            "age": source.xage.round(1),
+            "sex": np.where(source.female == 1, "female", "male"),
+            "health": np.select([poor, source.hlthg == 1], ["fair or poor", "good"], "excellent"),
+            "diseases": source.disea.round(1),
+            "limitation": source.physlm.round(2),
+            "mental_health": source.mhi.round(1),
+            "coinsurance": source.coins,
+        }
+    )
+
+
+def health_visits() -> pd.DataFrame:
+    data = health_insurance_experiment().drop(columns="admitted")
+    return data[data.person.isin(np.unique(data.person)[::4])]
+
+
+def admission() -> pd.DataFrame:
+    data = health_insurance_experiment().query("year == 1 and age >= 18")
+    return data.drop(columns=["person", "year", "visits", "years_eligible"])
+
+
+def investment() -> pd.DataFrame:
+    return grunfeld.load_pandas().data.astype({"year": int})[
+        ["firm", "year", "invest", "value", "capital"]
+    ]
+
+
+def unemployment() -> pd.DataFrame:
+    source = macrodata.load_pandas().data
+    return pd.DataFrame(
+        {
+            "quarter": [
+                f"{year:.0f}Q{q:.0f}" for year, q in zip(source.year, source.quarter, strict=True)
+            ],
+            "unemployment": source.unemp,
+            "gdp_growth": (400 * np.log(source.realgdp).diff()).round(2),
+            "bill_rate": source.tbilrate,
+            "inflation": source.infl,
+        }
+    ).iloc[1:]
+
+
+def noise() -> pd.DataFrame:
+    values = np.random.RandomState(0).standard_normal((60, 2000)).round(1)
+    return pd.DataFrame(values).add_prefix("gene").assign(case=np.arange(60) % 2)
+
+
+def classifiers() -> pd.DataFrame:
+    random = np.random.RandomState(0)
+    data = pd.DataFrame(random.standard_normal((400, 4)).round(2)).add_prefix("x")
+    log_odds = 2.5 * data.x0 * data.x1 + data.x2
+    return data.assign(event=(random.logistic(size=400) < log_odds).astype(int))
+
+
+if __name__ == "__main__":
+    for make in (health_visits, admission, investment, unemployment, noise, classifiers):
+        make().to_csv(Path(__file__).parent / make.__name__ / "data.csv", index=False)
