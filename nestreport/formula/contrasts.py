@@ -1,7 +1,6 @@
 """How factors become columns. This is the only module that uses patsy."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from nestreport.data.table import Floats
 from nestreport.formula.terms import Terms, is_factor
 
 
-@lru_cache(maxsize=16)
 def contrast_matrix(n_levels: int, every_level: bool) -> Floats:
     """Return treatment coding, a row for each level: with a column for the first level, or not."""
     if n_levels == 1:

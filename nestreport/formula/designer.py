@@ -9,13 +9,20 @@ from nestreport.data.table import Rows, Table
 from nestreport.errors import FitError
 from nestreport.formula.encoding import Encoding
 from nestreport.formula.expression import Expr, Functions
-from nestreport.formula.layout import Layout
+from nestreport.formula.layout import Layout, Levels, Widths
 from nestreport.formula.source import Mask, Source, take
 from nestreport.formula.state import read_state
 from nestreport.formula.terms import Terms
 from nestreport.formula.training import Training
 
 _CACHED_LAYOUTS = 1024
+
+
+def _levels_and_widths(terms: Terms, training: Training) -> tuple[Levels, Widths]:
+    return (
+        {expr.text: training.levels(expr) for expr in terms.factors},
+        {expr.text: expr.detail.width(training.parameters(expr)) for expr in terms.transforms},
+    )
 
 
 class Designer:
@@ -66,13 +73,12 @@ class Designer:
     def restore(self, state: Mapping[str, Any]) -> Encoding:
         """Apply what `Encoding.state` stored to this table, which may hold new data."""
         terms, stored, indicators = read_state(state, self._source.table, self._source.functions)
-        _, layout = self._layout(terms, stored)
+        layout = Layout(terms, *_levels_and_widths(terms, stored))
         layout.check_size(self._source.table.n_rows)
         return Encoding(terms, stored, layout, indicators, None)
 
     def _layout(self, terms: Terms, training: Training) -> tuple[Hashable, Layout]:
-        levels = {expr.text: training.levels(expr) for expr in terms.factors}
-        widths = {e.text: e.detail.width(training.parameters(e)) for e in terms.transforms}
+        levels, widths = _levels_and_widths(terms, training)
         shape = (terms.text, *levels.values(), *widths.values())
         if shape not in self._layouts:
             layout = Layout(terms, levels, widths)

@@ -6,13 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nestreport.data.table import Floats, Rows
+from nestreport.data.table import Floats, Kind, Rows
 from nestreport.errors import listing
 from nestreport.formula.layout import Layout
+from nestreport.formula.rowwise import LAST_DAY
 from nestreport.formula.splines import RANGE
 from nestreport.formula.state import write_state
-from nestreport.formula.terms import Terms
+from nestreport.formula.terms import Terms, is_factor
 from nestreport.formula.training import Training
+
+
+def _shown(value: float, kind: Kind) -> str:
+    if kind == "date" and abs(value) < LAST_DAY:
+        return str(np.datetime64(round(value), "D"))
+    return f"{value:.6g}"
 
 
 class Encoding:
@@ -90,14 +97,10 @@ class Encoding:
         """List what was learned as (term or column, what, value)."""
         training, lines = self._training, []
         for expr in self.terms.transforms:
-            is_date = expr.args[0].kind == "date"
-            for what, values in training.parameters(expr).items():
+            for what, values in sorted(training.parameters(expr).items()):
+                kind = "number" if what in ("scale", "norms") else expr.args[0].kind
                 if values:
-                    dated = is_date and what not in ("scale", "norms")
-                    shown = [
-                        str(np.datetime64(round(v), "D")) if dated else f"{v:.6g}" for v in values
-                    ]
-                    lines.append((expr.text, what, ", ".join(shown)))
+                    lines.append((expr.text, what, ", ".join(_shown(x, kind) for x in values)))
         for expr in self.terms.factors:
             levels = training.levels(expr)
             if expr.text in self._layout.contrasted:
@@ -108,6 +111,6 @@ class Encoding:
         for leaf in self.terms.leaves if training.impute else ():
             if not leaf.lag:
                 column, fill = training.source.table[leaf.detail], training.fill(leaf.detail)
-                value = f"{fill:.6g}" if column.kind == "number" else column.text(fill)
+                value = column.text(fill) if is_factor(leaf) else _shown(fill, leaf.kind)
                 lines.append((leaf.detail, "imputed value", value))
         return lines

@@ -1,20 +1,21 @@
 """A formula as written: its response, its placeholders and its dot."""
 
-import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
 
 from nestreport.data.table import Column, Table
-from nestreport.errors import suggestion
+from nestreport.errors import FormulaError, suggestion
+from nestreport.formula.algebra import expand
 from nestreport.formula.arguments import match_arguments
 from nestreport.formula.expression import Functions
 from nestreport.formula.functions import BUILTINS
-from nestreport.formula.resolve import FLAGS, PI, Resolver, is_basis
+from nestreport.formula.resolve import FLAGS, Resolver, is_basis
 from nestreport.formula.source import Source
 from nestreport.formula.syntax import (
     MisreadError,
@@ -25,7 +26,8 @@ from nestreport.formula.syntax import (
     read_sides,
     spell_name,
 )
-from nestreport.formula.terms import Terms, expand
+from nestreport.formula.terms import Terms
+from nestreport.spec import limits
 
 # In these calls every argument but the data is an option, and so never a column.
 _WITH_OPTIONS = ("factor", "relevel", "C", "cut", "scale", "poly", "bs", "ns")
@@ -43,19 +45,16 @@ def _is_option(parent: Node, position: int) -> bool:
     return parent.calls("c", "Q", "Treatment", "as.Date")
 
 
-def _names(node: Node) -> Iterator[str]:
-    """Yield the names that can only be columns."""
-    if node.kind == "name":
+def _names(node: Node, in_angle: bool = False) -> Iterator[str]:
+    """Yield the names that are meant as columns."""
+    if node.kind == "name" and node.value != "np.pi" and not (in_angle and node.value == "pi"):
         yield node.value
     elif node.calls("Q"):
         yield from (arg.value for arg in node.args if arg.kind == "string")
+    in_angle = in_angle or node.calls("sin", "cos", "tan", "np.sin", "np.cos", "np.tan")
     for position, arg in enumerate(node.args):
-        is_pi = arg.text in PI and (node.chains("*", "/") or arg.text != "pi")
-        is_word = (arg.text in FLAGS or arg.text in ("NULL", "Treatment")) and _is_option(
-            node, position
-        )
-        if not (is_pi or is_word):
-            yield from _names(arg)
+        if not (arg.text in (*FLAGS, "NULL", "Treatment") and _is_option(node, position)):
+            yield from _names(arg, in_angle)
 
 
 @dataclass(frozen=True)
@@ -81,8 +80,8 @@ class Response:
                 if expr.learned or is_basis(expr):
                     raise MisreadError(
                         node,
-                        "The response must be one value, computed from its own row alone, so that "
-                        "every fold is scored on the same scale.",
+                        "The response must be one value, computed from its own row alone, "
+                        "so that every fold is scored on the same scale.",
                     )
             source.check(expr, np.arange(table.n_rows))
             column = source.whole(expr)
@@ -99,7 +98,7 @@ def _response(node: Node, formula: str) -> Response:
         if part.kind in ("placeholder", "dot") or part.calls("lag"):
             raise MisreadError(
                 part,
-                "The response cannot hold a placeholder, `.` or `lag()`. Make it a column of the data.",
+                "The response cannot hold a placeholder, `.` or `lag()`. Make it a column.",
             )
     whole, columns = node.unbracketed(), tuple(dict.fromkeys(_names(node)))
     if whole.calls("cbind", "Surv"):
@@ -150,6 +149,11 @@ class Formula:
 
 def parse(text: str) -> Formula:
     """Read "y ~ x" or "~ x", checking its syntax only."""
+    if len(text) > limits.FORMULA_CHARACTERS:
+        raise FormulaError(
+            f"The formula has {len(text):,} characters; the limit is "
+            f"{limits.FORMULA_CHARACTERS:,}. Write `.` for all the other columns."
+        )
     left, right = read_sides(text)
     with carets(text):
         return Formula(text, _response(left, text) if left else None, right)
@@ -174,11 +178,12 @@ def _value(node: Node, params: Mapping[str, object], table: Table, quoted: bool)
         hint = suggestion(node.value, params) or " Give it values in the model's `grid`."
         raise MisreadError(node, f"The placeholder {node.text} has no value.{hint}")
     value, span = params[node.value], (node.start, node.end)
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
         return leaf("name" if value in table and not quoted else "string", value, *span)
-    if isinstance(value, bool | np.bool_):
-        return leaf("logical", bool(value), *span)
-    if not isinstance(value, Real) or not abs(value) < math.inf:
+    if isinstance(value, bool):
+        return leaf("logical", value, *span)
+    if not isinstance(value, int | float) or not abs(value) <= sys.float_info.max:
         raise MisreadError(
             node, f"{node.text} must be a finite number, a logical or text, not {value!r}."
         )
@@ -193,11 +198,15 @@ def _write_out(right: Node, dot: Sequence[str], resolver: Resolver) -> Node:
     leading = dot
     if args[0].kind == "dot":
         # `. - id` reads better without `id` than with it added and taken away.
-        removed = set()
-        while args[1:] and signs[1] == "-" and args[1].kind == "name":
-            removed.add(resolver.column(args[1], args[1].value).detail)
-            del args[1], signs[1]
-        leading = [name for name in dot if name not in removed]
+        pairs = takewhile(
+            lambda pair: pair[0] == "-" and pair[1].kind == "name",
+            zip(signs[1:], args[1:], strict=True),
+        )
+        removed = [resolver.column(arg, arg.value).detail for _, arg in pairs]
+        dropped = set(removed)
+        if kept := [name for name in dot if name not in dropped]:
+            leading = kept
+            del args[1 : 1 + len(removed)], signs[1 : 1 + len(removed)]
     dots = [node for node in right.walk() if node.kind == "dot"]
     if len(dots) > _MOST_DOTS:
         raise MisreadError(dots[-1], f"A formula may use `.` {_MOST_DOTS} times at most.")
@@ -209,8 +218,9 @@ def _write_out(right: Node, dot: Sequence[str], resolver: Resolver) -> Node:
             )
         if not names:
             raise MisreadError(node, "`.` stands for no column here. Write `1` for no predictors.")
-        text = " + ".join(map(spell_name, names))
-        return node._replace(value=names, text=text if bare else f"({text})")
+        labels = {name: spell_name(name) for name in names}
+        text = " + ".join(labels.values())
+        return node._replace(value=labels, text=text if bare else f"({text})")
 
     args = [
         written(arg, leading if i == 0 else dot, sign == "+")

@@ -172,7 +172,7 @@ def _categorical(resolver: Resolver, node: Node) -> Expr:
         return _with_levels(resolver, node, args)
     if not args["contrast"].calls("Treatment"):
         raise args.wrong("contrast", "`Treatment`, the only coding supported")
-    x = _with_levels(resolver, node._replace(text=f"factor({node.text})"), args)
+    x = _with_levels(resolver, node._replace(text=f"the levels of {node.text}"), args)
     treatment = Arguments(resolver, args["contrast"], "reference")
     return _with_reference(resolver, node, x, treatment, "reference")
 

@@ -21,7 +21,7 @@ from nestreport.formula.terms import Terms, Variable, is_factor
 from nestreport.formula.training import Training
 from nestreport.spec import limits
 
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = 1000  # not a power of two, whose strides collide in the processor's cache
 Levels = Mapping[str, tuple[str, ...]]  # by the factor's text
 Widths = Mapping[str, int]  # by the basis's text
 
@@ -55,15 +55,18 @@ class Part:
             return [(stem + "'" * (j - 1), f"{plain}: basis {j}") for j in numbers]
         return [(f"{label}{j}", f"{plain}: basis {j}") for j in numbers]
 
+    def _coding(self, source: Source) -> Floats:
+        size = (len(self.levels), self.full)
+        return source.matrices.fetch(
+            f"coding {size}", lambda: Column("number", contrast_matrix(*size))
+        ).values
+
     def block(self, training: Training, rows: Rows) -> Floats:
         if not self.levels:
             return training.finite(self.expr, rows).values.reshape(len(rows), self.width)
-        coding, codes = (
-            contrast_matrix(len(self.levels), self.full),
-            training.codes(self.expr, rows),
-        )
+        coding, codes = self._coding(training.source), training.codes(self.expr, rows)
         if codes.max(initial=0) == len(coding):
-            coding = np.vstack([coding, training.shares(self.expr) @ coding])
+            coding = np.vstack([coding, (training.shares(self.expr)[:, None] * coding).sum(axis=0)])
         return coding.take(codes, axis=0)
 
     def reader(self, source: Source) -> Callable[[slice], Floats]:
@@ -71,9 +74,7 @@ class Part:
         if not self.levels:
             values = source.whole(self.expr).values.reshape(source.table.n_rows, self.width)
             return values.__getitem__
-        coding = np.vstack(
-            [contrast_matrix(len(self.levels), self.full), np.full(self.width, np.nan)]
-        )
+        coding = np.vstack([self._coding(source), np.full(self.width, np.nan)])
         codes = recoded(source.labels(self.expr), self.levels).values
         return lambda span: coding.take(
             np.fmin(codes[span], len(self.levels)).astype(np.intp), axis=0
@@ -251,6 +252,7 @@ class Layout:
     @cached_property
     def sections(self) -> list[Plain | Product | Stretch]:
         sections: list[Plain | Product | Stretch] = []
-        for learned, pieces in groupby(self._pieces, lambda piece: piece.learned):
-            sections += pieces if learned else [Stretch(list(pieces))]
+        for learned, run in groupby(self._pieces, lambda piece: piece.learned):
+            pieces = list(run)
+            sections += pieces if learned else [Stretch(pieces)]
         return sections

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from nestreport.data.labels import sort_labels
 from nestreport.data.table import Column, Floats
 from nestreport.errors import FormulaError
 from nestreport.formula.expression import Expr, Functions
 
+LAST_DAY = 1e9  # from 1970, past which a date cannot be spelled
 MATHS: dict[str, Callable[[Floats], Floats]] = {
     "abs": np.abs,
     "ceiling": np.ceil,
@@ -93,7 +95,7 @@ def recoded(column: Column, levels: Iterable[str], other: float = np.nan) -> Col
 
 def _on_shared_levels(a: Column, b: Column) -> tuple[Column, Column]:
     a, b = as_labels(a), as_labels(b)
-    levels = sorted({*a.levels, *b.levels}, key=lambda level: (level.casefold(), level.swapcase()))
+    levels = sort_labels({*a.levels, *b.levels})
     return recoded(a, levels), recoded(b, levels)
 
 
@@ -104,6 +106,8 @@ def _chain(expr: Expr, first: Column, *others: Column) -> Column:
     values = first.values
     for operator, other in zip(expr.detail, others, strict=True):
         values = _OPERATORS[operator](values, other.values)
+    if expr.kind == "date":
+        values = np.where(np.abs(values) < LAST_DAY, values, np.nan)
     return Column(expr.kind, values)
 
 
@@ -131,15 +135,21 @@ def _relevel(expr: Expr, x: Column) -> Column:
     return recoded(x, dict.fromkeys([expr.detail, *x.levels]))
 
 
-def _strata(expr: Expr, first: Column, *others: Column) -> Column:
-    joint = as_labels(first)
-    for other in map(as_labels, others):
-        size = len(other.levels)
-        codes, pairs = Column("number", joint.values * size + other.values).codes()
-        places = [divmod(int(pair), size) for pair in pairs]
-        names = [f"{joint.levels[i]}, {other.levels[j]}" for i, j in places]
-        joint = Column("label", np.where(codes < 0, np.nan, codes), tuple(names))
-    return joint
+def _strata(expr: Expr, *columns: Column) -> Column:
+    labels = [as_labels(column) for column in columns]
+    if len(labels) == 1:
+        return labels[0]
+    codes = np.column_stack([column.values for column in labels])
+    known = ~np.isnan(codes).any(axis=1)
+    combinations, positions = np.unique(codes[known], axis=0, return_inverse=True)
+    values = np.full(len(codes), np.nan)
+    values[known] = positions.ravel()
+    # Quoted, so that no two combinations can share a name.
+    names = [
+        ", ".join(repr(x.text(code)) for x, code in zip(labels, row, strict=True))
+        for row in combinations
+    ]
+    return Column("label", values, tuple(names))
 
 
 def interval_names(breaks: Sequence[float], right: bool, closed: bool, digits: int) -> list[str]:
@@ -148,7 +158,8 @@ def interval_names(breaks: Sequence[float], right: bool, closed: bool, digits: i
         ends = [f"{value + 0.0:.{shown}g}".replace("inf", "Inf") for value in breaks]
         if len(set(ends)) == len(ends):
             break
-    ends = [" Inf" if end == "Inf" else end for end in ends]
+    if (ends[0], ends[-1]) == ("-Inf", "Inf"):
+        ends[-1] = " Inf"
     names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(ends)]
     if closed and right:
         names[0] = f"[{names[0][1:]}"

@@ -1,16 +1,18 @@
 """Everything that no training set affects, computed once for the whole table."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nestreport.data.table import Column, Rows, Table
-from nestreport.errors import FormulaError, listing
+from nestreport.data.table import Column, Floats, Rows, Table
+from nestreport.errors import FitError, FormulaError, listing
 from nestreport.formula.expression import Expr, Functions
 from nestreport.formula.rowwise import as_labels, operate
 from nestreport.formula.syntax import brief
+from nestreport.formula.transforms import Parameters, Transform
 
 Mask = NDArray[np.bool_]
 CACHED_CELLS = 64_000_000  # in any one cache: half a gigabyte
@@ -43,8 +45,7 @@ def name_rows(rows: Rows) -> str:
 
 
 def not_finite(column: Column) -> Mask:
-    finite = np.isfinite(column.values)
-    return ~(finite if finite.ndim == 1 else finite.all(axis=1))
+    return np.asarray(~np.isfinite(column.values).all(axis=tuple(range(1, column.values.ndim))))
 
 
 def describe_fault(expr: Expr, rows: Rows) -> str:
@@ -94,7 +95,7 @@ class Source:
         step = max(_SCANNED_CELLS // max(self.table.n_rows, 1), 1)
         for start in range(0, len(new), step):
             names = new[start : start + step]
-            finite = np.isfinite([self.table[name].values for name in names]).all(axis=1)
+            finite = np.asarray(np.isfinite([self.table[name].values for name in names]).all(1))
             self._all_finite.update(zip(names, finite.tolist(), strict=True))
         return [leaf for leaf in leaves if not self._all_finite[leaf.detail]]
 
@@ -114,7 +115,7 @@ class Source:
         return rows if missing is None else rows[~missing[rows]]
 
     def check(self, expr: Expr, rows: Rows) -> None:
-        """Refuse values that are not finite though their inputs are present, and leaky functions."""
+        """Refuse non-finite values whose inputs are present, and functions that leak."""
         if expr.learned:
             for arg in expr.args:
                 if arg.op != "constant":
@@ -136,7 +137,8 @@ class Source:
             return Column("number", inputs[0].values + 1)
         if expr.op == "transform":
             x = inputs[0].values
-            return expr.detail.apply(x, expr.detail.learn(np.sort(x)))  # type: ignore[no-any-return]
+            transform: Transform = expr.detail
+            return transform.apply(x, learn(expr, np.sort(x)))
         return operate(expr, inputs, self.functions)
 
     def _probe(self, call: Expr, rows: Rows) -> None:
@@ -161,6 +163,19 @@ class Source:
                     "alone. That would leak held-out data. Use `scale()`, `cut()` or `lag()`, "
                     "which respect the folds."
                 )
+
+
+def learn(expr: Expr, ordered: Floats) -> Parameters:
+    """Learn a transform's parameters from its argument's sorted values."""
+    transform: Transform = expr.detail
+    try:
+        with np.errstate(all="ignore"):
+            learned = transform.learn(ordered)
+        if not all(math.isfinite(value) for values in learned.values() for value in values):
+            raise FitError("its values are too large or too close together")
+    except FitError as error:
+        raise FitError(f"The training rows cannot support {brief(expr.text)}: {error}.") from None
+    return learned
 
 
 def take(column: Column, rows: Rows) -> Column:

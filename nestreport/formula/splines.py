@@ -7,7 +7,7 @@ import numpy as np
 
 from nestreport.data.table import Column, Floats
 from nestreport.errors import FitError
-from nestreport.formula.transforms import Parameters, Transform, has_sizes, require_distinct
+from nestreport.formula.transforms import Parameters, Transform, has_sizes
 
 RANGE = "training range"
 
@@ -35,20 +35,15 @@ class BSpline(Transform):
         inside = ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
         if low == high or not len(inside):
             raise FitError("it needs 2 distinct values within its boundary knots")
-        shares = np.arange(1, self.n_knots + 1) * (1 / (self.n_knots + 1))
+        shares = np.arange(1, self.n_knots + 1, dtype=np.float64) * (1 / (self.n_knots + 1))
         knots = list(self.knots or _quantiles(inside, shares))
-        if knots and (knots[0] < low or knots[-1] > high):
-            raise FitError(f"a knot lies outside {low:g} to {high:g}; give `Boundary.knots`")
-        if knots and knots[-1] == high:
-            raise FitError(f"a knot falls on the largest value, {high:g}; use fewer knots")
         return {"knots": knots, "boundary knots": [low, high], RANGE: span}
 
     def accepts(self, learned: Parameters) -> bool:
         if not has_sizes(learned, {"knots": self.n_knots, "boundary knots": 2, RANGE: 2}):
             return False
         low, high = learned["boundary knots"]
-        rising = [low, *learned["knots"]]
-        return rising == sorted(rising) and rising[-1] < high
+        return low < high and learned["knots"] == sorted(learned["knots"])
 
     def width(self, learned: Parameters | None = None) -> int:
         return self.n_knots + self.degree + self.intercept
@@ -58,20 +53,36 @@ class BSpline(Transform):
         from scipy.interpolate import BSpline as Curves
 
         low, high = learned["boundary knots"]
-        # A knot tied with the lower boundary adds a B-spline that is zero everywhere.
-        tied = learned["knots"].count(low)
-        order = self.degree + 1
-        knots = np.array([*[low] * order, *learned["knots"][tied:], *[high] * order])
+        # A knot on or beyond a boundary only adds a B-spline that is zero between the boundaries.
+        inner = [knot for knot in learned["knots"] if low < knot < high]
+        first, order = sum(knot <= low for knot in learned["knots"]), self.degree + 1
         if not self.intercept:
             weights = np.concatenate([np.zeros((1, weights.shape[1])), weights])
-        return Curves.construct_fast(knots, np.ascontiguousarray(weights[tied:]), self.degree)
+        weights = np.ascontiguousarray(weights[first : first + len(inner) + order])
+        knots = np.array([*[low] * order, *inner, *[high] * order])
+        return Curves.construct_fast(knots, weights, self.degree)
 
     def apply(self, x: Floats, learned: Parameters) -> Column:
-        return Column("number", self._curves(learned, np.eye(self.width()))(x))
+        basis = self._curves(learned, np.eye(self.width()))(x)
+        high = learned["boundary knots"][1]
+        if learned["knots"][-self.degree - 1 :] == [high] * (self.degree + 1):
+            # With so many knots tied at the top, R gives that value a column of its own.
+            basis[x == high] = np.eye(self.width())[-2]
+        return Column("number", basis)
 
 
 class NaturalSpline(BSpline):
     """Cubic B-splines combined to have no curvature at the boundary, and straight beyond it."""
+
+    def learn(self, ordered: Floats) -> Parameters:
+        learned = super().learn(ordered)
+        high = learned["boundary knots"][1]
+        if any(knot >= high for knot in learned["knots"]):  # R cannot fit this either
+            raise FitError(
+                f"a knot reaches the upper boundary, {high:g}; use a smaller `df`, or give "
+                "`knots` and `Boundary.knots`"
+            )
+        return learned
 
     def width(self, learned: Parameters | None = None) -> int:
         return super().width() - 2
@@ -113,7 +124,6 @@ class RestrictedCubic(Transform):
         return {"knots": knots, RANGE: [float(ordered[0]), float(ordered[-1])]}
 
     def _default_knots(self, ordered: Floats) -> list[float]:
-        require_distinct(ordered, 5)
         if len(ordered) < 6:
             raise FitError("it needs 6 rows")
         distinct, counts = np.unique(ordered, return_counts=True)
@@ -127,11 +137,13 @@ class RestrictedCubic(Transform):
         count = self.n_knots - len(first) - len(last)
         tail = 0.1 if self.n_knots == 3 else 0.05 if self.n_knots <= 6 else 0.025
         knots = _quantiles(rest, np.linspace(tail if count > 2 else 0.5, 1 - tail, count))
-        if len(set(knots)) < min(count, 3) or len(rest) < 5:
-            raise FitError("ties leave it fewer than 3 distinct knots; give the knots")
-        if len(rest) < 100 and count > 1:
+        if len(set(knots)) < min(count, 3):
+            knots = _quantiles(rest, np.linspace(tail, 1 - tail, 2 * count))
+            if len(set(knots)) < 3:
+                return []
+        if len(rest) < 100 and count > 1:  # in a small sample, the fifth values from each end
             knots[0] = knots[0] if first else float(rest[4])
-            knots[-1] = knots[-1] if last else float(rest[-5])
+            knots[count - 1] = knots[count - 1] if last else float(rest[-5])
         return [*first, *knots, *last]
 
     def apply(self, x: Floats, learned: Parameters) -> Column:
@@ -144,7 +156,7 @@ class RestrictedCubic(Transform):
 
     def accepts(self, learned: Parameters) -> bool:
         count = len(learned.get("knots", []))
-        return 3 <= count <= self.n_knots and has_sizes(learned, {"knots": count, RANGE: 2})
+        return 3 <= count <= 2 * self.n_knots and has_sizes(learned, {"knots": count, RANGE: 2})
 
     def width(self, learned: Parameters | None = None) -> int:
         return (len(learned["knots"]) if learned else self.n_knots) - 1

@@ -10,24 +10,28 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from nestreport.data.table import Column, Kind, Table
 from nestreport.errors import DataError, RecordError, suggestion
 from nestreport.formula.expression import Expr, Functions
-from nestreport.formula.formula import parse
+from nestreport.formula.formula import Formula
 from nestreport.formula.rowwise import as_labels, recoded, renamed
 from nestreport.formula.source import Source
+from nestreport.formula.syntax import read_sides
 from nestreport.formula.terms import Terms
 from nestreport.formula.training import Training
+from nestreport.spec import limits
 
 _NOUNS = {"number": "numbers", "logical": "TRUE or FALSE", "date": "dates", "label": "text"}
 
 
-class _Factor(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
+class _Strict(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class _Factor(_Strict):
     levels: list[str] = Field(min_length=1)  # lists, since JSON objects need not keep their order
     counts: list[Annotated[int, Field(gt=0, lt=2**53)]]
 
 
-class _State(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
-    formula: str
+class _State(_Strict):
+    formula: str = Field(max_length=10 * limits.FORMULA_CHARACTERS)  # its dot is written out
     kinds: dict[str, Kind]
     labels: dict[str, list[str]]  # of each text column
     imputed: dict[str, float | str] | None
@@ -80,8 +84,9 @@ def read_state(
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise RecordError(damaged.format(f"at `{place[:80]}`")) from None
+    text = f"~ {state.formula}"
     headers = {name: Column(kind, np.empty(0)) for name, kind in state.kinds.items()}
-    terms = parse(f"~ {state.formula}").terms(Table(headers, 0), (), {}, functions)
+    terms = Formula(text, None, read_sides(text)[1]).terms(Table(headers, 0), (), {}, functions)
     if not _is_consistent(state, terms):
         raise RecordError(damaged.format("it does not match its formula"))
     columns = {x.detail: _conformed(x, table, state.labels.get(x.detail, [])) for x in terms.leaves}

@@ -280,10 +280,5 @@ class _Parser:
 
 def read_sides(text: str) -> tuple[Node | None, Node]:
     """Return the trees left and right of the `~`."""
-    if len(text) > limits.FORMULA_CHARACTERS:
-        raise FormulaError(
-            f"The formula has {len(text):,} characters; the limit is "
-            f"{limits.FORMULA_CHARACTERS:,}. Write `.` for all the other columns."
-        )
     with carets(text):
         return _Parser(text).formula()

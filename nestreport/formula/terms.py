@@ -1,4 +1,4 @@
-"""The right side of a formula, expanded into terms by R's algebra."""
+"""The right side of a formula, as a list of terms and the columns that they read."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -6,12 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nestreport.data.table import Kind
-from nestreport.formula.arguments import match_arguments
 from nestreport.formula.expression import Expr, Lag
-from nestreport.formula.functions import unnamed
-from nestreport.formula.resolve import Resolver
-from nestreport.formula.syntax import MisreadError, Node, brief, spell_name
-from nestreport.spec import limits
 
 
 class RandomEffect(NamedTuple):
@@ -110,7 +105,8 @@ class Terms:
         """The expressions whose levels are learned."""
         numbered = [part.args[0] for part in self.parts if part.op == "positions"]
         coded = [expr for expr in self.fixed if is_factor(expr)]
-        return tuple({expr.text: expr for expr in coded + numbered}.values())
+        strata = [self.strata] if self.strata else []
+        return tuple({expr.text: expr for expr in coded + numbered + strata}.values())
 
     @cached_property
     def transforms(self) -> tuple[Expr, ...]:
@@ -131,208 +127,3 @@ def is_factor(expr: Expr) -> bool:
 
 def _leaves(exprs: Iterable[Expr]) -> tuple[Expr, ...]:
     return tuple({leaf.detail: leaf for expr in exprs for leaf in expr.leaves()}.values())
-
-
-_Term = tuple[int, ...]  # the ascending positions of its variables, in order of first mention
-_Sum = dict[_Term, None]  # an ordered set
-_WORK = 5 * limits.DESIGN_COLUMNS  # products of two terms tried, at most
-
-
-class _Expander:
-    def __init__(self, resolver: Resolver) -> None:
-        self.resolver = resolver
-        self.variables: list[Variable] = []
-        self.positions: dict[str, int] = {}
-        self.intercept = True
-        self.offsets: dict[str, Expr] = {}
-        self.strata: dict[str, Expr] = {}
-        self.random_effects: dict[RandomEffect, None] = {}
-        self._work = 0
-
-    def expand(self, node: Node, sign: int) -> _Sum:
-        """Expand a piece that is added (`sign` 1), removed (-1) or inside an interaction (0)."""
-        if node.kind == "name":
-            return self._variable(node)
-        if node.kind == "dot":
-            return self._dot(node)
-        if node.kind == "number":
-            if node.value not in (0, 1) or not sign:
-                raise MisreadError(
-                    node, "A number here can only be an added 0 or 1. For arithmetic, use `I()`."
-                )
-            self.intercept = (node.value == 1) == (sign > 0)
-            return {}
-        if node.kind == "prefix" and node.value != "!":
-            terms = self.expand(node.args[0], sign if node.value == "+" else -sign)
-            return terms if node.value == "+" else {}
-        if node.calls("offset", "strata") or (
-            node.kind == "brackets" and node.args[0].chains("|", "||")
-        ):
-            if sign <= 0:
-                raise MisreadError(
-                    node, f"{brief(node.text)} must be a term of its own, added with `+`."
-                )
-            self._special(node)
-            return {}
-        if node.kind == "brackets":
-            inner = node.args[0]
-            return self._variable(inner) if _is_computation(inner) else self.expand(inner, sign)
-        if _is_computation(node):
-            hint = "a random effect in brackets, (1 | g)" if node.chains("|") else "it inside `I()`"
-            raise MisreadError(node, f"This is not a term. Write {hint}.")
-        if node.kind != "chain":
-            return self._variable(node)
-        if node.chains("^"):
-            return self._power(node)
-        return self._sum(node, sign) if node.chains("+", "-") else self._product(node)
-
-    def _variable(self, node: Node) -> _Sum:
-        expr = self.resolver.variable(node)
-        # Spellings of one column, such as lag(x) and lag(x, 1), are one variable.
-        label = expr.text if expr.op == "column" and not node.calls("I") else node.text
-        if label not in self.positions:
-            self.positions[label] = len(self.variables)
-            self.variables.append(Variable(label, expr))
-        return {(self.positions[label],): None}
-
-    def _dot(self, node: Node) -> _Sum:
-        """Do for thousands of columns at once what `_variable` does for one."""
-        table, positions = self.resolver.table, self.positions
-        self._spend(node, len(node.value))
-        terms: _Sum = {}
-        for name in node.value:
-            label = spell_name(name)
-            if label not in positions:
-                kind = self.resolver.kinds[name] = table[name].kind
-                positions[label] = len(positions)
-                self.variables.append(Variable(label, Expr("column", kind, label, name)))
-            terms[(positions[label],)] = None
-        return terms
-
-    def _special(self, node: Node) -> None:
-        if node.calls("offset"):
-            inner = match_arguments(node, "object")["object"]
-            self.resolver.variable(inner)
-            offset = [self.resolver.numeric(inner)]
-            self.offsets[node.text] = self.resolver.build(node, "number", "number", offset)
-        elif node.calls("strata"):
-            self.strata |= {arg.text: self.resolver.variable(arg) for arg in unnamed(node)}
-        else:
-            self.random_effects[self._random_effect(node.args[0])] = None
-
-    def _random_effect(self, bar: Node) -> RandomEffect:
-        if bar.value != ("|",):
-            raise MisreadError(bar, "Write a random effect with one bar, as (1 | g) or (x | g).")
-        left, group = bar.args
-        if group.kind != "name":
-            raise MisreadError(
-                group, "A random effect's group must be one column. For `or`, use `I()`."
-            )
-        self.resolver.column(group, group.value)
-        terms = expand(left, self.resolver)
-        if (
-            terms.offsets
-            or terms.strata
-            or terms.random_effects
-            or not (terms.intercept or terms.products)
-        ):
-            raise MisreadError(left, "A random effect needs an intercept or ordinary terms here.")
-        return RandomEffect(group.value, terms)
-
-    def _sum(self, node: Node, sign: int) -> _Sum:
-        terms = self.expand(node.args[0], sign)
-        for operator, arg in zip(node.value, node.args[1:], strict=True):
-            if operator == "+":
-                terms |= self.expand(arg, sign)
-            else:
-                for term in self.expand(arg, -sign):
-                    terms.pop(term, None)
-        return terms
-
-    def _product(self, node: Node) -> _Sum:
-        left = self.expand(node.args[0], 0)
-        for operator, arg in zip(node.value, node.args[1:], strict=True):
-            right = self.expand(arg, 0)
-            if not (left and right):
-                raise MisreadError(node, f"One side of this `{operator}` has no terms.")
-            if operator == ":":
-                left = self._cross(node, left, right)
-            elif operator == "*":
-                left = left | right | self._cross(node, left, right)
-            elif operator == "/":
-                left |= self._cross(node, _merged(left), right)
-            else:
-                left = self._cross(node, left, _merged(right))
-        return left
-
-    def _power(self, node: Node) -> _Sum:
-        base, exponent = node.args[0], node.args[1].unbracketed()
-        if exponent.kind != "number" or exponent.value < 1 or not exponent.value.is_integer():
-            raise MisreadError(
-                exponent, "Between terms, `^` takes a whole number. For a power, use `I()`."
-            )
-        terms = crossed = self.expand(base, 0)
-        if len(terms) == 1:
-            self.resolver.warnings.append(
-                f"{brief(node.text)} means just {brief(base.text)}, as in R. "
-                f"For the power, write {brief(f'I({node.text})')}."
-            )
-        for _ in range(min(int(exponent.value), len(terms)) - 1):
-            crossed = self._cross(node, terms, crossed)
-        return crossed
-
-    def _cross(self, node: Node, left: _Sum, right: _Sum) -> _Sum:
-        degree = max(map(len, left)) + max(map(len, right))
-        self._spend(node, len(left) * len(right) * (1 + degree // 10))
-        terms = {tuple(sorted({*a, *b})): None for a in left for b in right}
-        if max(map(len, terms)) > limits.FORMULA_NESTING:
-            raise MisreadError(
-                node, f"An interaction may join {limits.FORMULA_NESTING} variables at most."
-            )
-        return terms
-
-    def _spend(self, node: Node, work: int) -> None:
-        self._work += work
-        if self._work > _WORK:
-            raise _too_many(node)
-
-
-def _too_many(node: Node) -> MisreadError:
-    return MisreadError(
-        node,
-        f"This expands to too many terms; a model may have {limits.DESIGN_COLUMNS:,} columns. "
-        "Use fewer interactions.",
-    )
-
-
-def _merged(terms: _Sum) -> _Sum:
-    return {tuple({position for term in terms for position in term}): None}
-
-
-def _is_computation(node: Node) -> bool:
-    """Whether an operator has no meaning between terms."""
-    if node.kind == "prefix":
-        return bool(node.value == "!")
-    return node.kind == "chain" and not {*node.value} <= {"+", "-", "*", "/", ":", "^", "%in%"}
-
-
-def expand(node: Node, resolver: Resolver) -> Terms:
-    found = _Expander(resolver)
-    terms = sorted(found.expand(node, 1), key=len)
-    if len(terms) > limits.DESIGN_COLUMNS:
-        raise _too_many(node)
-    strata = None
-    if found.strata:
-        named = node._replace(text=f"strata({', '.join(found.strata)})")
-        strata = resolver.build(named, "strata", "label", list(found.strata.values()))
-    variable = found.variables.__getitem__
-    return Terms(
-        text=node.text,
-        intercept=found.intercept,
-        products=tuple([tuple(map(variable, term)) for term in terms]),
-        offsets=tuple(found.offsets.values()),
-        strata=strata,
-        random_effects=tuple(found.random_effects),
-        kinds=resolver.kinds,
-        warnings=tuple(dict.fromkeys(resolver.warnings)),
-    )

@@ -8,8 +8,15 @@ from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import FitError, NestreportError
 from nestreport.formula.expression import Expr
 from nestreport.formula.rowwise import as_labels, operate, recoded
-from nestreport.formula.source import Cache, Source, describe_fault, name_rows, not_finite, take
-from nestreport.formula.syntax import brief
+from nestreport.formula.source import (
+    Cache,
+    Source,
+    describe_fault,
+    learn,
+    name_rows,
+    not_finite,
+    take,
+)
 from nestreport.formula.transforms import Parameters
 
 _SAMPLED_ROWS = 128
@@ -58,16 +65,7 @@ class Training:
             ordered = self._sorted.fetch(
                 x.text, lambda: Column("number", np.sort(self.finite(x, self.rows).values))
             )
-            try:
-                with np.errstate(all="ignore"):
-                    learned = expr.detail.learn(ordered.values)
-                if not all(np.isfinite(values).all() for values in learned.values()):
-                    raise FitError("its values are too large or too close together")
-            except FitError as error:
-                raise FitError(
-                    f"A training set cannot support {brief(expr.text)}: {error}."
-                ) from None
-            self._parameters[expr.text] = learned
+            self._parameters[expr.text] = learn(expr, ordered.values)
         return self._parameters[expr.text]
 
     def counts(self, expr: Expr) -> dict[str, int]:
@@ -80,13 +78,18 @@ class Training:
 
     def levels(self, expr: Expr) -> tuple[str, ...]:
         """The levels present. A small sample usually shows that all of them are."""
-        if expr.text not in self._counts and not expr.learned:
-            if not self.impute or expr.op == "column" or self._has_inputs(expr, self.rows):
-                labels = self.source.labels(expr)
-                sample = take(labels, self.rows[:: len(self.rows) // _SAMPLED_ROWS | 1])
-                if labels.levels and _tally(sample).all():
-                    return labels.levels
+        if expr.text not in self._counts and not self._may_gain_levels(expr):
+            labels = self.source.labels(expr)
+            sample = take(labels, self.rows[:: len(self.rows) // _SAMPLED_ROWS | 1])
+            if labels.levels and _tally(sample).all():
+                return labels.levels
         return tuple(self.counts(expr))
+
+    def _may_gain_levels(self, expr: Expr) -> bool:
+        """Whether training may have a level that the table lacks, such as an imputed median."""
+        return expr.learned or (
+            self.impute and expr.op != "column" and not self._has_inputs(expr, self.rows)
+        )
 
     def column_levels(self, name: str) -> list[str]:
         column = take(self.source.table[name], self.rows)

@@ -31,7 +31,7 @@ class Transform(ABC):
         """Whether stored parameters have the shape that `learn` gives them."""
 
     def width(self, learned: Parameters | None = None) -> int:
-        """Count the columns or intervals; before learning, the most there can be."""
+        """Count the columns or intervals; before learning, as many as were asked for."""
         return 1
 
 
