@@ -63,7 +63,7 @@ def compare(name, job):
         rows = np.concatenate([searches[fold].test for fold in predictions])
         theirs = peers.total_loss(job, y[rows], np.concatenate(list(predictions.values())))
         mine = peers.total_loss(job, y[rows], our_predictions[rows].to_numpy())
-        difference = max(difference, abs(theirs / mine - 1))
+        difference = max(difference, float(abs(theirs / mine - 1)))
     usual, *experts = times.values()
     ratios = [usual / ours] + ([min(experts) / ours] if experts else [])
     pairs = list(zip(ratios, job.targets, strict=True))

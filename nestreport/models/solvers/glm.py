@@ -64,7 +64,8 @@ def _fit_leg(
     if kept.any():
         flags, triangle = independent(_select(columns.x, kept), weights, columns.noise[kept])
         kept[kept] = flags
-        basis = _beside(basis, blas.dtrsm(1.0, triangle, _select(columns.x, kept), side=1))
+        basis = _beside(basis, _select(columns.x, kept))
+        basis[:, first:] = blas.dtrsm(1.0, triangle, basis[:, first:], side=1, overwrite_b=1)
     base = _fit_unpenalized(objective, basis, intercept, columns.x)
     amounts, leading, trailing = _follow(leg, objective, base, _select(columns.x, penalized))
 
@@ -98,10 +99,11 @@ def _fit_unpenalized(
     if not len(beta):
         return Unpenalized(x, beta, units, separated=False)
     descent = Descent(objective, x, len(beta), units)
+    descent.assume(units.curvature * np.eye(len(beta)))  # exact here, if no offset varies
     if (point := descent.solve(descent.at(beta), 0.0, 0.0)) is None:
         return Unpenalized(x, beta * np.nan, units, separated=False)
     # Under separation the gradient vanishes only because the objective has gone flat far away.
-    separated = np.abs(point.eta - start).max() > 8 and (
+    separated = np.abs(point.eta - start).max() > 12 and (
         np.linalg.eigvalsh(objective.hessian(point.eta, x))[0] < 1e-8 * units.curvature
     )
     return Unpenalized(x, point.beta, units, bool(separated))

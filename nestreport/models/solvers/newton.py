@@ -46,6 +46,11 @@ class Descent:
         eta = self.x @ beta
         return Point(beta, eta, self.objective.gradient(eta) @ self.x)
 
+    def assume(self, hessian: Floats) -> Gram:
+        """Use this Hessian for as long as it works."""
+        self._curvature, self._corner = Gram(hessian, self.free), hessian[0, 0]
+        return self._curvature
+
     def solve(self, point: Point, l1: float, l2: float) -> Point | None:
         """Return the optimum, starting from `point`, or None if it was not reached."""
         error = least = violation(point.gradient, point.beta, self.free, l1, l2)
@@ -113,9 +118,7 @@ class Descent:
         rows, count = self.x.shape
         faint = count > self.free and self.units.strength(l1, l2) < FAINT
         if count <= 2 * rows and not faint:
-            matrix = self.objective.hessian(eta, self.x)
-            self._corner = matrix[0, 0]
-            return Gram(matrix, self.free)
+            return self.assume(self.objective.hessian(eta, self.x))
         basis, coordinates = (np.eye(rows), self.x) if rows < count else np.linalg.qr(self.x)
         values, vectors = np.linalg.eigh(self.objective.hessian(eta, basis))
         return Root((vectors * np.sqrt(np.maximum(values, 0))).T @ coordinates, self.free)
