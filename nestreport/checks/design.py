@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from nestreport.errors import StudyError, counted
 from nestreport.formula import Response
+from nestreport.metrics.survival import event_by
 from nestreport.models.base import Sample
 from nestreport.models.model import Model
 from nestreport.spec.study import StudySpec
@@ -227,3 +228,25 @@ def check_classes(study: StudySpec, sample: Sample, loops: Sequence[Loop]) -> No
                     f"{'no events' if study.family == 'cox' else 'only one class'}, so nothing can "
                     "be learned from it. Stratify, use larger training sets, or get more events.",
                 )
+
+
+def check_follow_up(study: StudySpec, sample: Sample, loops: Sequence[Loop]) -> None:
+    """Every training set needs an event by the risk time, and a row followed that long."""
+    if not study.risk_time:
+        return
+    times, events = (
+        Ranges(sample.outcomes.observed),
+        Ranges(event_by(sample.outcomes, study.risk_time) * 1.0),
+    )
+    training = [split.train for loop in loops for split in loop.splits]
+    if (reach := min(times(rows)[1] for rows in training)) < study.risk_time:
+        raise StudyError(
+            f"`risk_time` is {study.risk_time:g}, but one training set has no follow-up past"
+            f" {reach:g}, so the risk by then cannot be estimated. Choose a time, in the response's"
+            " units, at which many rows are still followed."
+        )
+    if not all(events(rows)[1] for rows in training):
+        raise StudyError(
+            f"`risk_time` is {study.risk_time:g}, but one training set has no event by then, so "
+            "every predicted risk would be 0. Choose a later time, in the response's units."
+        )

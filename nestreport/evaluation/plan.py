@@ -148,6 +148,7 @@ def _checked(plan: Plan) -> Plan:
     }
     design.check_timing(study, problem.response, models, loops)
     design.check_classes(study, sample, loops)
+    design.check_follow_up(study, sample, loops)
     _check_scorable(plan)
     for model in models:
         for terms in model.terms if model.name not in problem.unavailable else []:

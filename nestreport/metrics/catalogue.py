@@ -2,7 +2,7 @@
 
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError, listing, suggestion
-from nestreport.metrics import classes, numeric
+from nestreport.metrics import classes, numeric, survival
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.measure import Measure
 from nestreport.spec.metric import Metric
@@ -23,6 +23,8 @@ DEFAULTS = {
 
 
 def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
+    if study.risk_time:
+        return survival.survival_measures(study.risk_time)
     if study.family == "binomial":
         rate = classes.ERROR_RATE
         return [

@@ -12,4 +12,8 @@ from nestreport.spec.study import StudySpec
 def learner_for(spec: ModelSpec, study: StudySpec) -> Learner[Any]:
     if isinstance(spec, LastValue):
         return LastValueLearner(spec, study)
+    if study.family == "cox":
+        from nestreport.models.cox import CoxLearner
+
+        return CoxLearner(spec, study)
     return LinearLearner(spec, study)

@@ -1,0 +1,116 @@
+"""Cox's partial likelihood, with strata, weights and Efron's handling of ties."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from nestreport.models.solvers.columns import independent, standardize
+from nestreport.models.solvers.path import Flags, Floats, Positions
+
+
+class PartialLikelihood:
+    """An `Objective`: minus the log partial likelihood, over Σw.
+
+    Rows are sorted by stratum, then latest first, with a time's censorings before its events. A
+    risk set is then the start of a stratum, and its tied events are the end of that. Rows that
+    are in no risk set are left out.
+    """
+
+    shift_invariant = True
+
+    def __init__(
+        self, time: Floats, event: Flags, weights: Floats, strata: Positions, offset: Floats | None
+    ) -> None:
+        first_event = np.full(strata.max() + 1, np.inf)
+        np.minimum.at(first_event, strata[event], time[event])
+        order = np.lexsort((event, -time, strata))
+        self._rows = rows = order[(time >= first_event[strata])[order]]
+        self._size, self._n_strata = len(time), len(first_event)
+        self._time, self._strata = time[rows], strata[rows]
+        self._weights = weights[rows] / weights.sum()
+        self._offset = 0.0 if offset is None else offset[rows]
+        self._starts = np.flatnonzero(np.diff(self._strata, prepend=-1))
+        self._sizes = np.diff(self._starts, append=len(rows))
+
+        self._events = events = np.flatnonzero(event[rows])
+        is_first = np.diff(self._time[events], prepend=-1) != 0
+        is_first |= np.diff(self._strata[events], prepend=-1) != 0
+        self._firsts, self._tie = np.flatnonzero(is_first), is_first.cumsum() - 1
+        tied = np.bincount(self._tie)
+        self._ends = events[self._firsts] + tied - 1  # of each risk set
+        # Efron: the k-th of d tied events has their mean weight, and k / d of each has left.
+        self._gone = (np.arange(len(events)) - self._firsts[self._tie]) / tied[self._tie]
+        self._counts = (np.bincount(self._tie, self._weights[events]) / tied)[self._tie]
+
+    def start(self) -> float:
+        return 0.0
+
+    def value(self, eta: Floats) -> float:
+        log_risk, _ = self._log_risk(eta)
+        totals = self._at_risk(self._weights * np.exp(log_risk))
+        if not totals.min() > 0:  # underflow, which would pass for a perfect fit
+            return np.inf
+        return float(self._counts @ np.log(totals) - (self._weights * log_risk)[self._events].sum())
+
+    def gradient(self, eta: Floats) -> Floats:
+        risk = self._weights * np.exp(self._log_risk(eta)[0])
+        residuals = risk * self._hazard_borne(self._at_risk(risk))
+        residuals[self._events] -= self._weights[self._events]
+        gradient = np.zeros(self._size)
+        gradient[self._rows] = residuals
+        return gradient
+
+    def hessian(self, eta: Floats, x: Floats) -> Floats:
+        risk, x = self._weights * np.exp(self._log_risk(eta)[0]), x[self._rows]
+        totals = self._at_risk(risk)
+        means = self._at_risk(x.T * risk) / totals * np.sqrt(self._counts)
+        root = x.T * np.sqrt(risk * self._hazard_borne(totals))
+        hessian: Floats = root @ root.T - means @ means.T
+        return hessian
+
+    def log_baseline(self, eta: Floats, until: float) -> Floats:
+        """Each stratum's log cumulative hazard where the predictor, offset and all, is 0."""
+        log_risk, largest = self._log_risk(eta)
+        steps = self._counts / self._at_risk(self._weights * np.exp(log_risk))
+        steps[self._time[self._events] > until] = 0
+        with np.errstate(divide="ignore"):
+            baseline = np.log(np.bincount(self._strata[self._events], steps, self._n_strata))
+        baseline[self._strata[self._starts]] -= largest
+        return baseline
+
+    def identified(self, x: Floats) -> Flags:
+        """Flag the columns that vary within risk sets in a way that earlier columns do not."""
+        weights = self._weights / self._weights.sum()
+        columns = standardize(x[self._rows], weights, centre=True)
+        within = columns.x - np.repeat(columns.x[self._starts], self._sizes, axis=0)
+        return independent(within, weights, columns.noise)[0]
+
+    def _log_risk(self, eta: Floats) -> tuple[Floats, Floats]:
+        """Each row's predictor less the largest in its stratum, and those largest."""
+        eta = eta[self._rows] + self._offset
+        largest = np.maximum.reduceat(eta, self._starts)
+        return eta - np.repeat(largest, self._sizes), largest
+
+    def _at_risk(self, values: Floats) -> Floats:
+        """Sum the last axis over each event's risk set."""
+        totals = self._accumulated(values, 1)[..., self._ends]
+        if len(self._ends) == len(self._events):
+            return totals
+        tied = np.add.reduceat(values[..., self._events], self._firsts, axis=-1)
+        return totals[..., self._tie] - self._gone * tied[..., self._tie]
+
+    def _hazard_borne(self, totals: Floats) -> Floats:
+        """The baseline hazard that each row met while at risk."""
+        steps, jumps = self._counts / totals, np.zeros(len(self._rows))
+        jumps[self._ends] = np.bincount(self._tie, steps)
+        hazard = self._accumulated(jumps, -1)
+        hazard[self._events] -= np.bincount(self._tie, steps * self._gone)[self._tie]
+        return hazard
+
+    def _accumulated(self, values: Floats, direction: int) -> Floats:
+        # Stratum by stratum: differences of one running sum would lose the small risk sets.
+        sums = np.empty_like(values)
+        for start, stop in pairwise([*self._starts.tolist(), len(self._rows)]):
+            part, out = (array[..., start:stop][..., ::direction] for array in (values, sums))
+            part.cumsum(axis=-1, out=out)
+        return sums
