@@ -67,7 +67,7 @@ class BSpline(Transform):
         high = learned["boundary knots"][1]
         if learned["knots"][-self.degree - 1 :] == [high] * (self.degree + 1):
             # With so many knots tied at the top, R gives that value a column of its own.
-            basis[x == high] = np.eye(self.width())[-2]
+            basis[x == high] = np.eye(self.width())[-self.degree - 1]
         return Column("number", basis)
 
 
