@@ -7,11 +7,12 @@ from nestreport.errors import counted, listing
 from nestreport.record.rounding import Rounding, level, stated
 from nestreport.record.schema import Record
 from nestreport.report import references, words
-from nestreport.report.text import capital, clip, sentences
+from nestreport.report.text import capital, clip, curled, sentences
 
 MOST_WORDS = 300
 FEWEST_WORDS = 150
-FULL, BRIEF, TERSE, COUNTS = range(4)  # how much is said about each model
+# Levels of detail. Side matters go first, then formulas, then everything about single models.
+FULL, BRIEF, TERSE, NO_TERMS, COUNTS = range(5)
 SOURCES = {
     "ridge": "hoerl1970",
     "lasso": "tibshirani1996",
@@ -36,6 +37,7 @@ class _Writer:
     def __init__(self, record: Record, detail: int) -> None:
         self.record, self.study, self.detail = record, record.study, detail
         self.cited: list[str] = []
+        self.formula = ""  # of the model described last
 
     def cite(self, *keys: str | bool | None) -> str:
         new = [key for key in keys if isinstance(key, str) and key not in self.cited]
@@ -84,8 +86,6 @@ class _Writer:
 
     def model(self, name: str, spec: dict[str, Any]) -> str:
         info = self.record.model_info[name]
-        if self.detail >= TERSE:
-            return clip(info.phrase, 60)
         cited = self.cite(
             SOURCES.get(spec["type"]),
             self.study["family"] == "cox" and "cox1972",
@@ -101,8 +101,12 @@ class _Writer:
             if key not in DESCRIBED and key not in tuned
             if value not in (None, [], "") and value is not False and not isinstance(value, dict)
         }
-        terms = info.formula.partition("~")[2].strip()
-        on = f" on {clip(terms, 200)}" if terms and self.detail == FULL else ""
+        terms, on = words.terms(info.formula, 12 if self.detail <= BRIEF else 6), ""
+        if info.formula and self.detail < NO_TERMS:
+            on = " on the same terms" if info.formula == self.formula else f" on {terms}"
+        elif len(self.study["models"]) > 1:
+            on = f" “{clip(name, 30)}”"
+        self.formula = info.formula
         settings = "; ".join(filter(None, [grid, words.settings(fixed), cited[2:-1]]))
         return f"{clip(info.phrase, 120)}{on}" + (f" ({settings})" if settings else "")
 
@@ -114,7 +118,7 @@ class _Writer:
         models = [self.model(name, spec) for name, spec in self.study["models"].items()]
         if not words.is_tuned(record):
             return f"The model was {models[0]}, with nothing tuned"
-        return f"The {count} came from {_series(dict.fromkeys(models))}"
+        return f"We considered {count}: {_series(models)}"
 
     def splits(self) -> str:
         outer, inner = self.record.protocol.outer, self.record.protocol.inner
@@ -132,7 +136,7 @@ class _Writer:
             what = "All preprocessing" if learned else "Each fit"
             imputed = ", imputation included," * (self.study["missing"] == "impute")
             return f"{what}{imputed} used its own training rows only"
-        return f"We learned {listing(learned, 6)} within each training set"
+        return f"Preprocessing ({'; '.join(learned[:6])}) was learned within each training set"
 
     def selection(self) -> str:
         record = self.record
@@ -169,7 +173,8 @@ class _Writer:
         if estimate.method and estimate.lower is not None:
             method = record.interval_methods[estimate.method]
             text = f"The {level(estimate.confidence)} confidence interval is {method.phrase}"
-            text += self.cite(*method.references)
+            cited = self.cite(*method.references)
+            text = f"{text[:-1]}; {cited[2:]}" if cited and text.endswith(")") else text + cited
         else:
             text = "No confidence interval is given" + f", because {estimate.reason}" * bool(
                 estimate.reason
@@ -177,7 +182,7 @@ class _Writer:
         tested = [one for one in record.comparisons if one.method]
         if self.detail >= TERSE:
             return text
-        names = listing((clip(record.model_info[name].phrase, 50) for name in record.benchmarks), 4)
+        names = listing((words.model_phrase(record, name) for name in record.benchmarks), 4)
         compared = f"We compared the result with {names} on the same splits"
         for key in dict.fromkeys(one.method for one in tested):
             if key == "diebold_mariano":
@@ -196,15 +201,15 @@ class _Writer:
         return f"The final model was {how} all rows"
 
     def software(self) -> str:
-        ours, *others = (f"{name} {version}" for name, version in self.record.versions.items())
-        shown = others[:1] if self.detail >= TERSE else others
-        return f"We used {ours} with {listing(shown)} (run {self.record.run_id})"
+        ours, *others = words.software(self.record)
+        shown = others if self.detail == FULL else others[:1]
+        return f"Analyses used {ours} with {listing(shown)} (run {self.record.run_id})"
 
 
 def _series(items: Iterable[str]) -> str:
     """Semicolons keep long items apart."""
     *first, last = items
-    return "; ".join([*first, f"and {last}"]) if len(first) > 1 else " and ".join([*first, last])
+    return "; ".join([*first, f"and {last}" if first else last])
 
 
 def _results(record: Record) -> str:
@@ -213,7 +218,7 @@ def _results(record: Record) -> str:
         for name, one in list(record.metrics.items())[1:]
     ]
     benchmarks = [
-        f"{words.loss_rounding(record)(one.value)} for {clip(record.model_info[name].phrase, 60)}"
+        f"{words.loss_rounding(record)(one.value)} for {words.model_phrase(record, name)}"
         for name, one in record.benchmarks.items()
         if one.value is not None
     ]
@@ -246,14 +251,14 @@ def _results(record: Record) -> str:
 
 def methods_of(record: Record) -> Methods:
     """Say as much as fits in 300 words."""
-    for detail in (FULL, BRIEF, TERSE, COUNTS):
+    for detail in range(COUNTS + 1):
         writer = _Writer(record, detail)
         if len((paragraph := writer.paragraph()).split()) <= MOST_WORDS:
             break
     if len(paragraph.split()) < FEWEST_WORDS:
         writer = _Writer(record, detail)
         paragraph = writer.paragraph(padded=True)
-    methods = Methods(paragraph)
+    methods = Methods(curled(paragraph))
     methods.results = _results(record)
     methods.references = references.formatted(writer.cited)
     methods.bibtex = references.bibtex(writer.cited)

@@ -9,8 +9,9 @@ from nestreport.record.base import Interval
 from nestreport.record.rounding import ABSENT, Rounding, level
 from nestreport.report.text import Span, Text, breadth, clip, spans
 
-LINE = 112  # letters across the page, in a table's type
+LINE = 118  # letters across the page, in a table's type
 PADDING = 3
+AIR = 1.3
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Table:
     note: Text = ""
     most: int = 40  # rows on the page
     whole: str | None = "record.json"  # the file with every row; None if the note covers the rest
+    picked: Sequence[int] | None = None  # the rows on the page, if not the first
 
     @property
     def printed(self) -> bool:
@@ -68,16 +70,16 @@ class Table:
     def rows(self) -> list[list[Text]]:
         return [
             [ABSENT if (value := c.values[row]) is None else c.show(value) for c in self.columns]
-            for row in range(min(self.length, self.most))
+            for row in self.picked or range(min(self.length, self.most))
         ]
 
     @property
     def footnote(self) -> Text:
         if self.length <= self.most or not self.whole:
             return self.note
+        shown = f"Of {self.length:,} rows, {'' if self.picked else 'the first '}{len(self.rows)}"
         source = Span("code", self.whole)
-        cut = f"The first {self.most} of {self.length:,} rows; the rest are in the run folder’s "
-        return [cut, source, ". ", self.note]
+        return [f"{shown} are shown; the run folder has them all, in ", source, ". ", self.note]
 
     @cached_property
     def widths(self) -> list[float]:
@@ -87,23 +89,33 @@ class Table:
             longest = max(_letters(row[position]) for row in self.rows)
             header = column.header or ""
             word = max(map(len, header.split()), default=0) * 1.1
+            # Text that follows numbers is set in a little.
+            longest += 2 * (position > 0 and self.columns[position - 1].numeric > column.numeric)
             needed.append(max(word, longest if column.numeric else min(longest, 12)) + PADDING)
             wanted.append(max(needed[-1], min(max(longest, len(header) * 1.1), LINE) + PADDING))
-        spare = LINE - sum(needed)
-        widths = list(needed)
+        if sum(wanted) < LINE:  # air, but not so much that the eye loses its row
+            scale = LINE if sum(wanted) * AIR > 0.8 * LINE else max(sum(wanted) * AIR, 0.45 * LINE)
+            return [(width + (scale - sum(wanted)) / len(wanted)) / LINE for width in wanted]
+        widths, spare = list(needed), LINE - sum(needed)
         waiting = sorted(range(len(widths)), key=lambda k: wanted[k] - needed[k])
         for done, position in enumerate(waiting):
-            share = max(min(wanted[position] - needed[position], spare / (len(waiting) - done)), 0)
+            claims = [(wanted[k] - needed[k]) ** 0.5 + 1e-9 for k in waiting[done:]]
+            share = max(
+                min(wanted[position] - needed[position], spare * claims[0] / sum(claims)), 0
+            )
             widths[position] += share
             spare -= share
         return [width / sum(widths) for width in widths]
 
 
 def _letters(text: Text) -> float:
-    return sum(
-        11 if kind == "ref" else breadth(words) * {"code": 1.15, "strong": 1.15}.get(kind, 1.04)
-        for kind, words in spans(text)
-    )
+    """The length of the longest line."""
+    lines = [0.0]
+    for kind, words in spans(text):
+        if kind == "break":
+            lines.append(0)
+        lines[-1] += 10 if kind == "ref" else breadth(words) * (1.06 if kind == "plain" else 1.17)
+    return max(lines)
 
 
 def labels(key: str | None, header: str | None, values: Iterable[Any], most: int = 60) -> Column:

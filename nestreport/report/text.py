@@ -8,11 +8,14 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\u
 
 
 class Span(NamedTuple):
-    kind: Literal["plain", "code", "strong", "ref"]
+    kind: Literal["plain", "code", "strong", "ref", "break"]
     text: str  # of a reference, the anchor it points to
 
 
 Text: TypeAlias = "str | Span | list[Text]"
+
+
+NEW_LINE = Span("break", " ")
 
 
 def code(text: str, most: int = 240) -> Span:
@@ -31,7 +34,18 @@ def ref(kind: Literal["section", "table", "figure"], name: str) -> Span:
 def prose(sentences: str, most: int = 1500) -> Text:
     """The record's own sentences, which put keys and column names between backticks."""
     parts = re.split(r"`([^`]+)`", clip(sentences, most))
-    return [Span("code", part) if k % 2 else part for k, part in enumerate(parts)]
+    return [Span("code", part) if k % 2 else curled(part) for k, part in enumerate(parts)]
+
+
+def curled(sentences: str) -> str:
+    """Give possessives a typographer's apostrophe."""
+    return re.sub(r"(?<=[a-z])'(?=s )|(?<=[a-z]s)'(?= [a-z])", "’", sentences)
+
+
+def naming(name: str, phrase: str) -> Text:
+    """Set a column's name in code type where the phrase first has it."""
+    parts = re.split(rf"(?<!\S){re.escape(name)}(?![^\s,)])", phrase, maxsplit=1)
+    return [parts[0], code(name), parts[1]] if len(parts) == 2 else phrase
 
 
 def spans(text: Text) -> list[Span]:

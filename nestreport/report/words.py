@@ -45,16 +45,17 @@ def subject(record: Record, name: str = PROCEDURE) -> str:
     return "the procedure" if is_tuned(record) else "the model"
 
 
-def sample(record: Record) -> str:
-    """Such as "2,000 rows (312 events) in 40 groups (site)"."""
+def sample(record: Record, *, named: bool = True) -> str:
+    """Such as "2,000 rows with 312 events in 40 groups (site)"."""
     extent, study = record.extent, record.study
     phrase = counted(extent.rows, "row")
     if extent.events is not None:
         phrase += f" with {counted(round(extent.events), 'event')}"
     if extent.groups:
-        phrase += f" in {counted(extent.groups, 'group')} ({clip(study['group'], 40)})"
+        phrase += f" in {counted(extent.groups, 'group')}"
+        phrase += f" ({clip(study['group'], 40)})" * named
     if extent.periods:
-        span = f"{clip(study['time'], 40)}, {period_span(extent.first, extent.last)}"
+        span = f"{clip(study['time'], 40)} " * named + f"{period_span(extent.first, extent.last)}"
         phrase += f" over {counted(extent.periods, 'period')} ({span})"
     return phrase
 
@@ -65,7 +66,8 @@ def period_span(first: str | None, last: str | None) -> str | None:
 
 def value(setting: Any) -> str:
     if isinstance(setting, float):
-        return f"{setting:.4g}".replace("e-0", "e-").replace("-", "−")
+        mantissa, _, power = f"{float(f'{setting:.4g}'):,g}".partition("e")
+        return (f"{mantissa}e{int(power)}" if power else mantissa).replace("-", "−")
     if isinstance(setting, list):
         return f"({', '.join(map(value, setting))})"
     return clip(str(setting), 40)
@@ -156,3 +158,33 @@ def scale_name(record: Record) -> str:
         return "Risk" if record.study["family"] == "cox" else "Proportion"
     exposure = record.study.get("exposure")
     return record.outcome.text + (f" per unit of {exposure}" if exposure else "")
+
+
+def model_phrase(record: Record, name: str) -> str:
+    """Such as "ridge logistic regression"."""
+    info = record.model_info[name]
+    constant = info.formula.endswith("~ 1") and name not in record.study["models"]
+    return "a model with no predictors" if constant else clip(info.phrase, 120)
+
+
+def terms(formula: str, most: int) -> str:
+    """A formula's right side as a list in prose, where it is a plain sum."""
+    right, found = formula.partition("~")[2].strip(), [""]
+    for part in right.split(" + "):
+        unclosed = found[-1].count("(") > found[-1].count(")") or found[-1].count("`") % 2
+        if unclosed:
+            found[-1] += f" + {part}"
+        else:
+            found.append(part)
+    return "no predictors" if right == "1" else listing((clip(t, 70) for t in found[1:]), most)
+
+
+def choice(record: Record) -> str:
+    """The candidate that the selection rule picks."""
+    best = record.study["selection"] == "best"
+    return "the candidate with " * best + record.protocol.selection
+
+
+def software(record: Record) -> list[str]:
+    names = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy"}
+    return [f"{names.get(name, name)} {version}" for name, version in record.versions.items()]

@@ -7,7 +7,16 @@ from matplotlib.patches import Patch
 from nestreport.errors import counted
 from nestreport.record.descriptions import Strip
 from nestreport.record.schema import Record
-from nestreport.report.charts.style import GREY, INK, PALE, canvas, label
+from nestreport.report.charts.style import (
+    GREY,
+    INK,
+    PALE,
+    WIDTH,
+    canvas,
+    label,
+    legend_above,
+    number_ticks,
+)
 from nestreport.report.text import capital
 
 RESOLUTION = 300  # runs closer than this share of the axis are drawn as one
@@ -55,45 +64,40 @@ def _bars(runs: list[tuple[int, int]], length: int) -> list[tuple[float, float]]
     return [(start, max(stop - start, least)) for start, stop in bars]
 
 
-def _strips(axes: Axes, strips: list[Strip], top: float, length: int) -> list[float]:
+def _panel(axes: Axes, record: Record, strips: list[Strip], title: str) -> None:
+    diagram = record.diagram
     for k, strip in enumerate(strips):
         for runs, colour in ((strip.train, PALE), (strip.test, INK)):
-            axes.broken_barh(_bars(runs, length), (top + k - 0.36, 0.72), color=colour, linewidth=0)
-    return [top + k for k in range(len(strips))]
+            axes.broken_barh(
+                _bars(runs, diagram.length), (k - 0.37, 0.74), color=colour, linewidth=0
+            )
+    axes.set_yticks(range(len(strips)), [str(int(strip.label) + 1) for strip in strips])
+    axes.set(xlim=(0, diagram.length), ylim=(len(strips) - 0.3, -0.5))
+    if diagram.ticks:
+        short = max(len(text) for _, text in diagram.ticks) <= 7
+        ticks = diagram.ticks if short else diagram.ticks[1::3]
+        axes.set_xticks([at + 0.5 for at, _ in ticks], [label(text, 19) for _, text in ticks])
+    else:
+        number_ticks(axes.xaxis, whole=True)
+    column = record.study.get({"period": "time", "group": "group"}.get(diagram.unit, ""))
+    axes.set_xlabel(capital(f"{diagram.unit}s") + (f" ({label(column, 30)})" if column else ""))
+    axes.set_title(title, loc="left", fontweight="bold")
+    axes.spines["left"].set_visible(False)
+    axes.tick_params(axis="y", length=0, labelsize=8)
 
 
 def splits(record: Record) -> Figure:
     diagram = record.diagram
-    outer, inner = diagram.outer, diagram.inner
-    lines = len(outer) + (len(inner) + 1.5 if inner else 0)
-    figure, axes = canvas(0.75 + lines * (0.17 if lines < 16 else 0.135))
-    positions = _strips(axes, outer, 0, diagram.length)
-    positions += _strips(axes, inner, len(outer) + 1.5, diagram.length)
-    loops = (("Outer", outer), ("Inner", inner))
-    names = [f"{loop} {int(strip.label) + 1}" for loop, strips in loops for strip in strips]
-    axes.set_yticks(positions, names)
-    if inner:
-        axes.get_yticklabels()[diagram.opened].set_fontweight("bold")
-        opened = f"Inside the training set of {names[diagram.opened].lower()}"
-        axes.text(0, len(outer) + 0.45, opened, va="center", fontweight="bold")
-    axes.set(xlim=(0, diagram.length), ylim=(lines - 0.3, -0.5))
-    if diagram.ticks:
-        axes.set_xticks(
-            [at + 0.5 for at, _ in diagram.ticks], [label(t, 19) for _, t in diagram.ticks]
-        )
-    else:
-        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    column = record.study.get({"period": "time", "group": "group"}.get(diagram.unit, ""))
-    axes.set_xlabel(capital(f"{diagram.unit}s") + (f" ({label(column, 50)})" if column else ""))
-    axes.spines["left"].set_visible(False)
-    axes.tick_params(axis="y", length=0)
-    keys = [Patch(color=PALE, label="Training"), Patch(color=INK, label="Test")]
-    axes.legend(
-        handles=keys,
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        ncols=2,
-        borderpad=0,
-        borderaxespad=0.2,
+    loops = [(diagram.outer, "Outer splits")]
+    if diagram.inner:
+        opened = int(diagram.outer[diagram.opened].label) + 1
+        loops.append((diagram.inner, f"Inner splits of outer training set {opened}"))
+    lines = max(len(strips) for strips, _ in loops)
+    figure = Figure(figsize=(WIDTH, 0.7 + min(0.2 * lines, 1.35)), layout="constrained")
+    panels = figure.subplots(1, len(loops), squeeze=False)[0]
+    for axes, (strips, title) in zip(panels, loops, strict=True):
+        _panel(axes, record, strips, title)
+    legend_above(
+        panels[0], handles=[Patch(color=PALE, label="Training"), Patch(color=INK, label="Test")]
     )
     return figure

@@ -14,7 +14,9 @@ from nestreport.report.charts.style import (
     PALE,
     canvas,
     floats,
+    is_wide,
     label,
+    legend_above,
     log_scale,
     loss_title,
     named_ticks,
@@ -61,8 +63,7 @@ def by_group(record: Record) -> Figure:
         axes.set_ylabel("Groups with at most this value")
     if record.estimate.value is not None:
         axes.axvline(record.estimate.value, **GUIDE)
-    # Over a wide range, a few groups would squeeze the rest against the axis.
-    if values[0] > 0 and values[-1] > 100 * values[0]:
+    if is_wide(values, 50):
         log_scale(axes, "x")
     axes.set_xlabel(loss_title(record, 70))
     return figure
@@ -72,7 +73,7 @@ def _over_periods(record: Record, axes: Axes, found: list[Slice]) -> None:
     longest = max(len(one.label) for one in found)
     named_ticks(axes.xaxis, [one.label for one in found], 10 if longest <= 6 else 6, 19)
     axes.set_xlabel(label(record.study["time"], 70))
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderpad=0, borderaxespad=0.2)
+    legend_above(axes)
 
 
 def by_period(record: Record) -> Figure:
@@ -82,6 +83,8 @@ def by_period(record: Record) -> Figure:
     axes.plot(floats(one.value for one in found), color=INK, marker=_marker(len(found)), label=own)
     if any(one.benchmark is not None for one in found):
         axes.plot(floats(one.benchmark for one in found), label="No predictors", **GUIDE)
+    if is_wide(floats(value for one in found for value in (one.value, one.benchmark))):
+        log_scale(axes, "y")
     axes.set_ylabel(loss_title(record, 28))
     _over_periods(record, axes, found)
     return figure

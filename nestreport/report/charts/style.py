@@ -61,8 +61,8 @@ def canvas(height: float, width: float = WIDTH) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def number_ticks(axis: Axis, most: int = 5) -> None:
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+def number_ticks(axis: Axis, most: int = 5, *, whole: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
     axis.set_major_formatter(FuncFormatter(tick_label))
 
 
@@ -93,8 +93,8 @@ def floats(values: Iterable[float | None]) -> NDArray[np.float64]:
 
 def equation(tex: str) -> Figure | None:
     """None if matplotlib cannot typeset it."""
-    # \dfrac and a point more give display style, which mathtext lacks.
-    text = "$" + tex.replace(r"\frac", r"\dfrac") + "$"
+    # mathtext has no display style, and crowds a sum's limits unless they are set beside it.
+    text = "$" + tex.replace(r"\frac", r"\dfrac").replace(r"\sum", r"\,{\sum}") + "$"
     with styled({"font.size": 11}):
         try:
             width, height, depth, *_ = MathTextParser("path").parse(text, dpi=72)
@@ -112,3 +112,14 @@ def log_scale(axes: Axes, which: str, most: int = 7) -> None:
     axis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=most))
     axis.set_major_formatter(FuncFormatter(tick_label))
     axis.set_minor_locator(NullLocator())
+
+
+def legend_above(axes: Axes, **entries: Any) -> None:
+    spacing = {"borderpad": 0, "borderaxespad": 0.5, "columnspacing": 1.2, "handletextpad": 0.5}
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, **spacing, **entries)
+
+
+def is_wide(values: NDArray[np.float64], ratio: float = 12) -> bool:
+    """Whether a few large values would squeeze the rest against the axis of a linear scale."""
+    known = values[np.isfinite(values)]
+    return bool(len(known) and 0 < ratio * known.min() < known.max())

@@ -16,6 +16,7 @@ from nestreport.report.charts.style import (
     PALE,
     WIDTH,
     floats,
+    is_wide,
     label,
     log_scale,
     named_ticks,
@@ -45,7 +46,9 @@ def tuning(record: Record) -> Figure:
         axes.remove()
     first = panels[0, 0]
     number_ticks(first.yaxis)
-    if 0 < 20 * first.dataLim.y0 < first.dataLim.y1:
+    scores = floats(one.final for one in record.tuning)
+    if is_wide(scores, 8) and all(one.low is None or one.low > 0 for one in record.tuning):
+        first.update_datalim([(0, np.nanmin(scores)), (0, np.nanmax(scores))], updatex=False)
         log_scale(first, "y")
     for axes in panels[:, 0]:
         axes.set_ylabel(label(f"Inner {words.loss_label(record)}", 34))
@@ -103,7 +106,7 @@ def _positions(axes: Axes, scored: Scored, along: str | None, values: list[objec
         return floats(position[repr(setting)] for setting in settings)
     x = np.array(settings, dtype=np.float64)
     number_ticks(axes.xaxis, 4)
-    if 0 < 30 * x.min() < x.max():
+    if is_wide(x, 30):
         axes.update_datalim([(x.min(), 1), (x.max(), 1)], updatey=False)
         log_scale(axes, "x", 4)
     elif len(values) <= 6:

@@ -1,5 +1,6 @@
 """The text for a manuscript, the whole grid and the crosswalks."""
 
+from nestreport.record.schema import Record
 from nestreport.report import words
 from nestreport.report.blocks import Block, Heading, Paragraph
 from nestreport.report.manuscript import methods_of
@@ -8,9 +9,9 @@ from nestreport.report.references import formatted
 from nestreport.report.source import Source
 from nestreport.report.table import Table, counts, labels, numbers, texts
 from nestreport.report.template import Crosswalk, Item
-from nestreport.report.text import Text, code, ref, sentences, strong
+from nestreport.report.text import Text, code, ref, sentences
 
-MOST_CANDIDATES = 40
+MOST_CANDIDATES = 24
 
 
 def manuscript(source: Source) -> list[Block]:
@@ -48,7 +49,22 @@ def grid(source: Source) -> list[Block]:
     note = (
         "These are tuning results, not performance estimates. SE: standard error over inner folds."
     )
-    return [Table("grid", caption, columns, note, MOST_CANDIDATES)]
+    if len(found) > MOST_CANDIDATES:
+        note = f"Those shown are the chosen candidates, and others evenly spaced. {note}"
+    return [Table("grid", caption, columns, note, MOST_CANDIDATES, picked=_worth_showing(record))]
+
+
+def _worth_showing(record: Record) -> list[int]:
+    """The final choice, the commonest winners, each model's first candidate, then a spread."""
+    found, wins = record.candidates, [one.wins for one in record.tuning]
+    everyone, final = range(len(found)), (record.final.model, record.final.params)
+    picked = [k for k in everyone if (found[k].model, found[k].params) == final]
+    picked += sorted((k for k in everyone if wins[k]), key=lambda k: -wins[k])
+    picked += [k for k in everyone if not k or found[k].model != found[k - 1].model]
+    picked = list(dict.fromkeys(picked))[:MOST_CANDIDATES]
+    rest = sorted(set(everyone) - set(picked))
+    room = min(MOST_CANDIDATES - len(picked), len(rest))
+    return sorted(picked + [rest[len(rest) * (k + 1) // room - 1] for k in range(room)])
 
 
 def crosswalks(source: Source) -> list[Block]:
@@ -65,23 +81,21 @@ def crosswalks(source: Source) -> list[Block]:
     return [Paragraph(text), *(_crosswalk(source, name, one) for name, one in found.items())]
 
 
-def _answer(source: Source, item: Item) -> Text:
+def _generated(record: Record, item: Item) -> "Text | None":
     if item.by == "outside":
-        return "Outside this report"
-    record = source.record
-    applies = {None: True, "tuning": words.is_tuned(record)}.get(item.needs)
-    parts: list[Text] = []
-    if item.section and (applies or record.study.get(item.needs or "")):
-        parts.append(["Generated: ", ref("section", item.section)])
-    elif item.section:
-        parts.append(["Not generated: the study has no ", item.needs or ""])
+        return "Out of scope"
+    has = {**record.study, "tuning": words.is_tuned(record)}
+    if item.needs and not has[item.needs]:
+        return f"No {item.needs} in this study"
+    return ref("section", item.section) if item.section else None
+
+
+def _authored(source: Source, item: Item) -> "Text | None":
     if item.statement and source.said(item.statement):
-        home = STATEMENTS[item.statement][0]
-        parts.append(["Author’s statement: ", ref("section", home)])
-    elif item.by != "run":
-        key: Text = [" ", code(item.statement)] if item.statement else " the rest" * bool(parts)
-        parts.append([strong("Author to supply"), key])
-    return [parts[0], *([". ", part] for part in parts[1:])]
+        return ["Stated in ", ref("section", STATEMENTS[item.statement][0])]
+    if item.by in ("run", "outside"):
+        return None
+    return ["To supply: ", code(item.statement)] if item.statement else "To supply"
 
 
 def _crosswalk(source: Source, name: str, crosswalk: Crosswalk) -> Table:
@@ -89,7 +103,8 @@ def _crosswalk(source: Source, name: str, crosswalk: Crosswalk) -> Table:
     columns = [
         labels(None, "Item", (item.item for item in items)),
         labels(None, "Topic", (item.topic for item in items), 200),
-        texts(None, "Where", (_answer(source, item) for item in items)),
+        texts(None, "Generated", (_generated(source.record, item) for item in items)),
+        texts(None, "Author’s part", (_authored(source, item) for item in items)),
     ]
     caption = f"{crosswalk.name} ({crosswalk.edition})."
     return Table(f"crosswalk_{name}", caption, columns, crosswalk.note, len(items))

@@ -6,7 +6,17 @@ from nestreport.report import words
 from nestreport.report.blocks import Block, Paragraph
 from nestreport.report.source import Source
 from nestreport.report.table import Column, Table, counts, labels, texts
-from nestreport.report.text import Text, capital, clip, code, prose, ref, sentences, strong
+from nestreport.report.text import (
+    NEW_LINE,
+    Text,
+    capital,
+    clip,
+    code,
+    prose,
+    ref,
+    sentences,
+    strong,
+)
 
 MOST_MODELS = 12
 
@@ -19,10 +29,10 @@ def section(source: Source) -> list[Block]:
         if words.is_tuned(record)
         else "One model was specified, with nothing to tune ("
     )
-    learned = listing(words.learned_in_training(record), 12)
+    learned = "; ".join(words.learned_in_training(record)[:12])
     closing = sentences(
         "Benchmarks were scored on the same splits and rows, and could not be chosen",
-        learned and f"These were learned afresh in every training set: {learned}",
+        learned and f"Learned afresh in every training set were: {learned}",
     )
     blocks: list[Block] = [
         Paragraph([opening, ref("table", "candidates"), "). ", prose(closing)]),
@@ -41,7 +51,7 @@ def _table(record: Record) -> Table:
     info = record.model_info
     shown = list(info.items())[:MOST_MODELS]
     specification: list[Text] = [
-        [capital(clip(one.phrase, 160)), [": ", code(one.formula, 360)] if one.formula else ""]
+        [capital(clip(one.phrase, 160)), [NEW_LINE, code(one.formula, 360)] if one.formula else ""]
         for _, one in shown
     ]
     grids = [words.grid(record, name) or None for name in info]

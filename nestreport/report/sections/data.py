@@ -8,7 +8,7 @@ from nestreport.report import words
 from nestreport.report.blocks import Block, Figure, Paragraph
 from nestreport.report.source import Source
 from nestreport.report.table import Column, Table, counts, labels, texts
-from nestreport.report.text import Text, capital, clip, prose, ref, sentences
+from nestreport.report.text import Text, capital, clip, naming, prose, ref, sentences
 
 MOST_LEVELS = 6
 
@@ -28,15 +28,22 @@ def section(source: Source) -> list[Block]:
     ]
     imputed = [f"{clip(name, 40)} ({n:,})" for name, n in rows.imputed.items()]
     outcome = sentences(
-        f"The outcome was {clip(record.outcome.description, 200)}, and the models predicted "
-        f"{clip(record.outcome.predicted, 200)}",
+        f"The models predicted {clip(record.outcome.predicted, 200)}",
         record.protocol.missing,
         f"Values were imputed in {listing(imputed)}" if imputed else None,
     )
     blocks: list[Block] = [
         Paragraph(flow),
         Paragraph(
-            [prose(outcome), " ", ref("table", "characteristics"), " describes the columns."]
+            [
+                "The outcome was ",
+                naming(record.outcome.text, clip(record.outcome.description, 200)),
+                ". ",
+                prose(outcome),
+                " ",
+                ref("table", "characteristics"),
+                " describes the columns.",
+            ]
         ),
         _flow(record, printed=bool(lost) and not drawn),
     ]

@@ -7,12 +7,12 @@ from nestreport.report.blocks import Block, Equation, Figure, Heading, Paragraph
 from nestreport.report.references import cite
 from nestreport.report.source import Source
 from nestreport.report.table import Column, Table, counts, labels
-from nestreport.report.text import Text, capital, clip, code, prose, ref, sentences
+from nestreport.report.text import Text, capital, clip, prose, ref, sentences
 
 MOST_FOLDS = 25
 AGGREGATION = {
-    "pooled": r"\hat{L} = L(T_1 \cup \cdots \cup T_K)",
-    "fold_mean": r"\hat{L} = \frac{1}{K}\sum_{k=1}^{K} L(T_k)",
+    "pooled": r"\hat{L} = L(S_1 \cup \cdots \cup S_K)",
+    "fold_mean": r"\hat{L} = \frac{1}{K}\sum_{k=1}^{K} L(S_k)",
 }
 
 
@@ -42,27 +42,23 @@ def _splits(record: Record) -> list[Block]:
             "Outer test rows took no part in it",
         )
     shown: Text = [" ", ref("figure", "splits"), " shows the splits and ", ref("table", "splits")]
+    return [Heading("Splits"), Paragraph([prose(text), shown, " their sizes."]), _sizes(record)]
+
+
+def splits_figure(record: Record) -> Figure:
     diagram, first_repeat = record.diagram, sum(f.repeat == 0 for f in record.outer_folds)
+    opened = record.outer_folds[int(diagram.outer[diagram.opened].label)]
+    thinned = len(diagram.outer) < first_repeat or len(diagram.inner) < opened.inner_splits
+    which = " (first repeat)" if first_repeat < len(record.outer_folds) else ""
     caption = sentences(
-        "The splits as they ran",
-        "Periods are in time order"
-        if diagram.unit == "period"
-        else f"{capital(diagram.unit)}s are ordered by the outer fold that holds them",
-        "The first repeat is shown" if first_repeat < len(record.outer_folds) else None,
-        f"Of {first_repeat:,} outer splits, {len(diagram.outer)} are drawn"
-        if len(diagram.outer) < first_repeat
-        else None,
-        "Below, the training set of the marked split is opened to show its inner splits"
+        f"The splits as they ran{which or ' (a selection)' * thinned}",
+        None if diagram.unit == "period" else f"{capital(diagram.unit)}s are ordered by fold",
+        "On the right, one outer training set is opened to show its inner splits"
         if diagram.inner
         else None,
     )
-    description = f"Bars of training and test {diagram.unit}s for each split of {outer.phrase}."
-    return [
-        Heading("Splits"),
-        Paragraph([prose(text), shown, " their sizes."]),
-        Figure("splits", caption, description),
-        _sizes(record),
-    ]
+    what = f"each split of {record.protocol.outer.phrase}"
+    return Figure("splits", caption, f"Bars of training and test {diagram.unit}s for {what}.")
 
 
 def _sizes(record: Record) -> Table:
@@ -85,28 +81,22 @@ def _sizes(record: Record) -> Table:
             (fold.smallest_inner_train for fold in folds),
         ),
     ]
-    note = "Folds are numbered as repeat.fold." if folds[-1].repeat else ""
+    note = "Folds count from 1 in this report, and from 0 in the run folder."
+    note += " They are written as repeat.fold." * bool(folds[-1].repeat)
     return Table("splits", "Sizes of the outer splits.", columns, note, MOST_FOLDS)
 
 
 def _loss(record: Record) -> list[Block]:
     estimate, label = record.estimate, words.loss_label(record)
     info = record.measure_info[estimate.measure]
-    weights = record.study.get("weights")
     opening = f"The loss was the {label} ({words.direction(record)})."
     blocks: list[Block] = [Heading("Loss and aggregation")]
     if info.equation:
-        opening += " On a set T of held-out rows it is"
-        equation = Equation(f"L(T) = {info.equation}", f"The equation of the {label}")
+        opening += " On a set S of held-out rows it is"
+        equation = Equation(f"L(S) = {info.equation}", f"The equation of the {label}")
         blocks += [Paragraph(opening), equation]
     else:
         blocks.append(Paragraph(opening))
-    weight: Text = ""
-    if "w_i" in info.equation:
-        weight = ["Each row’s weight w came from ", code(weights, 60), ". "] if weights else ""
-        trials = record.outcome.text.startswith("cbind(")
-        weight = [weight, "Weights count each row’s trials. "] if trials else weight
-        weight = weight or "Every row had weight w = 1. "
     rest = sentences(
         info.details,
         f"Scores are on the scale of {clip(record.outcome.text, 80)}, and were not transformed back"
@@ -121,16 +111,29 @@ def _loss(record: Record) -> list[Block]:
     how = f" Over the K test sets{both}, the loss was {words.aggregated(record)}:"
     return [
         *blocks,
-        Paragraph([weight, prose(rest), how]),
+        Paragraph([prose(sentences(_symbols(record, info.equation), rest)), how]),
         Equation(AGGREGATION[estimate.aggregation], f"The loss, {record.protocol.aggregation}"),
     ]
+
+
+def _symbols(record: Record, equation: str) -> str:
+    weights = [f"from `{name}`" for name in filter(None, [record.study.get("weights")])]
+    weights += ["its number of trials"] * record.outcome.text.startswith("cbind(")
+    meanings = {
+        "y_i": "y is a row’s outcome",
+        r"\hat{y}": "ŷ its prediction",
+        "p_": "p its predicted probability",
+        "w_i": f"w its weight ({', times '.join(weights) or '1 throughout'})",
+    }
+    used = listing(meaning for symbol, meaning in meanings.items() if symbol in equation)
+    return f"Here {used}" if "y_i" in equation else ""
 
 
 def _rule(record: Record) -> list[Block]:
     protocol = record.protocol
     text = sentences(record.refit.outer, record.refit.final)
     if words.is_tuned(record):
-        rule = f"Each search chose by {protocol.selection}"
+        rule = f"Each search chose {words.choice(record)}"
         text = sentences(rule, capital(protocol.ties), protocol.failures, text)
     return [Heading("Selection and refit"), Paragraph(prose(text))]
 
@@ -147,7 +150,9 @@ def _interval(record: Record) -> list[Block]:
     for method in dict.fromkeys(one.method for one in record.comparisons):
         uses.setdefault(method, []).append("paired differences")
     for key, method_info in record.interval_methods.items():
-        used = f"For {listing(uses[key])}, we used" if uses.get(key) else "We also used"
+        every = len(record.metrics) > 1 and all(m.method == key for m in record.metrics.values())
+        purposes = ["every measure", *uses[key][len(record.metrics) :]] if every else uses.get(key)
+        used = f"For {listing(purposes)}, we used" if purposes else "We also used"
         opening = f"{used} {method_info.phrase}{cite(method_info.references)}"
         blocks.append(Paragraph(prose(sentences(opening, method_info.details))))
         if method_info.equation:

@@ -92,7 +92,7 @@ def acceptance(source: Source) -> list[Block]:
     info = {name: record.measure_info[name] for name in declared}
     worst = {n: one.lower if info[n].higher_is_better else one.upper for n, one in declared.items()}
     thresholds = record.study["acceptance"]
-    bounds = (f"{'≥' if info[n].higher_is_better else '≤'} {thresholds[n]:g}" for n in declared)
+    bounds = (f"{'≥' if info[n].higher_is_better else '≤'} {thresholds[n]:,.12g}" for n in declared)
     columns = [
         labels("measure", None, declared),
         labels(None, "Measure", (capital(one.label) for one in info.values())),

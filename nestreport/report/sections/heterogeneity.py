@@ -25,9 +25,12 @@ def section(source: Source) -> list[Block]:
 
 
 def _withheld(shown: int, total: int, noun: str) -> str:
-    rule = f"so that none rests on, or reveals, fewer than {SMALLEST} rows"
-    return f"Results for {total - shown:,} of {counted(total, noun)} are withheld, {rule}. " * (
-        shown < total
+    if shown == total:
+        return ""
+    which = f"{total - shown:,} of {counted(total, noun)}" if shown else f"all {total:,} {noun}s"
+    return (
+        f"Results for {which} are withheld, so that none rests on, or reveals, fewer than "
+        f"{SMALLEST} rows. The run folder has them. "
     )
 
 

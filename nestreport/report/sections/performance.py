@@ -126,8 +126,8 @@ def _comparisons(record: Record) -> list[Block]:
         labels("verdict", "The first is", (one.verdict for one in found)),
     ]
     note = (
-        "Holm’s p and the intervals allow for the number of comparisons. “Not shown to differ” "
-        "is no evidence of equivalence."
+        "Holm’s p and the intervals allow for multiple comparisons, among the procedure’s and, "
+        "separately, among the models’. “Not shown to differ” is no evidence of equivalence."
     )
     caption = f"Paired differences in {words.loss_label(record)} ({words.direction(record)})."
     return [Table("comparisons", caption, columns, note, 25)]

@@ -1,6 +1,7 @@
 """Sections 10 and 11: how to repeat the run, and later scores of the final model."""
 
 from nestreport.errors import counted, listing
+from nestreport.report import words
 from nestreport.report.blocks import Block, Bullets, Paragraph
 from nestreport.report.source import Source
 from nestreport.report.table import Table, counts, facts, intervals, labels
@@ -23,12 +24,12 @@ def section(source: Source) -> list[Block]:
         ("Run", code(record.run_id)),
         ("Seeds", prose(record.protocol.seeds)),
         ("Fits", count),
-        ("Software", ", ".join(f"{name} {version}" for name, version in record.versions.items())),
+        ("Software", ", ".join(words.software(record))),
     ]
     if record.custom_code:
         pairs.append(("Author’s code", clip(listing(record.custom_code), 600)))
     hashes = {"data": record.data.fingerprint, **record.hashes}
-    pairs += [(capital(name.replace("_", " ")), code(digest)) for name, digest in hashes.items()]
+    pairs += [(f"Hash: {name.replace('_', ' ')}", code(digest)) for name, digest in hashes.items()]
     text: Text = [
         [ref("table", "reproducibility"), " identifies the run. "],
         "The PDF of this report embeds the study and its aggregate results. Given the data, this "

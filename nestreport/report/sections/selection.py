@@ -74,9 +74,9 @@ def _tuned_score(record: Record) -> Text:
     side = "better" if (gap or 0) >= 0 else "worse"
     compared = "" if gap is None else f", {show(abs(gap))} {side} than the nested estimate"
     return [
-        f"The final search chose {words.candidate(record.final)} (",
         ref("figure", "tuning"),
-        f"). Its tuned score was {show(record.final.inner_score)}{compared}. ",
+        f" shows the final search, which chose {words.candidate(record.final)}. ",
+        f"Its tuned score was {show(record.final.inner_score)}{compared}. ",
         strong("The tuned score is not a performance estimate"),
         ": it comes from the rows that made the choice. The gap mixes that optimism with chance "
         "and with differences in training size and test rows.",

@@ -5,10 +5,11 @@ from nestreport.record.public import headline
 from nestreport.record.schema import Record
 from nestreport.report import words
 from nestreport.report.blocks import Block, Headline, Paragraph
+from nestreport.report.sections.design import splits_figure
 from nestreport.report.sections.governance import acceptance_summary
 from nestreport.report.source import Source
 from nestreport.report.table import Table, facts
-from nestreport.report.text import Text, capital, clip, prose, ref, sentences, strong
+from nestreport.report.text import Text, capital, clip, naming, prose, ref, sentences, strong
 
 MOST_WARNINGS = 4
 
@@ -16,28 +17,36 @@ MOST_WARNINGS = 4
 def section(source: Source) -> list[Block]:
     record = source.record
     what = (
-        f"choosing among {counted(len(record.candidates), 'candidate')} and then fitting the choice"
+        f"a procedure that chooses among {len(record.candidates):,} candidates, and then fits its "
+        "choice,"
         if words.is_tuned(record)
-        else clip(record.model_info[record.final.model].phrase, 120)
+        else words.model_phrase(record, record.final.model)
     )
-    opening = (
-        f"This report estimates how well {what} predicts {clip(words.predictand(record), 120)} "
-        f"for {clip(record.protocol.generalises_to, 160)}. It rests on "
-        f"{words.design_name(record)} of {words.sample(record)}."
-    )
+    opening: Text = [
+        f"This report estimates how well {what} predicts ",
+        naming(record.outcome.text, clip(words.predictand(record), 120)),
+        f" for {clip(record.protocol.generalises_to, 120)}. It rests on "
+        f"{words.design_name(record)} of {words.sample(record, named=False)}.",
+    ]
     verdicts = [one.sentence for one in words.against_benchmarks(record)[:1]]
     return [
         Paragraph(opening),
         _headline(record),
         Paragraph([prose(sentences(*verdicts, *_caveats(record)), 600), " ", _warnings(record)]),
         _protocol(record),
+        splits_figure(record),
     ]
 
 
 def _headline(record: Record) -> Headline:
     labels = [f"{capital(words.loss_label(record))} ({words.direction(record)})"]
-    labels += [f"Benchmark: {clip(name, 40)}" for name in record.benchmarks]
+    labels += [f"Benchmark: {_benchmark(record, name)}" for name in record.benchmarks]
     return Headline(list(zip(labels, headline(record)[1:], strict=False)))
+
+
+def _benchmark(record: Record, name: str) -> str:
+    automatic = name in ("no_predictors", "last_value")
+    return words.model_phrase(record, name) if automatic else clip(name, 40)
 
 
 def _caveats(record: Record) -> list[str]:
@@ -77,8 +86,7 @@ def _grid(record: Record) -> str:
     for name, info in record.model_info.items():
         if info.role == "model":
             grid = words.grid(record, name)
-            size = f"{info.candidates:,}: {clip(grid, 110)}" if grid else "1"
-            parts.append(f"{clip(name, 30)} ({size})")
+            parts.append(clip(name, 30) + (f" ({clip(grid, 100)})" if grid else ""))
     return f"{counted(len(record.candidates), 'candidate')}: {listing(parts, 5)}"
 
 
@@ -96,5 +104,7 @@ def _protocol(record: Record) -> Table:
         "Refit": sentences(record.refit.outer, record.refit.final),
         "Interval": record.interval_methods[estimate.method].phrase if estimate.method else "",
     }
-    pairs = [(item, prose(capital(fact), 420)) for item, fact in rows.items() if fact]
+    pairs = [
+        (item, prose(capital(fact).removesuffix("."), 420)) for item, fact in rows.items() if fact
+    ]
     return facts("protocol", "The protocol, as it ran.", pairs)

@@ -12,7 +12,12 @@ from nestreport.report.source import Source
 from nestreport.report.text import Text, spans
 from nestreport.report.writers.rendering import render
 
-TAGS = {"plain": "{}", "code": "<code>{}</code>", "strong": "<strong>{}</strong>"}
+TAGS = {
+    "plain": "{}",
+    "code": "<code>{}</code>",
+    "strong": "<strong>{}</strong>",
+    "break": "{}<br>",
+}
 
 
 def _address(content: bytes, kind: str) -> Markup:

@@ -44,7 +44,12 @@ MATH_COMMAND = re.compile(
     r"\\(Pr|bar|cdots?|cos|cup|exp|frac|gamma|[gln]eq|hat|in|left|log|max|mathbf|mathrm|min|nu|pi"
     r"|pm|quad|right|sqrt|sum|tau|times)(?![A-Za-z])|\\[,; ]"
 )
-COMMANDS = {"plain": "{}", "code": r"\texttt{{{}}}", "strong": r"\textbf{{{}}}"}
+COMMANDS = {
+    "plain": "{}",
+    "code": r"\texttt{{{}}}",
+    "strong": r"\textbf{{{}}}",
+    "break": r"\newline{}",
+}
 LONGEST_UNBROKEN = 12
 
 

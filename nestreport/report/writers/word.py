@@ -81,6 +81,8 @@ class _Writer:
             run = paragraph.add_run(self.report.words(span))
             if span.kind == "strong":
                 run.bold = True
+            elif span.kind == "break":
+                run.add_break()
             elif span.kind == "code":
                 run.font.name, run.font.size = "Courier New", Pt(8.5)
         return paragraph
