@@ -36,7 +36,7 @@ class LinearFit(Fit):
         )
         notes: dict[int, list[str]] = {}
         for note, flags in ("separation", path.separated), ("dropped columns", path.dropped.any(1)):
-            for point in np.flatnonzero(flags).tolist():
+            for point in np.nonzero(flags)[0].tolist():
                 notes.setdefault(point, []).append(note)
         self.notes = notes
 

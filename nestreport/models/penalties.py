@@ -29,12 +29,11 @@ FORMS = {
 
 def penalty_of(point: ModelSpec) -> Penalty:
     """Translate a grid point for the solvers."""
-    if not isinstance(point, Sparse):
-        return Penalty(getattr(point, "penalty", 0.0))
-    l1_ratio = point.l1_ratio if isinstance(point, ElasticNet) else 1.0
-    if point.penalty_fraction:
-        return Penalty(point.penalty_fraction, l1_ratio, relative=True)
-    return Penalty(point.penalty or 0.0, l1_ratio)
+    settings = vars(point)
+    l1_ratio = settings.get("l1_ratio", float(point.type == "lasso"))
+    if fraction := settings.get("penalty_fraction"):
+        return Penalty(fraction, l1_ratio, relative=True)
+    return Penalty(settings.get("penalty") or 0.0, l1_ratio)
 
 
 def _terms_named(name: str, terms: Terms) -> list[int]:

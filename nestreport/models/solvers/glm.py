@@ -40,9 +40,8 @@ def fit_glm(
     columns = standardize(x, weights, centre=intercept or objective.shift_invariant)
     intercept = intercept and not objective.shift_invariant
     path = Path.blank(columns.origin, len(penalties))
-    flags = np.zeros(x.shape[1], bool) if unpenalized is None else unpenalized
     with np.errstate(all="ignore"):  # a trial step may overflow; the line search rejects it
-        for leg, free in legs(penalties, flags):
+        for leg, free in legs(penalties, unpenalized, x.shape[1]):
             _fit_leg(path, leg, objective, columns, weights, free, intercept)
     return path
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from nestreport.models.solvers.columns import GRAM_CONDITION, standardize, trusted_cholesky, varies
 from nestreport.models.solvers.moments import Moments
@@ -21,7 +21,7 @@ from nestreport.models.solvers.path import (
     accuracy,
     legs,
 )
-from nestreport.models.solvers.quadratic import Gram, extrapolate, minimise, violation
+from nestreport.models.solvers.quadratic import Gram, extrapolate, minimise, violations
 
 
 def fit_moments(
@@ -32,21 +32,19 @@ def fit_moments(
     usable = varies(moments.anchor + moments.shift, deviation)[:-1]
     path = Path.blank(moments.anchor[:-1], len(penalties))
     path.dropped[:] = ~usable
-    flags = np.zeros_like(usable) if unpenalized is None else unpenalized
-    for leg, free in legs(penalties, flags):
+    for leg, free in legs(penalties, unpenalized, len(usable)):
         leading, trailing = (usable & free).nonzero()[0], (usable & ~free).nonzero()[0]
         order = np.concatenate([leading, trailing, [len(usable)]])
         scale = deviation[order]
-        scale[-1] = 1
+        scale[-1] = 1  # the response keeps its unit
         gram = moments.scatter.take(order, axis=0).take(order, axis=1)
-        gram /= np.outer(scale * moments.weight, scale)
+        gram /= (scale * moments.weight)[:, None] * scale
         if (solved := _fit_leg(leg, gram, len(leading))) is None:
             return None
         path.penalties[leg.positions], beta = solved
         path.coefficients[leg.positions[:, None], order[:-1]] = beta / scale[:-1]
-    path.intercepts[:] = moments.anchor[-1] + (
-        moments.shift[-1] - path.coefficients @ moments.shift[:-1]
-    )
+    explained = path.coefficients @ moments.shift[:-1]
+    path.intercepts[:] = moments.anchor[-1] + (moments.shift[-1] - explained)
     return path
 
 
@@ -109,9 +107,9 @@ def _ridge(matrix: Floats, target: Floats, amounts: Floats) -> Floats | None:
     reflectors, diagonal, beside, factors, _ = lapack.dsytrd(
         bordered, lower=1, lwork=16 * (count + 1), overwrite_a=1
     )
-    largest = diagonal.max() + 2 * np.abs(beside[1:]).max(initial=0)  # bounds the eigenvalues
-    faint = not amounts.min() * GRAM_CONDITION > largest
-    if faint and trusted_cholesky(matrix + amounts.min() * np.eye(count)) is None:
+    least, largest = amounts.min(), 3 * diagonal.max()  # no eigenvalue is larger
+    faint = not least * GRAM_CONDITION > largest
+    if faint and trusted_cholesky(matrix + least * np.eye(count)) is None:
         return None
     # All the shifted systems go end to end in a single tridiagonal one.
     couplings, right = np.zeros((2, len(amounts), count))
@@ -121,25 +119,22 @@ def _ridge(matrix: Floats, target: Floats, amounts: Floats) -> Floats | None:
     solved = solved.reshape(right.shape).T
     beta: Floats = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, solved, len(amounts))[0].T
     gradient = beta @ matrix + amounts[:, None] * beta - target
-    rounding = 100 * EPSILON * largest * np.abs(beta).max(axis=1, keepdims=True)
-    return beta if (np.abs(gradient) <= 1e-10 * np.abs(target).max() + rounding).all() else None
+    return beta if np.abs(gradient).max() <= 1e-8 * abs(beside[0]) else None  # ±‖target‖
 
 
 def _elastic_net(matrix: Floats, target: Floats, amounts: Floats, l1_ratio: float) -> Floats | None:
     curvature, steepest = Gram(np.ascontiguousarray(matrix), free=0), float(np.abs(target).max())
+    l1, l2 = amounts * l1_ratio, amounts * (1 - l1_ratio)
+    tolerances = [steepest * accuracy(strength) for strength in (l1 / steepest + l2).tolist()]
     solutions: list[Floats] = []
-    for amount in amounts.tolist():
-        l1, l2 = amount * l1_ratio, amount * (1 - l1_ratio)
-        tolerance = steepest * accuracy(l1 / steepest + l2)
-        start = extrapolate(solutions, amounts, 0) if solutions else np.zeros_like(target)
+    for lasso, ridge, tolerance in zip(l1.tolist(), l2.tolist(), tolerances, strict=True):
+        start = extrapolate(solutions, amounts) if solutions else np.zeros_like(target)
+        gradient = curvature.times(start) - target
         try:
-            beta = minimise(
-                curvature, curvature.times(start) - target, start, l1, l2, tolerance / 2
-            )
+            solutions.append(minimise(curvature, gradient, start, lasso, ridge, tolerance / 2))
         except np.linalg.LinAlgError:
             return None
-        unknown = 100 * EPSILON * blas.dasum(beta)  # what rounding in `matrix` could hide
-        if not violation(curvature.times(beta) - target, beta, 0, l1, l2) + unknown <= tolerance:
-            return None
-        solutions.append(beta)
-    return np.array(solutions)
+    beta = np.array(solutions)
+    errors = violations(beta @ matrix - target, beta, l1[:, None], l2[:, None]).max(axis=1)
+    unknown = 100 * EPSILON * np.abs(beta).sum(axis=1)  # what rounding in `matrix` could hide
+    return beta if (errors + unknown <= tolerances).all() else None

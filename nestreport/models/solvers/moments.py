@@ -23,7 +23,7 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, x: Floats, y: Floats, weights: Floats) -> Self:
         """Measure one block of rows."""
-        anchor = np.append(x[0], y[0])
+        anchor = np.concatenate([x[0], y[:1]])
         block = np.empty((len(y), len(anchor)), order="F" if x.flags.f_contiguous else "C")
         np.subtract(x, x[0], out=block[:, :-1])
         np.subtract(y, y[0], out=block[:, -1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -72,16 +73,26 @@ class Leg(NamedTuple):
         return self.amounts * (steepest / self.l1_ratio if self.relative else 1.0)
 
 
-def legs(penalties: Sequence[Penalty], unpenalized: Flags) -> Iterator[tuple[Leg, Flags]]:
+def legs(
+    penalties: Sequence[Penalty], unpenalized: Flags | None, columns: int
+) -> Iterator[tuple[Leg, Flags]]:
     """Group penalties into legs, each with the columns that it leaves unpenalized."""
+    for leg in _grouped(tuple(penalties)):
+        if unpenalized is None or not leg.amounts[0]:
+            yield leg, np.full(columns, not leg.amounts[0])
+        else:
+            yield leg, unpenalized
+
+
+@lru_cache(maxsize=16)  # every training set asks for the same ones
+def _grouped(penalties: tuple[Penalty, ...]) -> list[Leg]:
     groups: dict[tuple[float, bool] | None, list[int]] = {}
-    for position, (amount, l1_ratio, relative) in enumerate(penalties):
+    for position, (amount, l1_ratio, relative) in sorted(
+        enumerate(penalties), key=lambda pair: -pair[1].amount
+    ):
         groups.setdefault((l1_ratio, relative) if amount else None, []).append(position)
     amounts = np.array([penalty.amount for penalty in penalties], dtype=float)
-    for kind, members in groups.items():
-        positions = np.array(members)[np.argsort(-amounts[members], kind="stable")]
-        leg = Leg(positions, amounts[positions], *(kind or (0.0, False)))
-        yield leg, unpenalized if kind else np.ones_like(unpenalized)
+    return [Leg(np.array(at), amounts[at], *(kind or (0.0, False))) for kind, at in groups.items()]
 
 
 def accuracy(strength: float) -> float:

@@ -90,21 +90,23 @@ class Root:
         return np.append(solved[rows:], (target[free:] - solved[:rows] @ right) / l2)
 
 
+def violations(gradient: Floats, beta: Floats, l1: float | Floats, l2: float | Floats) -> Floats:
+    """Return how far each penalized coefficient breaks its optimality (KKT) condition."""
+    excess: Floats = np.abs(gradient + l2 * beta + l1 * np.sign(beta)) - l1 * (beta == 0)
+    return excess
+
+
 def violation(gradient: Floats, beta: Floats, free: int, l1: float, l2: float) -> float:
-    """Return the most by which `beta` breaks an optimality (Karush–Kuhn–Tucker) condition."""
-    slope, penalized = gradient.copy(), beta[free:]
-    rest = slope[free:]
-    if l2:
-        rest += l2 * penalized
+    """Return the worst violation, where the first `free` coefficients are unpenalized."""
+    excess = gradient.copy()
     if l1:
-        rest += l1 * np.sign(penalized)
-        np.abs(slope, out=slope)
-        rest -= l1 * (penalized == 0)
-        return float(slope.max(initial=0))
-    return float(np.abs(slope, out=slope).max())
+        excess[free:] = np.maximum(violations(gradient[free:], beta[free:], l1, l2), 0)
+    elif l2:
+        excess[free:] += l2 * beta[free:]
+    return float(np.abs(excess, out=excess).max())
 
 
-def extrapolate(solutions: list[Floats], amounts: Floats, free: int) -> Floats:
+def extrapolate(solutions: list[Floats], amounts: Floats) -> Floats:
     """Guess the next solution from the last two, since a lasso path is piecewise linear."""
     known, last = len(solutions), solutions[-1]
     if known < 2:
@@ -137,7 +139,7 @@ def minimise(
         signs[entering] = -np.sign(gradient[entering])
         previous = beta.copy()
         _settle(curvature, gradient, beta, signs, l1, l2)
-        if signs.all():
+        if np.count_nonzero(signs) == len(signs):
             break
         gradient = gradient + curvature.times(beta - previous)
     return beta
