@@ -8,7 +8,7 @@ from nestreport.data.table import Kind
 from nestreport.errors import suggestion
 from nestreport.formula.arguments import Arguments
 from nestreport.formula.expression import Expr
-from nestreport.formula.resolve import Resolver, as_dates, constant, steps, texts
+from nestreport.formula.resolve import Resolver, as_dates, constant, texts
 from nestreport.formula.rowwise import MATHS, as_labels, interval_names
 from nestreport.formula.splines import BSpline, NaturalSpline, RestrictedCubic
 from nestreport.formula.syntax import MisreadError, Node, brief
@@ -105,13 +105,12 @@ def _combine(resolver: Resolver, node: Node) -> Expr:
 def _sequence(resolver: Resolver, node: Node) -> Expr:
     args = Arguments(resolver, node, "from to by? length.out?")
     start, stop = args.number("from"), args.number("to")
-    if "length.out" not in args:
-        step = args.number("by") if "by" in args else 1 if stop >= start else -1
-        return steps(node, start, stop, step)
-    if "by" in args:
-        raise args.wrong("by", "left out when `length.out` is given")
-    with np.errstate(all="ignore"):
-        return constant(node, "number", np.linspace(start, stop, args.whole("length.out", 1, 1)))
+    step = args.number("by") if "by" in args else 1 if stop >= start else -1
+    if "length.out" in args:
+        if "by" in args:
+            raise args.wrong("by", "left out when `length.out` is given")
+        step = (stop - start) / (args.whole("length.out", 2, 2) - 1)
+    return resolver.steps(node, start, stop, step)
 
 
 def _as_date(resolver: Resolver, node: Node) -> Expr:

@@ -22,8 +22,6 @@ def constant(node: Node, kind: Kind, values: Any, levels: Sequence[str] = ()) ->
     array = np.squeeze(np.asarray(values, dtype=np.float64))
     if np.isnan(array).any():
         raise MisreadError(node, f"{brief(node.text)} is not a number.")
-    if array.size > limits.DESIGN_COLUMNS:
-        raise MisreadError(node, f"A list may hold {limits.DESIGN_COLUMNS:,} values at most.")
     return Expr("constant", kind, node.text, Column(kind, array, tuple(levels)))
 
 
@@ -43,14 +41,6 @@ def as_dates(node: Node, expr: Expr) -> Expr:
     return constant(node, "date", [span / timedelta(days=1) for span in since])
 
 
-def steps(node: Node, start: float, stop: float, step: float) -> Expr:
-    count = (stop - start) / step + 1e-10 if step else -1
-    if not 0 <= count < limits.BASIS_COLUMNS:
-        raise MisreadError(node, f"A sequence needs from 1 to {limits.BASIS_COLUMNS:,} values.")
-    values = start + step * np.arange(int(count) + 1)
-    return constant(node, "number", np.clip(values, min(start, stop), max(start, stop)))
-
-
 def is_basis(expr: Expr) -> bool:
     """Whether the value is a block of columns, which can only be a term or part of one."""
     return expr.op == "powers" or (expr.op == "transform" and expr.detail.is_basis)
@@ -68,6 +58,7 @@ class Resolver:
         self.table, self._builtins, self._own = table, builtins, own
         self.kinds: dict[str, Kind] = {}
         self.warnings: list[str] = []
+        self._generated = 0
         self.periods = 0  # of the lag() calls round the piece being resolved
 
     def variable(self, node: Node) -> Expr:
@@ -131,6 +122,18 @@ class Resolver:
             raise MisreadError(node, "One fixed number is needed here.")
         return float(expr.detail.values)
 
+    def steps(self, node: Node, start: float, stop: float, step: float) -> Expr:
+        count = (stop - start) / step + 1e-10 if step else -1
+        if not 0 <= count < limits.BASIS_COLUMNS:
+            raise MisreadError(node, f"A sequence needs from 1 to {limits.BASIS_COLUMNS:,} values.")
+        self._generated += int(count) + 1
+        if self._generated > limits.DESIGN_COLUMNS:
+            raise MisreadError(
+                node, f"A formula's sequences may hold {limits.DESIGN_COLUMNS:,} values in all."
+            )
+        values = [start + step * i for i in range(int(count) + 1)]
+        return constant(node, "number", np.clip(values, min(start, stop), max(start, stop)))
+
     def build(
         self, node: Node, op: str, kind: Kind, args: Sequence[Expr], detail: Any = None
     ) -> Expr:
@@ -174,7 +177,7 @@ class Resolver:
                 raise MisreadError(node, "Add brackets to show what is meant.")
             if node.chains(":"):
                 start, stop = map(self.number, node.args)
-                return steps(node, start, stop, 1 if stop >= start else -1)
+                return self.steps(node, start, stop, 1 if stop >= start else -1)
             return self._membership(node)
         if node.chains(*COMPARISONS):
             return self.build(node, "chain", "logical", self._compared(node, *node.args), operators)

@@ -24,6 +24,7 @@ _TOKEN = re.compile(
       | (?P<stray>.))""",
     re.VERBOSE | re.DOTALL,
 )
+_MOST_TOKENS = 2 * limits.DESIGN_COLUMNS + 2  # the widest sum allowed, with its response
 _PLAIN_NAME = re.compile(_NAME)
 _RESERVED = {".", "TRUE", "FALSE", "Inf"}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", **{mark: mark for mark in "\\'\"`"}}
@@ -168,10 +169,16 @@ def _too_deep(node: Node) -> MisreadError:
 
 
 def _tokens(text: str) -> Iterator[Node]:
-    for match in _TOKEN.finditer(text):
+    for count, match in enumerate(_TOKEN.finditer(text)):
         kind = str(match.lastgroup)
         word = match[kind]
-        yield Node(kind, "^" if word == "**" else word, word, *match.span(kind))
+        token = Node(kind, "^" if word == "**" else word, word, *match.span(kind))
+        if count > _MOST_TOKENS:
+            raise MisreadError(
+                token,
+                f"The formula has too many parts: over {limits.DESIGN_COLUMNS:,} terms or values.",
+            )
+        yield token
 
 
 def _unquote(token: Node) -> str:

@@ -120,6 +120,8 @@ def test_values_that_are_not_finite_are_refused_before_any_fit(right, message):
         ("ns(x, 9^9^9^9)", "finite"),
         ("cut(x, 1:1e9)", "1,000 values"),
         ("cut(x, seq(0, 1, 1e-300))", "1,000 values"),
+        ("x+" * 400_000 + "x", "too many parts"),
+        ("I(x %in% c(" + "1:999, " * 200 + "1))", "100,000 values in all"),
         (".^3", "too many terms"),
         ("*".join(f"v{i}" for i in range(40)), "too many terms"),
         (":".join(f"v{i}" for i in range(200)), "100 variables"),

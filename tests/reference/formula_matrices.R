@@ -96,6 +96,7 @@ poly(log(x), 2)
 ns(x) + ns(z, 1) + ns(w, df = 2)
 ns(x, 3) + ns(z, 4)
 ns(x, 7)
+ns(x, knots = seq(2, 7.3, length.out = 4))
 ns(log(x), 3) * h
 ns(x, 3):g
 0 + ns(x, 4, intercept = TRUE)
