@@ -174,6 +174,14 @@ def check_timing(
                 f"The {loop.name} splits train on earlier entrants, whose follow-up can run past "
                 "the origin and so reveal the future. Use `blocked` or a grouped scheme instead.",
             )
+        for model in models:
+            if model.learner.needs_origin and loop.keeps != {"later"}:
+                stop(
+                    "time_order",
+                    f"Model `{model.name}` forecasts later periods of series that it has seen, "
+                    f"which the {loop.name} splits do not test. Use rolling origin, without "
+                    "`group_folds`.",
+                )
         ahead = study.lead
         if (
             ahead

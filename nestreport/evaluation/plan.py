@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from nestreport.checks import design
+from nestreport.checks.catalogue import check_waivers
 from nestreport.errors import StudyError, counted
 from nestreport.evaluation.prepare import Problem
 from nestreport.metrics.held_out import held_out
@@ -46,6 +47,11 @@ class Plan:
     @property
     def benchmarks(self) -> list[Model]:
         return [*self.problem.benchmarks, *filter(None, [self.on_trial])]
+
+    @property
+    def with_trial_kept(self) -> StudySpec:
+        kept = {LAST_VALUE: self.on_trial.spec} if self.on_trial else {}
+        return self.study.model_copy(update={"benchmarks": {**self.study.benchmarks, **kept}})
 
     @cached_property
     def searched(self) -> list[Model]:
@@ -101,6 +107,7 @@ def _made(scheme: Scheme, request: Request) -> list[Split]:
 
 def make_plan(problem: Problem) -> Plan:
     study, layout, rows = problem.study, problem.sample.layout, problem.rows
+    check_waivers(study.waive)
     stream = Stream(str(study.seed))
     everything = Partition("all", layout.n_rows, rows, np.zeros(len(rows), dtype=np.intp)).whole()
     request = Request(layout, everything, "outer", stream.child("outer"))

@@ -1,13 +1,15 @@
 """A plan carried out: the estimates, the final model and the checks."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from nestreport.checks.catalogue import run_checks
 from nestreport.data.table import Floats
 from nestreport.errors import FitError
+from nestreport.evaluation.evidence import gather
 from nestreport.evaluation.loops import Checkpoints, Loops, Progress, run_loops
 from nestreport.evaluation.parallel import one_blas_thread
 from nestreport.evaluation.plan import LAST_VALUE, Plan
@@ -84,7 +86,8 @@ def evaluate(
 ) -> Evaluation:
     with one_blas_thread():
         loops = run_loops(plan, jobs, checkpoints, progress)
-        return _conclude(plan, loops)
+        evaluation = _conclude(plan, loops)
+        return replace(evaluation, checks=run_checks(gather(evaluation)))
 
 
 def _conclude(plan: Plan, loops: Loops) -> Evaluation:
@@ -133,10 +136,8 @@ def _conclude(plan: Plan, loops: Loops) -> Evaluation:
     if plan.on_trial and benchmarks[LAST_VALUE].value is None:
         del benchmarks[LAST_VALUE]
         outer.predicted.pop(LAST_VALUE, None)
-    elif plan.on_trial:
-        study = study.model_copy(
-            update={"benchmarks": {**study.benchmarks, LAST_VALUE: plan.on_trial.spec}}
-        )
+    else:
+        study = plan.with_trial_kept
 
     pairs = [(PROCEDURE, name) for name, found in benchmarks.items() if found.value is not None]
     comparisons = compare(outer, problem.loss, pairs, aggregation, confidence)
@@ -146,7 +147,16 @@ def _conclude(plan: Plan, loops: Loops) -> Evaluation:
         outer, problem.loss, [(name, scored[0]) for name in scored[1:]], aggregation, confidence
     )
     return Evaluation(
-        plan, study, loops, outer, _final(plan, loops), metrics, models, benchmarks, comparisons, []
+        plan,
+        study,
+        loops,
+        outer,
+        fit_final(plan, loops.job.candidates[loops.chosen(-1)]),
+        metrics,
+        models,
+        benchmarks,
+        comparisons,
+        [],
     )
 
 
@@ -189,9 +199,8 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
     )
 
 
-def _final(plan: Plan, loops: Loops) -> Final:
-    candidate = loops.job.candidates[loops.chosen(-1)]
-    model = loops.job.models[candidate.model]
+def fit_final(plan: Plan, candidate: Candidate) -> Final:
+    model = next(model for model in plan.problem.models if model.name == candidate.model)
     try:
         with np.errstate(all="ignore"):
             fit, encoding = model.fit(

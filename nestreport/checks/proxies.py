@@ -1,0 +1,127 @@
+"""A predictor that all but gives the response away."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nestreport.checks.columns import Predictors, Target
+from nestreport.checks.evidence import Evidence, Mask
+from nestreport.checks.rule import Finding, check, not_applicable, passed, warning
+from nestreport.data.table import Floats, Rows
+from nestreport.errors import counted, listing
+
+HIGHEST_AUC, HIGHEST_SPEARMAN = 0.95, 0.98
+PAIRS = 48
+SUSPECT = 0.6  # concordant less discordant pairs; an AUC of 0.95 gives 0.9
+MOST_SUSPECTS = 8
+
+
+class Association(NamedTuple):
+    strength: float  # 1 at the limit
+    z: float
+    text: str
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    order = values.argsort()
+    ordered, ranks = values[order], np.empty(len(values))
+    starts = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]).nonzero()[0]
+    ranks[order] = np.repeat(starts[1:] + starts[:-1] - len(values), starts[1:] - starts[:-1]) / 2
+    return ranks
+
+
+def _association(name: str, x: Floats, y: Floats, target: Target, by_auc: bool) -> Association:
+    """Between `x` and `y`, which is 0 or 1 if `by_auc`."""
+    known = ~np.isnan(x)
+    x, y = _centred_ranks(x[known]), y[known]
+    centred = y - y.sum() / max(len(y), 1) if by_auc else _centred_ranks(y)
+    product, squares = abs(float(x @ centred)), float(centred @ centred)
+    rho = product / (math.sqrt(float(x @ x) * squares) or math.inf)
+    z = rho * math.sqrt(len(x))
+    if not by_auc:
+        text = f"{name} has an absolute Spearman correlation of {rho:.3f} with {target.label}"
+        return Association(rho / HIGHEST_SPEARMAN, z, text)
+    auc = 0.5 + product / (len(y) * squares or math.inf)
+    return Association(auc / HIGHEST_AUC, z, f"{name} has an AUC of {auc:.3f} for {target.label}")
+
+
+def _level_means(codes: Floats, y: Floats, half: Mask) -> Floats:
+    """Put labels in the response's order, each half of the rows by the other half's means."""
+    levels = np.where(np.isnan(codes), 0, codes + 1).astype(np.intp)
+    cells, size = 2 * levels + half, 2 * levels.max() + 2
+    return (np.bincount(cells, y, size) / np.bincount(cells, None, size))[cells ^ 1]
+
+
+def _agreement(block: Floats, low: Rows, high: Rows) -> Floats:
+    """How consistently each column orders pairs of rows, whatever its scale or its outliers."""
+    steps = block.take(high, axis=1)
+    steps -= block.take(low, axis=1)
+    net = (steps > 0).sum(axis=1) - (steps < 0).sum(axis=1)
+    return np.abs(net) / np.maximum(len(low) - np.isnan(steps).sum(axis=1), PAIRS // 8)  # type: ignore[no-any-return]
+
+
+def _associations(
+    predictors: Predictors, target: Target, exempt: list[int]
+) -> Iterator[Association]:
+    """Screen every predictor on pairs of rows that differ in response, and rank the suspects."""
+    block, names, y = predictors.block, predictors.names, target.values[predictors.rows]
+    noise = predictors.stream.child("proxy").uniform(len(y))
+    order = np.lexsort([noise, y])
+    low, high = order[: len(y) // 2], order[len(y) - len(y) // 2 :]
+    differ = (y[low] < y[high]).nonzero()[0]
+    pairs = differ[:: len(differ) // PAIRS or 1]
+    low, high = low[pairs], high[pairs]
+
+    agreement = _agreement(block, low, high)
+    recoded = {
+        at: _level_means(block[at], y, noise < 0.5)
+        for at, column in enumerate(predictors.columns)
+        if len(column.levels) > 2
+    }
+    if recoded:
+        agreement[list(recoded)] = _agreement(np.array([*recoded.values()]), low, high)
+    agreement[exempt] = -1
+    suspects = (agreement >= min(SUSPECT, agreement.max())).nonzero()[0]
+    for at in suspects[np.argsort(-agreement[suspects], kind="stable")][:MOST_SUSPECTS].tolist():
+        x = recoded.get(at, block[at])
+        yield _association(f"`{names[at]}`", x, y, target, target.is_binary)
+
+    gapped = [at for at, name in enumerate(names) if name in predictors.imputed]
+    if gapped:
+        missing = 1.0 * np.isnan(block[gapped])
+        best = np.abs(missing @ _centred_ranks(y)) / np.sqrt(missing.var(axis=1) + 1e-12)
+        name, flags = f"whether `{names[gapped[best.argmax()]]}` is missing", missing[best.argmax()]
+        yield _association(name, *((flags, y) if target.is_binary else (y, flags)), target, True)
+
+
+@check(
+    "A predictor that stands in for the response",
+    "Confirm that it is known when predicting. If it is recorded later, or made from the "
+    "response, remove it.",
+)
+def proxy(found: Evidence) -> Finding:
+    data, predictors = found.data, found.data.predictors
+    # The response's own past, a trend and a group's level may rightly predict it closely.
+    innocent = {found.study.group, found.study.time, found.study.exposure}
+    innocent.update(
+        lag.name
+        for model in found.fitting.models
+        for terms in model.terms
+        for lag in terms.lags
+        if lag.column in data.response.columns
+    )
+    exempt = [at for at, name in enumerate(predictors.names) if name in innocent]
+    if not (count := len(predictors.names) - len(exempt)):
+        return not_applicable("There are no predictors but the response's lags, group and time.")
+    every = [one for y in predictors.targets for one in _associations(predictors, y, exempt)]
+    every.sort(reverse=True)
+    beyond_chance = math.sqrt(2 * math.log(20 * count * len(predictors.targets)))
+    if strong := [one.text for one in every if one.strength > 1 and one.z > beyond_chance]:
+        return warning(f"In {predictors.scope}, {listing(strong, 4)}.")
+    chance = ", which so few rows could give by chance" * (every[0].strength > 1)
+    return passed(
+        f"A screen of {counted(count, 'predictor')} in {predictors.scope} found no proxy. Its "
+        f"chief suspect: {every[0].text}{chance}."
+    )

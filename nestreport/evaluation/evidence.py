@@ -1,0 +1,126 @@
+"""Gathers what the checks look at from a finished evaluation."""
+
+from collections import Counter
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nestreport.checks.columns import Predictors, targets_of
+from nestreport.checks.evidence import Data, Evidence, Fitting, Performance, Splits
+from nestreport.data.table import Rows
+from nestreport.errors import FitError
+from nestreport.evaluation.prepare import Problem, columns_of, lags_of
+from nestreport.inference.calibration import calibration
+from nestreport.inference.estimates import Scoring
+from nestreport.metrics.measure import Average
+from nestreport.models.model import Candidate
+from nestreport.record.base import PROCEDURE
+from nestreport.splits.stream import Stream
+
+if TYPE_CHECKING:
+    from nestreport.evaluation.run import Evaluation
+
+UNPENALIZED = ("glm", "mixed")
+
+
+@np.errstate(all="ignore")
+def gather(evaluation: "Evaluation") -> Evidence:
+    plan, data = evaluation.plan, _data(evaluation.plan.problem)
+    parents = [*(split.train for split in plan.splits), plan.final_rows]
+    searches = list(zip(parents, plan.searches, strict=False))
+    splits = Splits(plan.splits, searches, plan.keeps, plan.inner_keeps, plan.waived)
+    fitting = _fitting(evaluation, data.predictors.rows)
+    return Evidence(evaluation.study, data, splits, fitting, _performance(evaluation))
+
+
+def _data(problem: Problem) -> Data:
+    study, sample, flow, rows = problem.study, problem.sample, problem.flow, problem.rows
+    names = [*columns_of(problem.models), *(lag.name for lag in lags_of(problem.models))]
+    predictors = Predictors(
+        names,
+        [sample.table[name] for name in names],
+        flow.imputed,
+        targets_of(study, sample, rows),
+        rows,
+        Stream(str(study.seed)).child("checks"),
+    )
+    read = problem.reading.table
+    return Data(read, sample, problem.response, flow.used, rows, flow.excluded, predictors)
+
+
+def _parameters(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -> int:
+    """Its columns and an intercept. Only a factor's width depends on which rows are seen."""
+    problem, terms, settings = evaluation.plan.problem, candidate.terms, candidate.settings
+    if candidate is evaluation.final.candidate:
+        return len(evaluation.final.encoding.term_of_column) + 1
+    try:
+        encoding = problem.fitter.designer.learn(terms, problem.rows if terms.factors else sampled)
+        width = len(encoding.term_of_column)
+    except FitError:  # which `failed_fits` reports
+        width = len(terms.products)
+    return min(width, settings.screen or width, settings.pca or width) + 1
+
+
+def _fitting(evaluation: "Evaluation", sampled: Rows) -> Fitting:
+    loops, problem = evaluation.loops, evaluation.plan.problem
+    candidates, folds = loops.job.candidates, range(len(loops.refits))
+    chosen = [loops.chosen(fold) for fold in folds]
+    unseen: Counter[str] = Counter()
+    extrapolated, troubled = 0, set()
+    for (task, result), choice in zip(loops.refits, chosen, strict=True):
+        place = task.candidates.index(choice)
+        unseen.update(result.unseen.get(place, {}))
+        extrapolated += result.extrapolated.get(place, 0)
+        troubled.update(task.candidates[at] for at in chain(result.failures, result.notes))
+    for result in loops.inner.values():
+        troubled.update(result.failures, result.notes)
+    kept = {*evaluation.models, *evaluation.benchmarks}
+    sign = -1 if problem.loss.higher_is_better else 1
+    return Fitting(
+        models=problem.models,
+        benchmarks=[model for model in evaluation.plan.benchmarks if model.name in kept],
+        candidates=candidates,
+        chosen=chosen,
+        refitted={at for choices in loops.choices for at in choices.values() if at is not None},
+        scores=[sign * search.scores for search in loops.searches[:-1]],
+        standard_errors=[search.standard_errors for search in loops.searches[:-1]],
+        parameters={
+            # A grid's widest point is at one end, unless it is listed in no order.
+            model.name: max(
+                _parameters(evaluation, one, sampled)
+                for one in {model.candidates[0], model.candidates[-1]}
+            )
+            for model in problem.models
+            if model.spec.type in UNPENALIZED
+        },
+        problems=evaluation.fit_problems if troubled else [],
+        troubled={at for at in troubled if candidates[at].model in kept},
+        final_notes=list(evaluation.final.fit.notes.get(0, ())),
+        unseen=unseen,
+        extrapolated=extrapolated,
+    )
+
+
+def _performance(evaluation: "Evaluation") -> Performance:
+    outer, study, problem = evaluation.outer, evaluation.study, evaluation.plan.problem
+    loss, outcomes, predicted = problem.loss, outer.outcomes, outer.predicted[PROCEDURE]
+    losses = errors = influence = None
+    if isinstance(loss, Average) and loss.name != "f1":
+        losses = loss.numerator(outcomes, predicted[None])[0] * outcomes.weight
+    if outer.sampling.periods is not None:
+        mean = Scoring(outer, loss, PROCEDURE).mean(evaluation.estimate.aggregation)
+        influence = mean.influence() if mean.influence else None
+        if predicted.ndim == 1 and study.family != "cox":
+            errors = (outcomes.observed - predicted) * outcomes.weight
+    return Performance(
+        loss=loss,
+        metrics={name: (problem.measures[name], one) for name, one in evaluation.metrics.items()},
+        benchmarks=evaluation.benchmarks,
+        comparisons=evaluation.comparisons,
+        calibration=calibration(outer, study),
+        rows=outer.rows,
+        losses=losses,
+        errors=errors,
+        influence=influence,
+    )
