@@ -7,8 +7,10 @@ from nestreport.errors import NestreportError
 
 if TYPE_CHECKING:
     from nestreport.result import Result, load
+    from nestreport.spec.estimator import Estimator
+    from nestreport.spec.forecasters import ARIMA, ETS
     from nestreport.spec.metric import Metric
-    from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Ridge
+    from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
     from nestreport.splits.folds import GroupKFold, KFold, LeaveOneGroupOut, Predefined
     from nestreport.splits.holdout import Holdout
     from nestreport.splits.temporal import Blocked, RollingOrigin
@@ -16,9 +18,12 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ARIMA",
+    "ETS",
     "GLM",
     "Blocked",
     "ElasticNet",
+    "Estimator",
     "GroupKFold",
     "Holdout",
     "KFold",
@@ -26,6 +31,7 @@ __all__ = [
     "LastValue",
     "LeaveOneGroupOut",
     "Metric",
+    "Mixed",
     "NestreportError",
     "Predefined",
     "Result",
@@ -36,7 +42,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that `nestreport --help` need not wait for pandas.
-_MODULES = ("spec.models", "spec.metric", "splits.catalogue", "result", "study")
+_MODULES = ("spec.study", "splits.catalogue", "result", "study")
 
 if not TYPE_CHECKING:
 

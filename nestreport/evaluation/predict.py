@@ -20,6 +20,7 @@ from nestreport.formula import Designer, Lag
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Features, Fit, Learner, Sample
 from nestreport.models.catalogue import learner_for
+from nestreport.models.reduction import restore_encoding
 from nestreport.record.model import StoredModel
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
@@ -29,11 +30,15 @@ from nestreport.splits.layout import Coded, Layout
 def model_state(evaluation: Evaluation) -> dict[str, Any]:
     final, study, problem = evaluation.final, evaluation.study, evaluation.plan.problem
     table, terms = problem.sample.table, final.candidate.terms
-    uses_history = final.model.learner.uses_history
-    time = table[study.time] if study.time and (terms.lags or uses_history) else None
+    learner = final.model.learner
+    time = (
+        table[study.time]
+        if study.time and (terms.lags or learner.uses_history or learner.needs_origin)
+        else None
+    )
     names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
     names += [study.time, study.group] if time else []
-    names += problem.response.columns if uses_history else []
+    names += problem.response.columns if learner.uses_history else []
     return StoredModel(
         model=final.model.name,
         kinds={name: table[name].kind for name in names if name},
@@ -79,7 +84,7 @@ class Predictor:
         designer = Designer(
             sample.table, impute=self.study.missing == "impute", functions=self.study.functions
         )
-        encoding = designer.restore(self.stored.design)
+        encoding = restore_encoding(designer, self.stored.design)
         exposure = log_exposure(self.study, sample.table, usable)
         features = Features(
             Sample(sample.table, sample.outcomes, sample.layout, exposure), encoding, rows, origin

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError
 from nestreport.metrics.outcomes import Outcomes
@@ -96,7 +99,8 @@ class Learner(ABC, Generic[S]):
     """A kind of model. A grid point is its spec with the point's values filled in."""
 
     uses_formula = True  # else it gets no columns
-    uses_history = False  # predicts from its group's earlier responses, or from its place in time
+    uses_history = False  # reads its group's earlier responses when predicting
+    needs_origin = False  # can only forecast later periods of the series it was fitted to
     is_random = False  # draws on `Training.seed`
     custom_code: str | None = None  # names the user's own code, if a rerun needs any
     libraries: tuple[str, ...] = ()  # distributions it fits with, whose versions are recorded
@@ -130,6 +134,10 @@ class Learner(ABC, Generic[S]):
             raise StudyError('has random effects, which need `type = "mixed"`.')
         if terms.strata and self.study.family != "cox":
             raise StudyError("has `strata()`, which needs a `Surv()` response.")
+
+    def unpenalized(self, training: Training) -> NDArray[np.bool_] | None:
+        """The columns that the user wants kept as they are."""
+        return None
 
     @abstractmethod
     def describe(self) -> str:

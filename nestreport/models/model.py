@@ -1,7 +1,7 @@
 """A named model: its candidates, and how to fit any of them to one training set."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from nestreport.data.table import Rows, Table
@@ -10,6 +10,7 @@ from nestreport.formula import Designer, Encoding, Formula, Terms, parse
 from nestreport.models.base import Fit, Learner, Sample, Training
 from nestreport.models.catalogue import learner_for
 from nestreport.models.grid import grid_points, simplest_first
+from nestreport.models.reduction import reduce
 from nestreport.spec.models import ModelSpec, Params
 from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import RowSet
@@ -44,10 +45,13 @@ class Model:
         training = Training(
             fitter.sample, encoding, rows, None, first.terms, row_set, fitter.seed, fitter.cache
         )
-        return (
-            self.learner.fit(training, [candidate.settings for candidate in candidates]),
-            encoding,
-        )
+        if first.settings.screen or first.settings.pca:
+            family, protected = str(self.learner.study.family), self.learner.unpenalized(training)
+            training = replace(
+                training, encoding=reduce(training, first.settings, family, protected)
+            )
+        points = [candidate.settings for candidate in candidates]
+        return self.learner.fit(training, points), training.encoding
 
 
 class Fitter:
@@ -101,7 +105,7 @@ def build_model(
 
 def _right_side(spec: ModelSpec, study: StudySpec, learner: Learner[Any]) -> Formula:
     if not learner.uses_formula:
-        if spec.formula or spec.screen or spec.pca:
+        if spec.formula or spec.screen or spec.pca or {"screen", "pca"} & set(spec.grid):
             raise StudyError("uses no predictors, so it takes no `formula`, `screen` or `pca`.")
         return parse("~ 1")
     formula = parse(spec.formula or study.formula)

@@ -109,6 +109,18 @@ class ElasticNet(Sparse):
     l1_ratio: Real = Field(default=0.5, ge=0, le=1)
 
 
+class Mixed(ModelSpec):
+    """A linear mixed model in lme4's syntax, with one grouping column, fitted by REML.
+
+    A group seen in training gets its predicted effects, and a new group none.
+
+    >>> Mixed("~ days + (days | subject)")
+    Mixed(formula='~ days + (days | subject)')
+    """
+
+    type: Literal["mixed"] = "mixed"
+
+
 class LastValue(ModelSpec):
     """The group's latest response known when predicting, or the latest of the same `season`.
 
@@ -118,6 +130,3 @@ class LastValue(ModelSpec):
 
     type: Literal["last_value"] = "last_value"
     season: Whole = Field(default=1, ge=1)
-
-
-AnyModel = Annotated[GLM | Ridge | Lasso | ElasticNet | LastValue, Field(discriminator="type")]

@@ -9,8 +9,10 @@ from pydantic import BeforeValidator, Field, field_serializer, field_validator, 
 from nestreport.errors import listing
 from nestreport.spec.base import Label, Name, Real, Spec, Whole, plain
 from nestreport.spec.document import Document
+from nestreport.spec.estimator import Estimator
+from nestreport.spec.forecasters import ARIMA, ETS
 from nestreport.spec.metric import Metric
-from nestreport.spec.models import GLM, AnyModel
+from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.schemes import SchemeSpec
 
@@ -24,6 +26,10 @@ Family = Literal[
     "multinomial",
     "ordinal",
     "cox",
+]
+AnyModel = Annotated[
+    GLM | Ridge | Lasso | ElasticNet | ARIMA | ETS | LastValue | Mixed | Estimator,
+    Field(discriminator="type"),
 ]
 Aggregation = Literal["pooled", "fold_mean"]
 Probability = Annotated[Real, Field(gt=0, lt=1)]

@@ -1,0 +1,53 @@
+"""Loading an estimator class that a study file names, and nothing else."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from typing import Any
+
+from nestreport.errors import MissingCodeError, StudyError, suggestion
+
+_allowed: ContextVar[frozenset[str]] = ContextVar("allowed", default=frozenset())
+
+
+@contextmanager
+def allow_imports(packages: Iterable[str]) -> Iterator[None]:
+    """Let studies planned in this context name estimator classes of these packages."""
+    token = _allowed.set(_allowed.get() | set(packages))
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+def estimator_class(path: str) -> Any:
+    module_name, _, name = path.rpartition(".")
+    package, *inner = module_name.split(".")
+    if not all(
+        part.isidentifier() and not part.startswith("_") for part in [package, *inner, name]
+    ):
+        raise StudyError(f'names `{path}`. Give a public class in full, as "sklearn.svm.SVR".')
+    if package == "sklearn":
+        public = import_module("sklearn").__all__
+        if len(inner) != 1 or inner[0] not in public:
+            hint = suggestion(".".join(inner), public)
+            raise StudyError(f"names `{module_name}`, which is not a module of scikit-learn.{hint}")
+    elif package not in _allowed.get():
+        raise MissingCodeError(
+            f"names `{path}`, and importing it would run that package's code. If you trust it, "
+            f"pass --allow-import {package}; from Python, give nr.Estimator the object itself."
+        )
+    try:
+        module = import_module(module_name)
+    except ImportError as error:
+        raise MissingCodeError(
+            f"needs `{module_name}`, which cannot be imported ({error}). Install it."
+        ) from None
+    found = getattr(module, name, None)
+    if not (isinstance(found, type) and hasattr(found, "get_params") and hasattr(found, "fit")):
+        raise StudyError(
+            f"names `{path}`, which is not an estimator"
+            f" class.{suggestion(name, set(dir(module)) - {name})}"
+        )
+    return found

@@ -1,0 +1,136 @@
+"""What ARIMA and ETS share: one fit for each series, and forecasts from the end of training."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from nestreport.data.table import Floats, Rows
+from nestreport.errors import FitError, StudyError
+from nestreport.models.base import Features, Fit, Learner, S, State, Training
+from nestreport.spec.study import StudySpec
+
+Forecast = Callable[[State, Rows, Floats], Floats]  # (a series' fit, steps ahead, columns)
+
+
+def _each_series(features: Features) -> Iterator[tuple[str, Rows, Rows]]:
+    """Each series' label, its positions among the rows in time order, and their periods."""
+    layout = features.sample.layout
+    periods = layout.require_periods().codes[features.rows]
+    groups = layout.groups.codes[features.rows] if layout.groups else np.zeros_like(periods)
+    order = np.lexsort([periods, groups])
+    for positions in np.split(order, np.diff(groups[order]).nonzero()[0] + 1):
+        label = layout.groups.labels[groups[positions[0]]] if layout.groups else ""
+        yield label, positions, periods[positions]
+
+
+class SeriesFit(Fit):
+    """Each fit is plain data that holds no response after its series' `last` training period."""
+
+    def __init__(self, forecast: Forecast, points: list[dict[str, State]]) -> None:
+        self.forecast, self.points = forecast, points
+        self.failures: dict[int, str] = {}
+
+    def predict(self, features: Features) -> Floats:
+        predicted = np.full((len(self.points), len(features.rows)), np.nan)
+        for label, positions, periods in _each_series(features):
+            for at, series in enumerate(self.points):
+                if at in self.failures:
+                    continue
+                if label not in series:
+                    raise FitError("a series has no training rows to forecast from")
+                steps = periods - series[label]["last"]
+                if steps.min() < 1:
+                    raise FitError("it forecasts only periods after those it was fitted to")
+                predicted[at, positions] = self.forecast(
+                    series[label], steps, features.x[positions]
+                )
+        return predicted if features.offset is None else predicted + features.offset
+
+    def state(self) -> State:
+        return {"series": self.points[0]}
+
+    def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
+        return [
+            (f"{label}: {name}" if label else name, value)
+            for label, fit in self.points[0].items()
+            for name, value in [
+                *fit["estimates"].items(),
+                *zip(names, fit.get("slopes", []), strict=False),
+            ]
+        ]
+
+
+class SeriesLearner(Learner[S]):
+    needs_origin = True
+    libraries = ("statsmodels",)
+
+    def __init__(self, spec: S, study: StudySpec) -> None:
+        super().__init__(spec, study)
+        if not study.time:
+            raise StudyError("forecasts a series, so the study needs `time`.")
+        if study.family != "gaussian":
+            raise StudyError(
+                f"needs the gaussian family, not {study.family}. Transform the response, as in"
+                " log1p(y)."
+            )
+        if study.weights:
+            raise StudyError(
+                "cannot weight the periods of a series. Remove `weights`, or this model."
+            )
+        if study.lead:
+            raise StudyError(
+                "forecasts from the origin alone, so it cannot honour `lead`. Use `gap` and"
+                " `horizon` instead."
+            )
+
+    @staticmethod
+    @abstractmethod
+    def forecast(fit: State, steps: Rows, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def fit_series(self, y: Floats, x: Floats, point: S) -> State:
+        """Fit consecutive periods; `y` is NaN in a period with no row."""
+
+    def _scope(self) -> str:
+        each = f"Each series ({self.study.group}) had a fit of its own. " * bool(self.study.group)
+        return f"{each}Forecasts were made from the end of training, never from test values."
+
+    def fit(self, training: Training, points: Sequence[S]) -> Fit:
+        fit = SeriesFit(self.forecast, [{} for _ in points])
+        response = training.outcomes.observed - (0 if training.offset is None else training.offset)
+        for label, positions, periods in _each_series(training):
+            if not np.diff(periods).all():
+                raise FitError("a series has several rows in one period")
+            places = periods - periods[0]
+            y, x = np.full(places[-1] + 1, np.nan), np.zeros((places[-1] + 1, training.x.shape[1]))
+            y[places], x[places] = response[positions], training.x[positions]
+            for at, point in enumerate(points):
+                if at in fit.failures:
+                    continue
+                try:
+                    with warnings.catch_warnings():
+                        warnings.simplefilter("ignore")  # convergence is checked, not heard about
+                        fit.points[at][label] = self.fit_series(y, x, point) | {
+                            "last": int(periods[-1])
+                        }
+                except (FitError, ValueError) as error:
+                    fit.failures[at] = str(error).rstrip(".")
+        return fit
+
+    def restore(self, state: State) -> Fit:
+        return SeriesFit(self.forecast, [dict(state["series"])])
+
+
+def require_periods(y: Floats, needed: int) -> None:
+    if np.count_nonzero(~np.isnan(y)) < needed:
+        raise FitError(
+            f"a training series is shorter than the {needed} periods that the model needs"
+        )
+
+
+def settings_text(spec: Any, names: Sequence[str]) -> list[str]:
+    """Each setting's value, or its name where it is tuned."""
+    return [name if name in spec.grid else str(getattr(spec, name)) for name in names]

@@ -1,0 +1,122 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from statsmodels.tsa.exponential_smoothing.ets import ETSModel
+
+import nestreport as nr
+
+R = json.loads((Path(__file__).parents[1] / "reference" / "forecasts.json").read_text())
+SERIES = pd.DataFrame({name: R[name] for name in ("x", "level", "growing")}).assign(t=range(84))
+
+
+def forecast(response, model, data=SERIES, **keys):
+    keys = {"outer": nr.RollingOrigin(1, horizon=6), "models": {"m": model}} | keys
+    return nr.Study(f"{response} ~ 1", time="t", **keys).run(data)
+
+
+@pytest.mark.parametrize(
+    ("case", "response", "model"),
+    [
+        ("arma", "level", nr.ARIMA(p=1, q=1)),
+        ("regression", "level", nr.ARIMA("~ x", p=1, q=1)),
+        ("gaps", "level", nr.ARIMA("~ x", p=2)),
+        ("differenced", "growing", nr.ARIMA("~ x", p=2, d=1)),
+        ("seasonal", "growing", nr.ARIMA("~ x", d=1, q=1, P=1, D=1, season=4)),
+        ("simple_smoothing", "level", nr.ETS()),
+    ],
+)
+def test_forecasts_agree_with_r(case, response, model):
+    data = SERIES.assign(level=SERIES.level.mask(SERIES.t.isin([39, 76]) & (case == "gaps")))
+    # Both optimizers stop at about 1e-4 in the parameters, and the errors are of size 1.
+    assert_allclose(forecast(response, model, data).predictions.predicted, R[case], atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("error", "trend", "seasonal"), [("add", "damped", "add"), ("mul", "add", "mul")]
+)
+def test_smoothing_forecasts_are_those_of_statsmodels(error, trend, seasonal):
+    y = SERIES.growing[:78]
+    centre, scale = y.mean() * (error == "add"), y.diff().abs().mean()
+    settings = {"error": error, "seasonal": seasonal}
+    theirs = ETSModel(
+        (y - centre) / scale,
+        trend="add",
+        damped_trend=trend == "damped",
+        seasonal_periods=4,
+        **settings,
+    )
+    ours = forecast("growing", nr.ETS(trend=trend, season=4, **settings))
+    assert_allclose(
+        ours.predictions.predicted, centre + scale * theirs.fit(disp=False).forecast(6), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("model", [nr.ARIMA("~ x", p=1), nr.ETS(trend="add"), nr.LastValue()])
+def test_forecasts_never_see_test_values_or_the_gap(model):
+    outer = nr.RollingOrigin(1, horizon=4, gap=2)
+    changed = SERIES.assign(level=SERIES.level + 50 * (SERIES.t >= 78))
+    before, after = (forecast("level", model, data, outer=outer) for data in (SERIES, changed))
+    assert_array_equal(before.predictions.predicted, after.predictions.predicted)
+
+
+def test_a_gap_is_forecast_across():
+    result = forecast(
+        "level", nr.ARIMA("~ x", p=1, q=1), outer=nr.RollingOrigin(1, horizon=4, gap=2)
+    )
+    assert_allclose(result.predictions.predicted, R["regression"][2:], atol=2e-3)
+
+
+def test_a_panel_has_one_fit_a_series_whatever_its_units():
+    panel = pd.concat([SERIES.assign(g="a"), SERIES.assign(g="b", level=1e6 * SERIES.level + 1e9)])
+    found = forecast(
+        "level", nr.ARIMA("~ x + g", p=1, q=1), panel.sample(frac=1, random_state=0), group="g"
+    )
+    predicted = found.predictions.sort_values(["group", "period_index"]).predicted.to_numpy()
+    assert_allclose(predicted[:6], R["regression"], atol=2e-3)
+    assert_allclose((predicted[6:] - 1e9) / 1e6, R["regression"], atol=2e-3)
+
+
+def test_the_final_model_forecasts_from_its_stored_state(tmp_path):
+    forecast("level", nr.ARIMA("~ x", p=1, q=1), SERIES[:78]).save(tmp_path / "run")
+    loaded = nr.load(tmp_path / "run")
+    assert_allclose(loaded.predict(SERIES[78:][["t", "x"]]), R["regression"], atol=2e-3)
+    with pytest.raises(nr.NestreportError, match="missing between 77 and 81"):
+        loaded.predict(SERIES[81:])
+    with pytest.raises(nr.NestreportError, match="only periods after"):
+        loaded.predict(SERIES[70:])
+
+
+def test_orders_are_tuned_and_a_short_series_is_a_counted_failure():
+    model = nr.ARIMA(season=30, grid={"p": [0, 1], "D": [0, 1]})
+    result = forecast("level", model, SERIES[:44], inner=nr.RollingOrigin(2, horizon=4))
+    assert result.tuning.failed_searches.tolist() == [0, 1, 0, 1]
+    assert "shorter than" in result.record.fit_problems[0].what
+
+
+def test_seasonal_last_value():
+    result = forecast("level", nr.LastValue(season=4))
+    assert_array_equal(result.predictions.predicted, SERIES.level[[74, 75, 76, 77, 74, 75]])
+
+
+def test_last_value_follows_lead():
+    result = forecast("level", nr.LastValue(), lead=1)
+    assert_array_equal(result.predictions.predicted, SERIES.level[77:83])
+
+
+@pytest.mark.parametrize(
+    ("model", "keys", "message"),
+    [
+        (nr.ARIMA(), {"outer": nr.Blocked()}, "Use rolling origin"),
+        (nr.ARIMA(), {"weights": "growing"}, "cannot weight"),
+        (nr.ARIMA(), {"lead": 1}, "cannot honour `lead`"),
+        (nr.ARIMA(P=1), {}, "needs `season`"),
+        (nr.ETS("~ x"), {}, "takes no `formula`"),
+        (nr.ETS(), {"family": "gamma"}, "gaussian family"),
+    ],
+)
+def test_unsuitable_studies_are_refused(model, keys, message):
+    with pytest.raises(nr.NestreportError, match=message):
+        forecast("level", model, **keys)
