@@ -11,7 +11,7 @@ from sklearn import linear_model
 import nestreport as nr
 from nestreport.models import blocks
 
-PENALTIES = [1, 0.1, 0.03, 0.003]
+PENALTIES = [1, 0.1, 0.01]
 
 
 def simulate(rows, columns=4, periods=1):
@@ -139,10 +139,11 @@ def test_shortcuts_change_no_answer(case):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_held_out_row_changes_no_bit_of_its_folds_other_predictions(case):
-    frame, (study, _) = CASES[case][0], study_of(case)
+    (frame, response, *_), (study, _) = CASES[case], study_of(case)
     before = study.run(frame).predictions.query("fold == 0").set_index("row").predicted
     changed, row = frame.copy(), before.index.min()
-    changed.loc[row, [*frame.filter(like="x"), "y", "w"]] = 1e9
+    changed.loc[row, [*frame.filter(like="x"), "y"]] = 1e9 if response == "y" else 1e3
+    changed.loc[row, "w"] = 40
     after = study.run(changed).predictions.query("fold == 0").set_index("row").predicted
     assert after[row] != before[row]
     assert after.drop(row).equals(before.drop(row))

@@ -87,11 +87,9 @@ class Descent:
         factor = 1.0
         if stride > 1e-3:
             # Most of its change along a path is one common factor, which any column shows.
-            was, self._corner = (
-                self._corner,
-                self.objective.hessian(moved.eta, self.x[:, :1]).item(),
-            )
-            factor = self._corner / was if was / 2 < self._corner < was * 2 else 1
+            corner = self.objective.hessian(moved.eta, self.x[:, :1]).item()
+            factor = corner / self._corner if corner / 2 < self._corner < corner * 2 else 1
+            self._corner = corner
         gram.revise(factor, moved.beta - point.beta, moved.gradient - point.gradient)
 
     def _search(self, point: Point, full: Point, l1: float, l2: float) -> Point | None:
