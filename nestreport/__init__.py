@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nestreport.splits.holdout import Holdout
     from nestreport.splits.temporal import Blocked, RollingOrigin
     from nestreport.study import Study
+    from nestreport.verify.rerun import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "RollingOrigin",
     "Study",
     "load",
+    "verify",
 ]
 
 # Names load on first use, so that `nestreport --help` need not wait for pandas.
@@ -47,6 +49,8 @@ _MODULES = ("spec.study", "splits.catalogue", "result", "study")
 if not TYPE_CHECKING:
 
     def __getattr__(name):
+        if name == "verify":  # the subpackage, which can be called
+            return import_module("nestreport.verify")
         for module in _MODULES if name in __all__ else ():
             if found := getattr(import_module(f"nestreport.{module}"), name, None):
                 globals()[name] = found

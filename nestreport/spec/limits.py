@@ -6,6 +6,7 @@ BASIS_COLUMNS = 1_000  # of one poly(), spline or cut()
 DESIGN_COLUMNS = 100_000
 DESIGN_CELLS = 2_000_000_000  # rows times columns: 16 GB
 CLASSES = 100
+CLASS_COEFFICIENTS = 2_000  # of one multinomial or ordinal fit, whose Hessian is held whole
 CANDIDATES = 100_000
 FOLDS = 5_000  # in one repeat of one scheme
 SPLITS = 200_000  # outer and inner together

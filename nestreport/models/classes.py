@@ -1,0 +1,142 @@
+"""Multinomial and ordinal regression, which predict a probability for each class."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from nestreport.data.table import Floats
+from nestreport.errors import FitError, StudyError
+from nestreport.formula import Terms
+from nestreport.models.base import Features, Fit, State, Training
+from nestreport.models.linear import LinearFit
+from nestreport.models.penalties import PathLearner, penalty_of
+from nestreport.models.solvers.classes import (
+    CumulativeLogit,
+    Multinomial,
+    Observed,
+    between,
+    fit_classes,
+)
+from nestreport.spec import limits
+from nestreport.spec.models import ModelSpec, Penalized
+
+ABSENT_CLASS = "a class absent from training"
+
+
+class ClassFit(Fit):
+    """`present` lists the positions, among `levels`, of the classes that training rows had."""
+
+    def __init__(self, levels: list[str], present: list[int], equations: list[LinearFit]) -> None:
+        self.levels, self.present, self.equations = levels, present, equations
+        self.labels = [levels[position] for position in present]
+        self.failures, self.notes = equations[-1].failures, equations[-1].notes
+        if len(present) < len(levels):
+            points = range(len(equations[0].path.penalties))
+            self.notes = {at: [*self.notes.get(at, []), ABSENT_CLASS] for at in points}
+
+    def predict(self, features: Features) -> Floats:
+        linear = np.array([equation.predict(features) for equation in self.equations])
+        predicted = np.zeros((*linear.shape[1:], len(self.levels)))
+        predicted[..., self.present] = np.moveaxis(self._probabilities(linear), 0, -1)
+        return predicted
+
+    @abstractmethod
+    def _probabilities(self, linear: Floats) -> Floats:
+        """Turn a first axis of equations into one of the classes present."""
+
+    def state(self) -> State:
+        return {"present": self.present, "equations": [one.state() for one in self.equations]}
+
+
+class MultinomialFit(ClassFit):
+    def _probabilities(self, linear: Floats) -> Floats:
+        probabilities: Floats = softmax(linear, axis=0)
+        return probabilities
+
+    def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
+        pairs = list(zip(self.labels, self.equations, strict=True))
+        if not self.equations[0].path.coefficients[0].any():
+            pairs = [(f"{label} against {self.labels[0]}", one) for label, one in pairs[1:]]
+        return [
+            (f"{label}: {name}", value)
+            for label, equation in pairs
+            for name, value in equation.coefficients(names)
+        ]
+
+
+class OrdinalFit(ClassFit):
+    def _probabilities(self, linear: Floats) -> Floats:
+        end = np.full_like(linear[:1], np.inf)
+        return between(np.concatenate([linear, -end]), np.concatenate([end, linear]))
+
+    def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
+        """The slopes, then the thresholds, with the signs of R's polr."""
+        return self.equations[0].coefficients(names)[1:] + [
+            (f"(Threshold {low} | {high})", -equation.coefficients(names)[0][1])
+            for low, high, equation in zip(
+                self.labels, self.labels[1:], self.equations, strict=False
+            )
+        ]
+
+
+class ClassLearner(PathLearner):
+    @property
+    def is_ordinal(self) -> bool:
+        return self.study.family == "ordinal"
+
+    @property
+    def regression(self) -> str:
+        return f"{'proportional-odds' if self.is_ordinal else 'multinomial'} logistic regression"
+
+    def check(self, terms: Terms, points: Sequence[ModelSpec]) -> None:
+        super().check(terms, points)
+        if terms.has_offset and not self.is_ordinal:
+            raise StudyError(
+                "has an `offset()`, which would shift every class alike and so change nothing. "
+                "Remove it, or make it an ordinary term."
+            )
+
+    def details(self) -> str:
+        form = ""
+        if self.is_ordinal:
+            form = " The log odds of a class up to k were threshold k minus the linear predictor."
+        elif isinstance(self.spec, Penalized):
+            form = " Every class had its own penalized coefficients, with none as the reference."
+        return f"{super().details()}{form} A class absent from a training set had probability 0."
+
+    def fit(self, training: Training, points: Sequence[ModelSpec]) -> ClassFit:
+        present, classes = np.unique(training.outcomes.observed, return_inverse=True)
+        size = len(training.encoding.term_of_column) * (1 if self.is_ordinal else len(present))
+        if size > limits.CLASS_COEFFICIENTS:
+            raise FitError(
+                f"it has {size:,} coefficients, past the limit of {limits.CLASS_COEFFICIENTS:,}; "
+                "use fewer columns, or `screen`"
+            )
+        weights, offset = training.outcomes.weight, training.offset
+        observed = Observed(
+            classes,
+            weights / weights.sum(),
+            np.zeros(len(classes)) if offset is None else offset,
+            intercept=self.is_ordinal or training.encoding.intercept,
+        )
+        paths = fit_classes(
+            CumulativeLogit if self.is_ordinal else Multinomial,
+            training.x,
+            observed,
+            [penalty_of(point) for point in points],
+            self.unpenalized(training),
+        )
+        equations = [LinearFit(path, "identity", observed.intercept) for path in paths]
+        return self._assemble(present.astype(int).tolist(), equations)
+
+    def restore(self, state: State) -> ClassFit:
+        equations = [LinearFit.from_state(one) for one in state["equations"]]
+        if len(state["present"]) != len(equations) + self.is_ordinal:
+            raise ValueError("its classes do not match its equations")
+        return self._assemble(state["present"], equations)
+
+    def _assemble(self, present: list[int], equations: list[LinearFit]) -> ClassFit:
+        levels = [str(level) for level in self.study.levels or []]
+        return (OrdinalFit if self.is_ordinal else MultinomialFit)(levels, present, equations)

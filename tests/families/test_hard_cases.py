@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+from families.simulated import DATA, NEW, coefficients, problems, run
+from scipy.special import expit
+
+import nestreport as nr
+from nestreport.models.solvers.classes import CumulativeLogit, Observed, fit_classes
+from nestreport.models.solvers.path import Penalty
+
+SURVIVAL = "Surv(time, status) ~ x"
+
+
+@pytest.mark.parametrize(
+    ("formula", "model", "keys", "message"),
+    [
+        (SURVIVAL, None, {"risk_time": 500}, "no follow-up past"),
+        (SURVIVAL, None, {"risk_time": 0.5}, "no event by then"),
+        ("class ~ x + offset(e)", None, {}, "shift every class alike"),
+        ("y ~ x", nr.Mixed(), {}, "no random effect"),
+        ("y ~ (1 | g) + (1 | f)", nr.Mixed(), {}, "crossed and nested"),
+        ("y ~ (1 | g) + (x | g)", nr.Mixed(), {}, "repeats an intercept"),
+        ("y ~ (1 | g) + strata(s)", nr.Mixed(), {}, "needs a `Surv"),
+        ("status ~ (1 | g)", nr.Mixed(), {}, "does not suit the binomial"),
+        ("y ~ (1 | untied)", nr.Mixed(), {}, "no more rows than effects"),
+        ("I(2 * x) ~ x + (1 | g)", nr.Mixed(), {"data": DATA.assign(v=2 * DATA.x)}, "fit exactly"),
+    ],
+)
+def test_refusals(formula, model, keys, message):
+    with pytest.raises(nr.NestreportError, match=message):
+        run(formula.replace("I(2 * x)", "v"), model, **keys)
+
+
+def test_times_that_differ_by_rounding_tie():
+    jittered = DATA.assign(time=DATA.time * (1 + 1e-15 * (np.arange(len(DATA)) % 3)))
+    plain, other = (run(SURVIVAL, data=rows, risk_time=3.5) for rows in (DATA, jittered))
+    assert coefficients(other) == pytest.approx(coefficients(plain))
+
+
+def test_a_level_without_events_is_separation_and_a_stratum_without_them_has_no_risk():
+    data = DATA.assign(status=DATA.status * (DATA.f != "c"))
+    assert "separation" in problems(run(SURVIVAL + " + f", data=data, risk_time=3))
+    risk = run(SURVIVAL + " + strata(f)", data=data, risk_time=3).predict(data)
+    assert np.array_equal(risk == 0, data.f == "c")
+
+
+def test_a_stratum_that_ends_early_is_counted():
+    data = DATA[(DATA.s == "north") | (DATA.time < 3)]
+    found = problems(run(SURVIVAL + " + strata(s)", data=data, risk_time=3))
+    assert found == {"a stratum's follow-up ends before the risk time"}
+
+
+@pytest.mark.parametrize("family", ["multinomial", "ordinal"])
+def test_an_absent_class_has_probability_zero(family):
+    without = run("class ~ x", family=family, levels=["k", "l", "m", "n"]).predict(NEW)
+    result = run("class ~ x", family=family, levels=["j", "k", "l", "gap", "m", "n"])
+    assert "a class absent from training" in problems(result)
+    predicted = result.predict(NEW).to_numpy()
+    assert not predicted[:, [0, 3]].any()
+    np.testing.assert_allclose(predicted[:, [1, 2, 4, 5]], without)
+
+
+@pytest.mark.parametrize("family", ["multinomial", "ordinal"])
+@pytest.mark.parametrize("right", ["rank", "x + top"])
+def test_separation_is_counted_and_a_penalty_cures_it(family, right):
+    rank = DATA["class"].map("klmn".index)
+    data = DATA.assign(rank=rank + DATA.x / 10, top=(rank == 3) & (DATA.z > 50))
+    keys = {"data": data, "family": family, "levels": list("klmn")}
+    result = run(f"class ~ {right}", **keys)
+    assert problems(result) == {"separation"}
+    assert result.predict(data[data.top]).iloc[:, 3].min() > 1 - 1e-8
+    assert not problems(run(f"class ~ {right}", nr.Ridge(penalty=0.01), **keys))
+
+
+def test_a_penalized_ordinal_fit_is_optimal():
+    x, classes = DATA[["x", "z", "e"]].to_numpy(), DATA["class"].map("klmn".index).to_numpy()
+    observed = Observed(classes, np.full(len(x), 1 / len(x)), np.zeros(len(x)), True)
+    paths = fit_classes(CumulativeLogit, x, observed, [Penalty(0.1, 0.7)], None)
+    found = np.append([path.intercepts[0] for path in paths], paths[0].coefficients[0])
+
+    def objective(parameters):
+        above = expit(parameters[:3] + ((x - x[0]) @ parameters[3:])[:, None])
+        mass = -np.diff(above, prepend=1, append=0)[np.arange(len(x)), classes]
+        beta = parameters[3:] * x.std(axis=0)
+        return -np.log(mass).mean() + 0.07 * np.abs(beta).sum() + 0.015 * beta @ beta
+
+    assert list(found[3:] == 0) == [False, False, True]
+    steps = 1e-6 * np.vstack([np.eye(6), -np.eye(6)])
+    assert min(objective(found + step) for step in steps) > objective(found)
+
+
+def test_counts_without_overdispersion_are_fitted_as_poisson():
+    data = DATA.assign(count=np.round(np.exp(2 + DATA.x / 2)))
+    result = run("count ~ x", data=data, family="negative_binomial")
+    assert problems(result) == {"no overdispersion, so the fit is Poisson"}
+    poisson = coefficients(run("count ~ x", data=data, family="poisson"))
+    assert coefficients(result) == pytest.approx(poisson | {"(Dispersion α)": 0})
+
+
+def test_no_group_variance_is_least_squares():
+    result = run("flat ~ x + z + f + (1 | g)", nr.Mixed())
+    assert "a singular random-effect covariance" in problems(result)
+    np.testing.assert_allclose(result.predict(NEW), run("flat ~ x + z + f").predict(NEW))
+
+
+@pytest.mark.parametrize("spread", [1, 1e4])
+def test_balanced_groups_have_the_analysis_of_variance_estimates(spread):
+    rng = np.random.default_rng(0)
+    y = 1e6 + spread * rng.normal(size=(12, 1)) + rng.normal(size=(12, 6))
+    result = run("y ~ (1 | g)", nr.Mixed(), pd.DataFrame({"y": y.ravel(), "g": np.arange(72) // 6}))
+    within, means = y.var(axis=1, ddof=1).mean(), y.mean(axis=1)
+    between = means.var(ddof=1) - within / 6
+    expected = [y.mean(), between**0.5, within**0.5]
+    assert list(coefficients(result).values()) == pytest.approx(expected)
+    effect = (means[0] - y.mean()) * between / (between + within / 6)
+    assert result.predict(pd.DataFrame({"g": [0, 99]})) - y.mean() == pytest.approx(
+        [effect, 0], abs=1e-6
+    )
