@@ -22,7 +22,7 @@ from nestreport.report.sections import (
     summary,
 )
 from nestreport.report.source import Source
-from nestreport.report.text import capital, clip, printable_text
+from nestreport.report.text import clip, printable_text
 
 BUILDERS: dict[str, Callable[[Source], list[Block]]] = {
     "summary": summary.section,
@@ -62,7 +62,7 @@ def build(source: Source) -> Report:
         generated, stated = builder(source), _statements(source, name)
         blocks = stated + generated if name in ("purpose", "declarations") else generated + stated
         sections.append(Section(name, NUMBERS.get(name, ""), TITLES[name], blocks))
-    untitled = f"{capital(words.design_name(record))} of predictions of {record.outcome.text}"
+    untitled = f"Predicting {clip(record.outcome.text, 80)}: {words.design_name(record)}"
     byline = (source.said(key) for key in ("authors", "organisation", "date"))
     return Report(
         title=printable_text(clip(record.study.get("title") or untitled, 200)),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from nestreport.errors import counted, listing
-from nestreport.record.rounding import Rounding, level, stated
+from nestreport.record.rounding import level, stated
 from nestreport.record.schema import Record
 from nestreport.report import references, words
 from nestreport.report.text import capital, clip, curled, sentences
@@ -110,6 +110,12 @@ class _Writer:
         settings = "; ".join(filter(None, [grid, words.settings(fixed), cited[2:-1]]))
         return f"{clip(info.phrase, 120)}{on}" + (f" ({settings})" if settings else "")
 
+    def benchmark(self, name: str) -> str:
+        if name in words.AUTOMATIC:
+            return words.model_phrase(self.record, name)
+        self.formula = ""
+        return self.model(name, self.study["benchmarks"][name])
+
     def candidates(self) -> str:
         record = self.record
         count = f"{len(record.candidates):,} candidates"
@@ -165,7 +171,7 @@ class _Writer:
         also = ""
         if others and self.detail == FULL:
             scaled = self.cite("mase" in record.metrics and "hyndman2006")
-            also = f"; we also report {listing(others, 6)}{scaled}"
+            also = f"; we also report the {listing(others, 6)}{scaled}"
         return f"{loss} {words.aggregated(record)}{also}"
 
     def uncertainty(self) -> str:
@@ -173,8 +179,7 @@ class _Writer:
         if estimate.method and estimate.lower is not None:
             method = record.interval_methods[estimate.method]
             text = f"The {level(estimate.confidence)} confidence interval is {method.phrase}"
-            cited = self.cite(*method.references)
-            text = f"{text[:-1]}; {cited[2:]}" if cited and text.endswith(")") else text + cited
+            text = references.with_citation(text, self.cite(*method.references))
         else:
             text = "No confidence interval is given" + f", because {estimate.reason}" * bool(
                 estimate.reason
@@ -182,13 +187,13 @@ class _Writer:
         tested = [one for one in record.comparisons if one.method]
         if self.detail >= TERSE:
             return text
-        names = listing((words.model_phrase(record, name) for name in record.benchmarks), 4)
-        compared = f"We compared the result with {names} on the same splits"
+        names = listing(map(self.benchmark, record.benchmarks), 4)
+        compared = f"On the same splits we compared the result with {names}"
         for key in dict.fromkeys(one.method for one in tested):
             if key == "diebold_mariano":
                 cited = self.cite(*record.interval_methods[key].references)
                 compared += f", by corrected Diebold–Mariano tests{cited}"
-        if len(tested) > 1:
+        if any(one.p_holm != one.p_value for one in tested):
             compared += f", adjusting for multiple comparisons{self.cite('holm1979')}"
         return sentences(text, names and compared)
 
@@ -214,21 +219,19 @@ def _series(items: Iterable[str]) -> str:
 
 def _results(record: Record) -> str:
     others = [
-        f"{record.measure_info[name].label} {stated(one)}"
+        f"{record.measure_info[name].label} was {stated(one)}"
         for name, one in list(record.metrics.items())[1:]
     ]
     benchmarks = [
-        f"{words.loss_rounding(record)(one.value)} for {words.model_phrase(record, name)}"
+        f"{words.loss_rounding(record)(one.value)} for {words.benchmark_name(record, name)}"
         for name, one in record.benchmarks.items()
         if one.value is not None
     ]
-    slopes = [one.slope for one in record.diagnostics.calibration if one.slope and not one.outcome]
-    calibration = None
-    for slope in slopes:
-        show, limits = Rounding.matching(slope), ""
-        if slope.lower is not None:
-            limits = f" ({level(record.estimate.confidence)} CI {show.limits(slope)})"
-        calibration = slope.value and f"The calibration slope was {show(slope.value)}{limits}"
+    slopes = [
+        f"The calibration slope was {words.with_limits(one.slope, record.estimate.confidence)}"
+        for one in record.diagnostics.calibration
+        if one.slope and one.slope.value is not None and not one.outcome
+    ]
     final = record.final
     wins = sum((f.model, f.params) == (final.model, final.params) for f in record.outer_folds)
     raised = [check.code for check in words.warnings(record)]
@@ -236,10 +239,10 @@ def _results(record: Record) -> str:
         f"Over {counted(record.rows.scored, 'held-out row')}, the {words.loss_label(record)} of "
         f"{words.subject(record)} was {stated(record.estimate)}"
         + (f", against {listing(benchmarks, 4)}" if benchmarks else ""),
-        *(one.sentence for one in words.against_benchmarks(record)[:1]),
-        f"Other measures were {listing(others)}" if others else None,
-        calibration or None,
-        f"The final search chose {words.candidate(final)}, as did {wins or 'none'} of the "
+        words.against_benchmark(record),
+        capital(listing(f"the {one}" for one in others)) if others else None,
+        *slopes,
+        f"The final search chose {words.candidate(final)}, which won {wins or 'none'} of the "
         f"{counted(len(record.outer_folds), 'outer fold')}"
         if words.is_tuned(record)
         else None,

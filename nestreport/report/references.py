@@ -30,6 +30,11 @@ def cite(keys: Iterable[str]) -> str:
     return f" ({'; '.join(cited)})" if cited else ""
 
 
+def with_citation(phrase: str, citation: str) -> str:
+    """Put a citation inside the brackets that a phrase ends with, if it has any."""
+    return f"{phrase[:-1]}; {citation[2:]}" if citation and phrase[-1] == ")" else phrase + citation
+
+
 def formatted(keys: Iterable[str]) -> list[str]:
     lines = []
     for entry in _known(keys).values():

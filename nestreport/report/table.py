@@ -7,10 +7,11 @@ from typing import Any
 
 from nestreport.record.base import Interval
 from nestreport.record.rounding import ABSENT, Rounding, level
-from nestreport.report.text import Span, Text, breadth, clip, spans
+from nestreport.report.text import Span, Text, breadth, clip, spans, strong
 
-LINE = 118  # letters across the page, in a table's type
-PADDING = 3
+# Widths are in digits of a table's type.
+LINE = 100
+PADDING = 2.4
 AIR = 1.3
 
 
@@ -57,10 +58,11 @@ class Table:
     @property
     def is_short(self) -> bool:
         """Whether to keep it on one page."""
+        room = [LINE * share for share in self.widths]
         lines = sum(
             max(
-                -(-_letters(cell) // (LINE * share))
-                for cell, share in zip(row, self.widths, strict=True)
+                sum(1 + line // width for line in _lines(cell))
+                for cell, width in zip(row, room, strict=True)
             )
             for row in self.rows
         )
@@ -84,38 +86,58 @@ class Table:
     @cached_property
     def widths(self) -> list[float]:
         """Each column's share of the line. Numbers never wrap, and long text gives way first."""
-        needed, wanted = [], []
+        needed, cells, wanted = [], [], []
         for position, column in enumerate(self.columns):
-            longest = max(_letters(row[position]) for row in self.rows)
+            longest = max(line for row in self.rows for line in _lines(row[position]))
             header = column.header or ""
-            word = max(map(len, header.split()), default=0) * 1.1
+            word = max((_lines(strong(word))[0] for word in header.split()), default=0)
             # Text that follows numbers is set in a little.
-            longest += 2 * (position > 0 and self.columns[position - 1].numeric > column.numeric)
-            needed.append(max(word, longest if column.numeric else min(longest, 12)) + PADDING)
-            wanted.append(max(needed[-1], min(max(longest, len(header) * 1.1), LINE) + PADDING))
-        if sum(wanted) < LINE:  # air, but not so much that the eye loses its row
-            scale = LINE if sum(wanted) * AIR > 0.8 * LINE else max(sum(wanted) * AIR, 0.45 * LINE)
-            return [(width + (scale - sum(wanted)) / len(wanted)) / LINE for width in wanted]
-        widths, spare = list(needed), LINE - sum(needed)
-        waiting = sorted(range(len(widths)), key=lambda k: wanted[k] - needed[k])
-        for done, position in enumerate(waiting):
-            claims = [(wanted[k] - needed[k]) ** 0.5 + 1e-9 for k in waiting[done:]]
-            share = max(
-                min(wanted[position] - needed[position], spare * claims[0] / sum(claims)), 0
-            )
-            widths[position] += share
-            spare -= share
+            inset = position > 0 and self.columns[position - 1].numeric > column.numeric
+            padding = PADDING + 1.6 * inset
+            needed.append(max(word, longest if column.numeric else min(longest, 10)) + padding)
+            cells.append(max(needed[-1], min(longest, LINE) + padding))
+            wanted.append(max(cells[-1], _lines(strong(header))[0] + padding))
+        if (total := sum(wanted)) < LINE:  # air, but not so much that the eye loses its row
+            scale = LINE if total * AIR > 0.8 * LINE else max(total * AIR, 0.45 * LINE)
+            return [(width + (scale - total) / len(wanted)) / LINE for width in wanted]
+        widths = _widened(_widened(needed, cells), wanted)
         return [width / sum(widths) for width in widths]
 
 
-def _letters(text: Text) -> float:
-    """The length of the longest line."""
+def _widened(widths: list[float], wanted: list[float]) -> list[float]:
+    """Share out what is left of the line, meeting small wants in full."""
+    widths = list(widths)
+    waiting = sorted(range(len(widths)), key=lambda k: wanted[k] - widths[k])
+    for done, position in enumerate(waiting):
+        claims = [max(wanted[k] - widths[k], 1e-9) ** 0.5 for k in waiting[done:]]
+        share = (LINE - sum(widths)) * claims[0] / sum(claims)
+        widths[position] += max(min(wanted[position] - widths[position], share), 0)
+    return widths
+
+
+def _width(letter: str) -> float:
+    if letter in "fijlrt .,:;()[]’-\xa0":
+        return 0.65
+    return 1.5 if letter.isupper() or letter in "mw%−<=+≤≥" else breadth(letter)
+
+
+def _lines(text: Text) -> list[float]:
+    """The length of each line, before any wrapping."""
     lines = [0.0]
     for kind, words in spans(text):
         if kind == "break":
             lines.append(0)
-        lines[-1] += 10 if kind == "ref" else breadth(words) * (1.06 if kind == "plain" else 1.17)
-    return max(lines)
+        elif kind == "ref":
+            lines[-1] += 10
+        else:
+            length = breadth(words) if kind == "code" else sum(map(_width, words))
+            lines[-1] += length * (1.1 if kind == "strong" else 1)
+    return lines
+
+
+def evenly(length: int, most: int) -> list[int] | None:
+    """Rows to pick from a long table, the first and last among them."""
+    return [(length - 1) * k // (most - 1) for k in range(most)] if length > most else None
 
 
 def labels(key: str | None, header: str | None, values: Iterable[Any], most: int = 60) -> Column:
@@ -163,7 +185,7 @@ def intervals(
 
 def facts(name: str, caption: Text, pairs: Sequence[tuple[str, Text]], note: Text = "") -> Table:
     """A list of labelled facts, without a header."""
-    items = Column("item", "", [item for item, _ in pairs], lambda item: Span("strong", item))
+    items = Column("item", "", [item for item, _ in pairs], strong)
     return Table(name, caption, [items, texts("value", "", (fact for _, fact in pairs))], note, 60)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from nestreport.errors import counted, listing
-from nestreport.record.base import PROCEDURE
-from nestreport.record.results import Candidate, Check, Comparison, OuterFold
-from nestreport.record.rounding import Rounding
+from nestreport.record.base import PROCEDURE, Interval
+from nestreport.record.results import Candidate, Check, OuterFold
+from nestreport.record.rounding import Rounding, level
 from nestreport.record.schema import Record
 from nestreport.report.text import clip
+
+AUTOMATIC = ("no_predictors", "last_value")  # benchmarks that the author did not name
 
 
 def is_tuned(record: Record) -> bool:
@@ -30,6 +32,12 @@ def direction(record: Record) -> str:
 
 def loss_rounding(record: Record) -> Rounding:
     return Rounding.matching(record.estimate)
+
+
+def inner_rounding(record: Record) -> Rounding:
+    """A digit more, since candidates are told apart by less than the estimate's uncertainty."""
+    usual = loss_rounding(record)
+    return Rounding(usual.place - 1, usual.scientific)
 
 
 def design_name(record: Record) -> str:
@@ -118,19 +126,42 @@ def warnings(record: Record) -> list[Check]:
     return [check for check in record.checks if check.status == "warning"]
 
 
-def against_benchmarks(record: Record) -> list[Comparison]:
-    """The procedure's comparisons with the benchmarks, the strongest benchmark first."""
+def against_benchmark(record: Record) -> str | None:
+    """A sentence on how the procedure compares with the strongest benchmark."""
     sign = 1 if record.measure_info[record.estimate.measure].higher_is_better else -1
-    found = [
-        one
-        for one in record.comparisons
-        if one.first == PROCEDURE and one.second in record.benchmarks and one.difference is not None
-    ]
-    return sorted(found, key=lambda one: sign * (one.difference or 0))
+    found = [one for one in record.comparisons if one.first == PROCEDURE]
+    one = min(found, key=lambda one: sign * (one.difference or 0), default=None)
+    if not one or not one.method or one.p_holm is None:
+        return one.sentence if one else None
+    claim = f"predicted {one.verdict} than"
+    if one.verdict == "not shown to differ":
+        claim = "was not shown to differ from"
+    difference = Interval(value=one.difference, lower=one.lower, upper=one.upper)
+    p = p_value(one.p_holm, 1 - one.confidence)
+    p = f"{'Holm’s ' * (len(found) > 1)}p\xa0{'<' if '<' in p else '='}\xa0{p.lstrip('<')}"
+    return (
+        f"On the same held-out rows, {subject(record)} {claim} "
+        f"{benchmark_name(record, one.second)}: the difference in {loss_label(record)} was "
+        f"{with_limits(difference, one.confidence, p)}."
+    )
 
 
-def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+def with_limits(interval: Interval, confidence: float, *asides: str) -> str:
+    show = Rounding.matching(interval)
+    limits = [] if interval.lower is None else [f"{level(confidence)} CI {show.limits(interval)}"]
+    return show(interval.value) + (f" ({'; '.join([*limits, *asides])})" if limits else "")
+
+
+def benchmark_name(record: Record, name: str) -> str:
+    return model_phrase(record, name) if name in AUTOMATIC else f"“{clip(name, 40)}”"
+
+
+def p_value(p: float, alpha: float) -> str:
+    """With enough digits to show which side of `alpha` it is on."""
+    if p < 0.001 <= alpha:
+        return "<0.001"
+    shown = (f"{p:.{digits}f}" for digits in range(3 if p < 0.1 else 2, 18))
+    return next((text for text in shown if (float(text) < alpha) == (p < alpha)), repr(p))
 
 
 def learned_in_training(record: Record) -> list[str]:

@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Rectangle
 
 from nestreport.errors import counted
 from nestreport.record.descriptions import Strip
@@ -36,21 +36,20 @@ def flow(record: Record) -> Figure:
         "\n".join([f"Excluded: {rows.read - rows.used:,}", *reasons]),
         f"Used for training only: {rows.used - rows.scored:,}",
     ]
-    figure, axes = canvas(2.3 + 0.2 * max(len(reasons) - 2, 0))
+    figure, axes = canvas(2.2 + 0.3 * max(len(reasons) - 2, 0))
     axes.set(xlim=(0, 1), ylim=(2.3, -0.3))
     axes.set_axis_off()
-    box = {"boxstyle": "square,pad=0.5", "linewidth": 0.6, "edgecolor": INK, "facecolor": PALE}
+    for k, text in enumerate(stages):
+        box = Rectangle((0.08, k - 0.27), 0.4, 0.54, facecolor=PALE, edgecolor=INK, linewidth=0.6)
+        axes.add_patch(box)
+        axes.text(0.28, k, text, ha="center", va="center")
+    frame = {"boxstyle": "square,pad=0.5", "linewidth": 0.6, "edgecolor": INK, "fill": False}
     arrow = {"arrowstyle": "-|>", "color": GREY, "linewidth": 0.7, "shrinkA": 0, "shrinkB": 0}
-    boxes = [
-        axes.text(0.28, k, text, ha="center", va="center", bbox=box)
-        for k, text in enumerate(stages)
-    ]
-    for k, text in enumerate(exits[: 1 + (rows.scored < rows.used)]):
-        axes.text(0.58, k + 0.5, text, va="center", bbox=box | {"facecolor": "white"})
-        axes.annotate("", (0.57, k + 0.5), (0.28, k + 0.5), arrowprops=arrow)
-    for k in range(2):
-        ends = {"patchA": boxes[k].get_bbox_patch(), "patchB": boxes[k + 1].get_bbox_patch()}
-        axes.annotate("", (0.28, k + 1), (0.28, k), arrowprops=arrow | ends)
+    for k, text in enumerate(exits):
+        axes.annotate("", (0.28, k + 0.73), (0.28, k + 0.27), arrowprops=arrow)
+        if not k or rows.scored < rows.used:
+            axes.text(0.56, k + 0.46, text, va="center", bbox=frame)
+            axes.annotate("", (0.55, k + 0.46), (0.28, k + 0.46), arrowprops=arrow)
     return figure
 
 
@@ -78,7 +77,7 @@ def _panel(axes: Axes, record: Record, strips: list[Strip], title: str) -> None:
         ticks = diagram.ticks if short else diagram.ticks[1::3]
         axes.set_xticks([at + 0.5 for at, _ in ticks], [label(text, 19) for _, text in ticks])
     else:
-        number_ticks(axes.xaxis, whole=True)
+        number_ticks(axes.xaxis, 5, whole=True)
     column = record.study.get({"period": "time", "group": "group"}.get(diagram.unit, ""))
     axes.set_xlabel(capital(f"{diagram.unit}s") + (f" ({label(column, 30)})" if column else ""))
     axes.set_title(title, loc="left", fontweight="bold")
@@ -93,8 +92,8 @@ def splits(record: Record) -> Figure:
         opened = int(diagram.outer[diagram.opened].label) + 1
         loops.append((diagram.inner, f"Inner splits of outer training set {opened}"))
     lines = max(len(strips) for strips, _ in loops)
-    figure = Figure(figsize=(WIDTH, 0.7 + min(0.2 * lines, 1.35)), layout="constrained")
-    panels = figure.subplots(1, len(loops), squeeze=False)[0]
+    figure = Figure(figsize=(WIDTH, 0.7 + min(0.22 * lines, 1.5)), layout="constrained")
+    panels = figure.subplots(1, len(loops), squeeze=False, gridspec_kw={"wspace": 0.06})[0]
     for axes, (strips, title) in zip(panels, loops, strict=True):
         _panel(axes, record, strips, title)
     legend_above(

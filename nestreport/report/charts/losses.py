@@ -27,7 +27,7 @@ MOST_MARKERS = 60
 
 
 def _marker(points: int) -> str:
-    return "o" if points <= MOST_MARKERS else ""
+    return "o" if points <= MOST_MARKERS / 2 else ""
 
 
 def folds(record: Record) -> Figure:
@@ -83,7 +83,8 @@ def by_period(record: Record) -> Figure:
     axes.plot(floats(one.value for one in found), color=INK, marker=_marker(len(found)), label=own)
     if any(one.benchmark is not None for one in found):
         axes.plot(floats(one.benchmark for one in found), label="No predictors", **GUIDE)
-    if is_wide(floats(value for one in found for value in (one.value, one.benchmark))):
+    typical = floats(np.median(line.get_ydata()) for line in axes.lines)
+    if is_wide(typical, 8) and axes.dataLim.y0 > 0:
         log_scale(axes, "y")
     axes.set_ylabel(loss_title(record, 28))
     _over_periods(record, axes, found)

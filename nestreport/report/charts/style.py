@@ -61,7 +61,7 @@ def canvas(height: float, width: float = WIDTH) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def number_ticks(axis: Axis, most: int = 5, *, whole: bool = False) -> None:
+def number_ticks(axis: Axis, most: int = 6, *, whole: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
     axis.set_major_formatter(FuncFormatter(tick_label))
 

@@ -34,7 +34,7 @@ def grid(source: Source) -> list[Block]:
     record = source.record
     if not words.is_tuned(record):
         return [Paragraph("There was one candidate, and so no grid.")]
-    found, scores, show = record.candidates, record.tuning, words.loss_rounding(record)
+    found, scores, show = record.candidates, record.tuning, words.inner_rounding(record)
     columns = [
         counts("order", "Order", range(1, len(found) + 1)),
         labels("model", "Model", (one.model for one in found), 40),
@@ -86,7 +86,7 @@ def _generated(record: Record, item: Item) -> "Text | None":
         return "Out of scope"
     has = {**record.study, "tuning": words.is_tuned(record)}
     if item.needs and not has[item.needs]:
-        return f"No {item.needs} in this study"
+        return "Not applicable"
     return ref("section", item.section) if item.section else None
 
 

@@ -32,7 +32,7 @@ def section(source: Source) -> list[Block]:
     learned = "; ".join(words.learned_in_training(record)[:12])
     closing = sentences(
         "Benchmarks were scored on the same splits and rows, and could not be chosen",
-        learned and f"Learned afresh in every training set were: {learned}",
+        learned and f"Preprocessing ({learned}) was learned afresh in every training set",
     )
     blocks: list[Block] = [
         Paragraph([opening, ref("table", "candidates"), "). ", prose(closing)]),

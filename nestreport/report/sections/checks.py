@@ -114,8 +114,8 @@ def _limits(record: Record) -> list[Block]:
         "or from the outcome, leaks into every fold.",
         "Candidates, predictors or rows chosen after seeing results on these data make the "
         "estimate optimistic.",
-        f"The validation is internal. It speaks for {record.protocol.generalises_to} from the "
-        "same source, and not for other settings.",
+        f"The validation is internal. It speaks for {record.protocol.generalises_to}, and not "
+        "for data from another source or setting.",
     ]
     if words.is_tuned(record):
         limits.append("The estimate is for the procedure; the final model may do better or worse.")

@@ -8,7 +8,7 @@ from nestreport.report import words
 from nestreport.report.blocks import Block, Figure, Paragraph
 from nestreport.report.source import Source
 from nestreport.report.table import Column, Table, counts, labels, texts
-from nestreport.report.text import Text, capital, clip, naming, prose, ref, sentences
+from nestreport.report.text import NEW_LINE, Text, capital, clip, naming, prose, ref, sentences
 
 MOST_LEVELS = 6
 
@@ -67,30 +67,38 @@ def _flow(record: Record, *, printed: bool) -> Table:
     return Table("flow", "Flow of rows." if printed else "", columns, note)
 
 
-def _summary(column: Characteristic, used: int) -> str:
-    if column.counts and column.role != "group":
-        shown = list(column.counts.items())[:MOST_LEVELS]
-        parts = [f"{clip(label, 30)}: {n:,} ({n / used:.0%})" for label, n in shown]
-        more = column.distinct - len(shown)
-        return "; ".join([*parts, counted(more, "other value")] if more > 0 else parts)
-    if column.mean is None or column.role in ("group", "time"):
+def _summary(column: Characteristic, used: int, between: Text) -> Text:
+    if column.role in ("group", "time") or not (column.counts or column.mean is not None):
         return counted(column.distinct, "distinct value")
+    if not column.counts:
+        show = Rounding.of([column.sd or column.mean])
+        return f"{show(column.mean)} ({show(column.sd)})"
+    shown = list(column.counts.items())[:MOST_LEVELS]
+    parts = [f"{clip(label, 30)}: {n:,}\xa0({n / used:.0%})" for label, n in shown]
+    if more := column.distinct - len(shown):
+        parts.append(counted(more, "other value"))
+    return [parts[0], *([between, part] for part in parts[1:])]
+
+
+def _median(column: Characteristic) -> str | None:
+    if not column.quartiles or column.distinct <= 2 or column.role in ("group", "time"):
+        return None
     show = Rounding.of([column.sd or column.mean])
-    moments = f"{show(column.mean)} ({show(column.sd)})"
-    if len(column.quartiles) != 3:
-        return moments
     whole = not show.scientific and all(q is not None and q % 1 == 0 for q in column.quartiles)
     low, median, high = map(Rounding(0, False) if whole else show, column.quartiles)
-    return f"{moments}; {median} [{low}, {high}]"
+    return f"{median} [{low}, {high}]"
 
 
 def _characteristics(record: Record) -> Table:
     found = record.characteristics
+    between = NEW_LINE if len(found) <= 15 else "; "
+    summaries = (_summary(column, record.rows.used, between) for column in found)
     quartiles = [[*column.quartiles, None, None, None] for column in found]
     columns = [
         labels("column", "Column", (column.name for column in found), 48),
         labels("role", "Role", (capital(column.role) for column in found)),
-        texts("summary", "Summary", (_summary(column, record.rows.used) for column in found)),
+        texts("summary", "Mean (SD), or rows (%)", summaries),
+        texts(None, "Median [quartiles]", map(_median, found)),
         counts("missing", "Missing", (column.missing for column in found)),
         counts("distinct", None, (column.distinct for column in found)),
         Column("mean", None, [column.mean for column in found]),
@@ -100,12 +108,9 @@ def _characteristics(record: Record) -> Table:
             for k, key in enumerate(("lower_quartile", "median", "upper_quartile"))
         ),
     ]
-    note = (
-        "Numbers: mean (standard deviation); median [quartiles]. Levels: rows (share). "
-        "Missing values are counted over the rows read."
-    )
+    note = "SD: standard deviation. Missing values are counted over the rows read."
     caption = f"Characteristics of the {counted(record.rows.used, 'row')} used."
-    return Table("characteristics", caption, columns, note)
+    return Table("characteristics", caption, columns, note, 30)
 
 
 def _missing_by_class(record: Record) -> list[Table]:

@@ -4,12 +4,12 @@ from nestreport.errors import counted, listing
 from nestreport.record.schema import Record
 from nestreport.report import words
 from nestreport.report.blocks import Block, Equation, Figure, Heading, Paragraph
-from nestreport.report.references import cite
+from nestreport.report.references import cite, with_citation
 from nestreport.report.source import Source
-from nestreport.report.table import Column, Table, counts, labels
+from nestreport.report.table import Column, Table, counts, evenly, labels
 from nestreport.report.text import Text, capital, clip, prose, ref, sentences
 
-MOST_FOLDS = 25
+MOST_FOLDS = 12
 AGGREGATION = {
     "pooled": r"\hat{L} = L(S_1 \cup \cdots \cup S_K)",
     "fold_mean": r"\hat{L} = \frac{1}{K}\sum_{k=1}^{K} L(S_k)",
@@ -77,13 +77,20 @@ def _sizes(record: Record) -> Table:
         counts("inner_splits", "Inner splits", (fold.inner_splits or None for fold in folds)),
         counts(
             "smallest_inner_train",
-            "Least inner training rows",
+            "Smallest inner training set",
             (fold.smallest_inner_train for fold in folds),
         ),
     ]
     note = "Folds count from 1 in this report, and from 0 in the run folder."
     note += " They are written as repeat.fold." * bool(folds[-1].repeat)
-    return Table("splits", "Sizes of the outer splits.", columns, note, MOST_FOLDS)
+    return Table(
+        "splits",
+        "Sizes of the outer splits.",
+        columns,
+        note,
+        MOST_FOLDS,
+        picked=evenly(len(folds), MOST_FOLDS),
+    )
 
 
 def _loss(record: Record) -> list[Block]:
@@ -147,13 +154,14 @@ def _interval(record: Record) -> list[Block]:
     uses: dict[str | None, list[str]] = {estimate.method: []}
     for name, one in record.metrics.items():
         uses.setdefault(one.method, []).append(f"the {record.measure_info[name].label}")
-    for method in dict.fromkeys(one.method for one in record.comparisons):
-        uses.setdefault(method, []).append("paired differences")
+    tests = dict.fromkeys(one.method for one in record.comparisons if one.method)
+    for method in tests:
+        uses.setdefault(method, []).append(f"{'some ' * (len(tests) > 1)}paired differences")
     for key, method_info in record.interval_methods.items():
         every = len(record.metrics) > 1 and all(m.method == key for m in record.metrics.values())
         purposes = ["every measure", *uses[key][len(record.metrics) :]] if every else uses.get(key)
         used = f"For {listing(purposes)}, we used" if purposes else "We also used"
-        opening = f"{used} {method_info.phrase}{cite(method_info.references)}"
+        opening = f"{used} {with_citation(method_info.phrase, cite(method_info.references))}"
         blocks.append(Paragraph(prose(sentences(opening, method_info.details))))
         if method_info.equation:
             blocks.append(Equation(method_info.equation, f"The equation of {method_info.phrase}"))

@@ -22,16 +22,16 @@ def diagnostics(record: Record) -> list[Block]:
     tables = [*_calibration(record), *_thresholds(found)]
     if not figures and not tables:
         return []
-    text: Text = ""
-    if found.bands:
-        text = [
-            ref("figure", "calibration"),
-            " compares outcomes with predictions, in bands of rows with similar predictions. ",
-        ]
-    pooled = "The held-out predictions are pooled, so they come from each outer fold’s own fit."
+    shown = [ref("figure", figure.name) for figure in figures]
+    text: Text = [
+        [shown[0], [" to ", shown[-1]] if shown[1:] else ""] if shown else "",
+        f" compare{'s' * (len(shown) == 1)} predictions with outcomes. " * bool(shown),
+        "A band holds rows with similar predictions. " * bool(found.bands),
+        "All held-out predictions are pooled here, each from its own outer fold’s fit.",
+    ]
     return [
         Heading("Calibration and discrimination" if found.roc else "Predictions against outcomes"),
-        Paragraph([text, pooled]),
+        Paragraph(text),
         *in_pairs(figures),
         *tables,
         *_plotted_values(found),

@@ -11,6 +11,8 @@ from nestreport.report.source import Source
 from nestreport.report.table import Column, Table, counts, intervals, labels, numbers
 from nestreport.report.text import Text, capital, clip, prose, ref
 
+MOST_PERIODS = 12
+
 
 def section(source: Source) -> list[Block]:
     blocks = [*_groups(source), *_periods(source), *_subgroups(source)]
@@ -107,8 +109,10 @@ def _periods(source: Source) -> list[Block]:
         text += [spread, " (", ref("figure", "by_period"), "). "]
     if found.by_period:
         caption = f"Out-of-time results by period. The loss is the {label}." * (asked and forward)
+        columns, latest = _columns(record, "period", found.by_period), range(len(found.by_period))
+        note = "Those shown are the latest." * (len(latest) > MOST_PERIODS)
         blocks.append(
-            Table("by_period", caption, _columns(record, "period", found.by_period), "", 24)
+            Table("by_period", caption, columns, note, MOST_PERIODS, picked=latest[-MOST_PERIODS:])
         )
     if len(found.by_step) > 1:
         caption = f"Results by number of periods ahead of the origin. The loss is the {label}."

@@ -1,5 +1,7 @@
 """Section 5: the estimates and their comparisons."""
 
+from functools import partial
+
 from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.rounding import Rounding, stated
 from nestreport.record.schema import Record
@@ -25,17 +27,19 @@ def section(source: Source) -> list[Block]:
     what = (
         "the whole procedure of choosing and refitting" if words.is_tuned(record) else "the model"
     )
+    folds = _folds(record)
     opening: Text = [
         f"The {words.loss_label(record)} was {stated(record.estimate)}. It describes {what} when "
         f"trained on {trained} rows, and comes from outer test rows alone, as does every result "
         "in this section. ",
         ref("table", "measures"),
-        " gives each measure.",
+        " gives each measure",
+        [", and ", ref("figure", "folds"), " each fold’s loss."] if folds else ".",
     ]
     return [
         Paragraph(opening),
         _measures(record),
-        *_folds(record),
+        *folds,
         *acceptance(source),
         *_models(record),
         *diagnostics(record),
@@ -105,6 +109,7 @@ def _models(record: Record) -> list[Block]:
         f"each model, tuned within its own grid, and the benchmarks. {SECOND_SELECTION}"
         if several
         else "the benchmarks.",
+        [" ", ref("table", "comparisons"), " tests the differences."] if record.comparisons else "",
     ]
     table = Table("models", caption, columns, prose(sentences(*failed[:5])), 25)
     return [Heading("Models and benchmarks"), Paragraph(text), table, *_comparisons(record)]
@@ -115,14 +120,15 @@ def _comparisons(record: Record) -> list[Block]:
     if not found:
         return []
     differences = [Interval(value=c.difference, lower=c.lower, upper=c.upper) for c in found]
+    p_value = partial(words.p_value, alpha=1 - record.estimate.confidence)
     pairs = (f"{clip(one.first, 30)} − {clip(one.second, 30)}" for one in found)
     columns = [
         labels("first", None, (one.first for one in found)),
         labels("second", None, (one.second for one in found)),
         labels(None, "Comparison", pairs, 70),
         *intervals("difference", "Difference", differences, record.estimate.confidence),
-        Column("p_value", "p", [one.p_value for one in found], words.p_value, numeric=True),
-        Column("p_holm", "Holm’s p", [one.p_holm for one in found], words.p_value, numeric=True),
+        Column("p_value", "p", [one.p_value for one in found], p_value, numeric=True),
+        Column("p_holm", "Holm’s p", [one.p_holm for one in found], p_value, numeric=True),
         labels("verdict", "The first is", (one.verdict for one in found)),
     ]
     note = (

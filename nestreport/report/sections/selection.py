@@ -2,14 +2,16 @@
 
 from nestreport.errors import counted
 from nestreport.record.public import SMALLEST
+from nestreport.record.rounding import Rounding
 from nestreport.record.schema import Record
 from nestreport.report import words
 from nestreport.report.blocks import Block, Figure, Paragraph
-from nestreport.report.sections.design import MOST_FOLDS, fold_columns
+from nestreport.report.sections.design import fold_columns
 from nestreport.report.source import Source
-from nestreport.report.table import Column, Table, counts, labels, numbers
+from nestreport.report.table import Column, Table, counts, evenly, labels, numbers
 from nestreport.report.text import Text, ref, strong
 
+MOST_FOLDS = 30
 MOST_PANELS = 6
 
 
@@ -25,10 +27,10 @@ def section(source: Source) -> list[Block]:
     winners.sort(key=lambda pair: -pair[1])
     (first, wins), folds = winners[0], len(record.outer_folds)
     opening = (
-        f"Every outer fold chose {words.candidate(first)} ("
+        f"Every outer fold chose {words.candidate(first)}. "
         if len(winners) == 1
         else f"The {counted(folds, 'outer fold')} chose {len(winners):,} different candidates; "
-        f"none won more often than {words.candidate(first)}, with {wins:,} ("
+        f"none was chosen more often than {words.candidate(first)}, which won {wins:,}. "
     )
     columns = [
         labels("model", "Model", (one.model for one, _ in winners), 40),
@@ -42,7 +44,9 @@ def section(source: Source) -> list[Block]:
         "that variation."
     )
     return [
-        Paragraph([opening, ref("table", "folds"), ").", varied * (len(winners) > 1)]),
+        Paragraph(
+            [opening, ref("table", "folds"), " lists the choices.", varied * (len(winners) > 1)]
+        ),
         _folds(source),
         Table("wins", "How often each candidate was chosen." * many, columns, most=10),
         Paragraph(_tuned_score(record)),
@@ -66,13 +70,17 @@ def _folds(source: Source) -> Table:
     if folds != source.complete.outer_folds:
         note += f"Losses that rest on, or reveal, fewer than {SMALLEST} rows are withheld."
     caption = f"Each outer fold’s {'choice and its ' * tuned}{words.loss_label(record)}."
-    return Table("folds", caption, columns, note, MOST_FOLDS)
+    return Table("folds", caption, columns, note, MOST_FOLDS, picked=evenly(len(folds), MOST_FOLDS))
 
 
 def _tuned_score(record: Record) -> Text:
     show, gap = words.loss_rounding(record), record.tuned_gap
     side = "better" if (gap or 0) >= 0 else "worse"
-    compared = "" if gap is None else f", {show(abs(gap))} {side} than the nested estimate"
+    compared = (
+        ""
+        if gap is None
+        else f", {Rounding.of([gap], 2)(abs(gap))} {side} than the nested estimate"
+    )
     return [
         ref("figure", "tuning"),
         f" shows the final search, which chose {words.candidate(record.final)}. ",

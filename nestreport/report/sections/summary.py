@@ -28,11 +28,16 @@ def section(source: Source) -> list[Block]:
         f" for {clip(record.protocol.generalises_to, 120)}. It rests on "
         f"{words.design_name(record)} of {words.sample(record, named=False)}.",
     ]
-    verdicts = [one.sentence for one in words.against_benchmarks(record)[:1]]
     return [
         Paragraph(opening),
         _headline(record),
-        Paragraph([prose(sentences(*verdicts, *_caveats(record)), 600), " ", _warnings(record)]),
+        Paragraph(
+            [
+                prose(sentences(words.against_benchmark(record), *_caveats(record)), 900),
+                " ",
+                _warnings(record),
+            ]
+        ),
         _protocol(record),
         splits_figure(record),
     ]
@@ -40,13 +45,8 @@ def section(source: Source) -> list[Block]:
 
 def _headline(record: Record) -> Headline:
     labels = [f"{capital(words.loss_label(record))} ({words.direction(record)})"]
-    labels += [f"Benchmark: {_benchmark(record, name)}" for name in record.benchmarks]
+    labels += [f"Benchmark: {words.benchmark_name(record, name)}" for name in record.benchmarks]
     return Headline(list(zip(labels, headline(record)[1:], strict=False)))
-
-
-def _benchmark(record: Record, name: str) -> str:
-    automatic = name in ("no_predictors", "last_value")
-    return words.model_phrase(record, name) if automatic else clip(name, 40)
 
 
 def _caveats(record: Record) -> list[str]:

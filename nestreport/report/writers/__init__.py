@@ -1,6 +1,9 @@
 """Thin writers: each turns the same document into one format."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from nestreport.errors import ReportError, listing
@@ -13,6 +16,19 @@ from nestreport.report.writers.pdf import pdf
 SUFFIXES = (".html", ".pdf", ".docx", ".tex")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Layout makes many objects and frees few, so collecting garbage costs a fifth of the time."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+@_collector_paused()
 def write(report: Report, source: Source, paths: list[Path]) -> None:
     for path in paths:
         if path.suffix.lower() not in SUFFIXES:
