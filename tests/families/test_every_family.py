@@ -30,10 +30,10 @@ def predicted(result):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_units_of_weights_and_columns_change_nothing(family):
-    plain = study(family, weights="w")
+    plain = study(family, "x + z", weights="w")
     scaled = DATA.assign(w=DATA.w * 1e6, x=DATA.x * 1e-7, z=DATA.z * 1e3 + 1e12)
-    other = study(family, data=scaled, weights="w")
-    np.testing.assert_allclose(predicted(other), predicted(plain), rtol=1e-6, atol=1e-15)
+    other = study(family, "x + z", scaled, weights="w")
+    np.testing.assert_allclose(predicted(other), predicted(plain), rtol=1e-6)
     assert other.estimate.value == pytest.approx(plain.estimate.value)
     assert plain.estimate.lower < plain.estimate.value < plain.estimate.upper
 
