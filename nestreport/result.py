@@ -1,6 +1,8 @@
 """What a user gets back."""
 
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -20,12 +22,17 @@ from nestreport.inference.tables import from_tables, prediction_columns
 from nestreport.metrics.catalogue import measures_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
-from nestreport.record.folder import load_run, save_run
+from nestreport.record.evidence import Assessment
+from nestreport.record.files import damaged, validated
+from nestreport.record.folder import Destination, add_assessment
+from nestreport.record.loading import MODEL, load_run
 from nestreport.record.model import StoredModel
 from nestreport.record.results import Estimate
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record, Run
 from nestreport.spec.study import StudySpec
+from nestreport.verify.assess import assess
+from nestreport.verify.recorded import recorded_study, refit_final
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,8 +52,11 @@ class Result:
     [101.0]
     """
 
-    def __init__(self, source: Evaluation | Run) -> None:
-        self._source = source
+    def __init__(
+        self, source: Evaluation | Run, *, data: Any = None, code: StudySpec | None = None
+    ) -> None:
+        self._source, self._data, self._code = source, data, code
+        self._folder: Path | None = None  # where it was last saved, or loaded from
 
     @cached_property
     def _run(self) -> Run:
@@ -59,8 +69,9 @@ class Result:
 
     @cached_property
     def _study(self) -> StudySpec:
-        study = self._found.study
-        return study if isinstance(study, StudySpec) else StudySpec.from_mapping(study)
+        if isinstance(self._source, Evaluation):
+            return self._source.study
+        return recorded_study(self.record, self._code)
 
     @cached_property
     def _outer(self) -> OuterPredictions:
@@ -145,28 +156,48 @@ class Result:
 
     @cached_property
     def _predictor(self) -> Predictor:
-        if isinstance(self._source, Run):
-            return Predictor(self._study, StoredModel.model_validate(self._source.model))
-        return Predictor(
-            self._study,
-            StoredModel.model_validate(model_state(self._source)),
-            self._source.final.fit,
-        )
+        source = self._source
+        if isinstance(source, Evaluation):
+            stored = StoredModel.model_validate(model_state(source))
+            return Predictor(self._study, stored, source.final.fit)
+        stored = validated(StoredModel, source.model, MODEL)
+        if stored.model != source.record.final.model:
+            raise damaged(MODEL, "it is not the record's final model")
+        if stored.fit is not None or self._data is None:
+            return Predictor(self._study, stored)
+        return Predictor(self._study, stored, refit_final(source, self._data, self._code))
 
-    def predict(self, new_data: Any, *, history: Any = None) -> Floats | pd.DataFrame:
+    def predict(
+        self, new_data: Any, *, history: Any = None, read: Mapping[str, Any] | None = None
+    ) -> Floats | pd.DataFrame:
         """The final model's predictions, on the response's scale, in the order of the rows.
 
         Classes come as a DataFrame of probabilities. A model with lags looks for earlier rows
-        in `history` and in `new_data`.
+        in `history` and in `new_data`. `read` holds `[read]` options, if these files need any.
         """
-        predictor = self._predictor
-        predicted = predictor.predict(
-            predictor.read(new_data), None if history is None else predictor.read(history)
-        )
+        predictor = replace(self._predictor, options=dict(read or {}))
+        past = None if history is None else predictor.read(history).table
+        predicted = predictor.predict(predictor.read(new_data).table, past)
         if classes := classes_of(self._study):
             index = new_data.index if isinstance(new_data, pd.DataFrame) else None
             return pd.DataFrame(prediction_columns(predicted, classes), index=index)
         return predicted
+
+    def assess(
+        self, test_data: Any, *, history: Any = None, read: Mapping[str, Any] | None = None
+    ) -> Assessment:
+        """Score the final model on a reserved or external test set: `.metrics` and `.warnings`.
+
+        Every assessment is counted in later reports, and filed in the run folder if there is one.
+        """
+        predictor = replace(self._predictor, options=dict(read or {}))
+        assessment = assess(self._run, predictor, test_data, history)
+        if self._folder:
+            add_assessment(assessment, self._folder)
+        self._run.assessments.append(assessment)
+        for text in assessment.warnings:
+            warnings.warn(text, stacklevel=2)
+        return assessment
 
     def methods(self) -> "Methods":
         """The methods paragraph: text, with `.results`, `.references` and `.bibtex`."""
@@ -204,7 +235,13 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder, which `load` opens without the data."""
-        save_run(self._run, Path(folder), overwrite=overwrite)
+        destination = Destination(Path(folder), overwrite)
+        with destination.claim([self.record.run_id]):
+            self._save(destination)
+
+    def _save(self, claimed: Destination) -> None:
+        claimed.save(self._run)
+        self._folder = claimed.path.absolute()
 
     def _facts(self) -> dict[str, str]:
         record = self.record
@@ -254,6 +291,14 @@ def _estimates(estimates: Mapping[str, Estimate], key: str) -> pd.DataFrame:
     return table.astype(dict.fromkeys(numbers, float))
 
 
-def load(folder: str | PathLike[str]) -> Result:
-    """Open a run folder. It runs no code, and needs no data."""
-    return Result(load_run(Path(folder)))
+def load(
+    folder: str | PathLike[str], *, data: Any = None, study: StudySpec | None = None
+) -> Result:
+    """Open a run folder. It runs no code, and needs no data.
+
+    Only to predict may it need more: the development `data`, if the final model is a scikit-learn
+    estimator, which is fitted again; and the author's `study`, if that holds their own code.
+    """
+    result = Result(load_run(Path(folder)), data=data, code=study)
+    result._folder = Path(folder).absolute()
+    return result

@@ -1,6 +1,7 @@
 """What a user declares."""
 
-import tomllib
+from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -8,15 +9,21 @@ from typing import Any, Self
 from pydantic import field_validator
 
 from nestreport.errors import StudyError
+from nestreport.evaluation.checkpoints import checkpoints
 from nestreport.evaluation.outline import Outline
 from nestreport.evaluation.plan import Plan, make_plan
 from nestreport.evaluation.prepare import prepare, read_data
 from nestreport.evaluation.progress import progress_bar
+from nestreport.evaluation.recording import possible_run_ids
 from nestreport.evaluation.run import evaluate
+from nestreport.record.evidence import Audit
+from nestreport.record.folder import Destination
 from nestreport.result import Result
-from nestreport.spec import limits
 from nestreport.spec.study import StudySpec
+from nestreport.spec.toml import read_toml
 from nestreport.splits.catalogue import scheme_for
+from nestreport.verify.audit import FOLDS, audit_plan
+from nestreport.verify.lock import Lock
 
 
 class Study(StudySpec):
@@ -40,36 +47,58 @@ class Study(StudySpec):
     def from_toml(cls, path: str | PathLike[str]) -> Self:
         """Read a study file. Its `data` is a path relative to the file."""
         path = Path(path)
-        try:
-            if path.stat().st_size > limits.STUDY_BYTES:
-                raise StudyError(
-                    f"{path} is past the limit of {limits.STUDY_BYTES:,} bytes for a study file. Is"
-                    " it the data?"
-                )
-            keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise StudyError(f"Cannot read the study file {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError) as error:
-            raise StudyError(
-                f"{path} is not valid TOML: {error}. Text needs straight quotes."
-            ) from None
+        keys = read_toml(path)
         if isinstance(keys.get("data"), str):
             keys["data"] = str(path.parent / keys["data"])
-        return cls.from_mapping(keys)
+        study = cls.from_mapping(keys)
+        vars(study)["_file"] = path.absolute()  # no key: copies keep it, and equality ignores it
+        return study
 
     def plan(self, data: Any = None) -> Outline:
         """Make and check every split, and count the fits, without fitting anything."""
         return Outline(self._plan(data))
 
-    def run(self, data: Any = None, *, jobs: int | None = None) -> Result:
+    def run(
+        self,
+        data: Any = None,
+        *,
+        jobs: int | None = None,
+        out: str | PathLike[str] | None = None,
+        overwrite: bool = False,
+        audit: bool = False,
+    ) -> Result:
         """Run the study on a DataFrame or a file, which is never modified.
 
         `jobs` is the number of processes, or −1 for one a core. By default it is 1, unless
         `joblib.parallel_config` says otherwise. No result depends on it.
+
+        With `out`, the run is saved in that folder, and the same call resumes it if it is stopped.
+        With `audit`, the outcome of `Study.audit` goes into the record.
         """
-        plan = self._plan(data)
-        with progress_bar() as progress:
-            return Result(evaluate(plan, jobs, progress=progress))
+        plan, lock = self._plan(data), self._lock()
+        destination = None if out is None else Destination(Path(out), overwrite)
+        with destination.claim(possible_run_ids(plan)) if destination else nullcontext():
+            status = lock.status(plan) if lock else None
+            audited = audit_plan(plan, jobs) if audit else None
+            with checkpoints(plan, destination) as saved, progress_bar() as progress:
+                evaluation = evaluate(plan, jobs, saved, progress)
+            result = Result(replace(evaluation, audit=audited, lock=status))
+            if destination:
+                result._save(destination)
+        if lock:
+            lock.add_to_log(result.record)
+        return result
+
+    def audit(self, data: Any = None, *, folds: int = FOLDS, jobs: int | None = None) -> Audit:
+        """Look for leakage in so many outer folds: `.passed`, `.findings` and `.blind_spots`."""
+        if folds < 1:
+            raise StudyError(f"An audit needs at least one fold, not {folds}.")
+        return audit_plan(self._plan(data), jobs, folds)
+
+    def _lock(self) -> Lock | None:
+        """The lock beside the study's file, if it came from one and that is locked."""
+        file = vars(self).get("_file")
+        return Lock(file) if file and Lock(file).path.exists() else None
 
     def _plan(self, data: Any) -> Plan:
         if data is None and self.data is None:

@@ -51,13 +51,17 @@ def _encode(labels: Sequence[str]) -> bytes:
 
 
 def _hash_numbers(values: Floats, prefix: bytes = b"") -> str:
+    return sha256(prefix + rounded(values).astype(_PORTABLE, copy=False).tobytes()).hexdigest()
+
+
+def rounded(values: Floats) -> Floats:
+    """The values as they are hashed."""
     if np.vdot(values, values) < _WHOLE**2:  # in one call: none is missing or large
-        rounded = _round(values)
-    else:
-        small = np.abs(values) < _WHOLE
-        rounded = np.where(small, _round(np.where(small, values, 0)), np.rint(values))
-        rounded[np.isnan(values)] = np.nan  # NaNs differ in their bits
-    return sha256(prefix + rounded.astype(_PORTABLE, copy=False).tobytes()).hexdigest()
+        return _round(values)
+    small = np.abs(values) < _WHOLE
+    found = np.where(small, _round(np.where(small, values, 0)), np.rint(values))
+    found[np.isnan(values)] = np.nan  # NaNs differ in their bits
+    return found
 
 
 def _round(values: Floats) -> Floats:

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from nestreport.data import Wanted, read_table
+from nestreport.data import Reading, Wanted, read_table
 from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
 from nestreport.evaluation.outcome import classes_of, code_outcome
@@ -56,25 +56,26 @@ class Predictor:
     study: StudySpec
     stored: StoredModel
     live_fit: Fit | None = None  # needed only by a fit with no plain form
+    options: dict[str, Any] = field(default_factory=dict)  # `[read]` keys for the new files
 
     @cached_property
     def learner(self) -> Learner[Any]:
         return learner_for(self.study.models[self.stored.model], self.study)
 
-    def read(self, source: Any, also: Sequence[str] = ()) -> Table:
+    def read(self, source: Any, also: Sequence[str] = (), labels: Sequence[str] = ()) -> Reading:
         """Read new data as the development data were: a label stays one if it looks numeric."""
         study, kinds = self.study, self.stored.kinds
-        labels = {
-            name: "label" for name, kind in kinds.items() if kind == "label" and name != study.time
-        }
+        labels = [*labels, *(name for name, kind in kinds.items() if kind == "label")]
+        types = {name: "label" for name in labels if name != study.time} | study.read.types
         # Where the header or the sheet was belongs to the old file; what cells mean carries over.
         options = ReadOptions.from_mapping(
-            {"types": labels | study.read.types}
-            | {key: getattr(study.read, key) for key in ("missing", "dates", "decimal", "case")}
+            {key: getattr(study.read, key) for key in ("missing", "dates", "decimal", "case")}
+            | self.options
+            | {"types": types | self.options.get("types", {})}
         )
         groups = [study.group] if study.group else []
-        time = study.time if study.time in kinds else None
-        return read_table(source, options, Wanted([*kinds, *also], False, groups, time)).table
+        time = study.time if study.time in [*kinds, *also] else None
+        return read_table(source, options, Wanted([*kinds, *also], False, groups, time))
 
     def predict(self, new: Table, history: Table | None = None) -> Floats:
         """NaN, with a warning, for a row that the study itself would have excluded."""
@@ -121,7 +122,8 @@ class Predictor:
         if self.live_fit is None:
             raise RecordError(
                 f"The final model, `{self.stored.model}`, is not stored, since that would take a "
-                "pickle. Give the development data (`data=` or --data), and it is fitted again."
+                "pickle. Give the development data, with --data or `load(folder, data=...)`, and "
+                "it is fitted again."
             )
         return self.live_fit
 
@@ -157,12 +159,14 @@ class Predictor:
         sources = np.ones(table.n_rows, dtype=bool)
         sources[: new.n_rows] = ~np.isin(keys[: new.n_rows], keys[new.n_rows :])
         observed = np.full(table.n_rows, np.nan)
+        response = response_of(study)
         if self.learner.uses_history and history:
-            _require(history, response_of(study).columns, "history")
+            _require(history, response.columns, "history")
+        if self.learner.uses_history and not np.isnan(table[response.columns[0]].values).all():
             unweighted = study.model_copy(update={"weights": None})
-            observed[new.n_rows :] = code_outcome(
-                unweighted, response_of(study), history
-            ).values.observed
+            observed = code_outcome(unweighted, response, table).values.observed.copy()
+            # With `lead`, a new row's response is known by the time later ones are predicted.
+            observed[: new.n_rows][~sources[: new.n_rows] | (not study.lead)] = np.nan
         origin = int(periods.codes[new.n_rows :].max()) if history else last_developed
         outcomes = Outcomes(observed, np.ones(table.n_rows))
         return Sample(with_lags(table, layout, lags, sources), outcomes, layout, None), origin

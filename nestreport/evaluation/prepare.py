@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nestreport.data import Reading, Wanted, read_table
-from nestreport.data.table import Rows
+from nestreport.data.table import Rows, Table
 from nestreport.errors import StudyError, listing
 from nestreport.evaluation.outcome import WITH_CLASSES, code_outcome
 from nestreport.evaluation.rows import RowFlow, choose_rows
@@ -20,7 +20,7 @@ from nestreport.evaluation.sample import (
     require_columns,
     with_lags,
 )
-from nestreport.formula import Lag, Response, parse
+from nestreport.formula import Formula, Lag, Response, parse
 from nestreport.metrics.catalogue import DEFAULTS, measures_of
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
@@ -53,6 +53,12 @@ class Problem:
     def loss(self) -> Measure:
         return next(iter(self.measures.values()))
 
+    @property
+    def dot(self) -> list[str]:
+        """What `.` stands for, if a formula has one."""
+        used = any(formula.has_dot for formula in _formulas(self.study))
+        return _dot(self.study, self.response, self.reading.table) if used else []
+
     @cached_property
     def rows(self) -> Rows:
         return self.flow.used.nonzero()[0]
@@ -79,20 +85,27 @@ def lags_of(models: Iterable[Model]) -> list[Lag]:
     )
 
 
-def read_data(study: StudySpec, source: Any) -> Reading:
-    specs = [*study.models.values(), *study.benchmarks.values()]
-    formulas = [
-        parse(text)
-        for text in {study.formula: 0, **{spec.formula: 0 for spec in specs if spec.formula}}
-    ]
+def _formulas(study: StudySpec) -> list[Formula]:
+    own = [spec.formula for spec in [*study.models.values(), *study.benchmarks.values()]]
+    return [parse(text) for text in dict.fromkeys([study.formula, *own]) if text]
+
+
+def _dot(study: StudySpec, response: Response, table: Table) -> list[str]:
+    reserved = {*response.columns, *study.roles.values()}
+    return [name for name in table if name not in reserved]
+
+
+def read_data(study: StudySpec, source: Any, dot: list[str] | None = None) -> Reading:
+    """Give `dot` if it is already known which columns `.` stands for."""
+    specs, formulas = [*study.models.values(), *study.benchmarks.values()], _formulas(study)
     roles = study.roles
     names = [name for formula in formulas for name in formula.mentioned]
     # A placeholder may stand for a column.
     axes = [axis for spec in specs for axis in spec.grid.values() if isinstance(axis, list)]
     names += [value for axis in axes for value in axis if isinstance(value, str)]
     wanted = Wanted(
-        names=[*names, *roles.values(), *study.subgroups],
-        everything=any(formula.has_dot for formula in formulas),
+        names=[*names, *roles.values(), *study.subgroups, *(dot or [])],
+        everything=dot is None and any(formula.has_dot for formula in formulas),
         identifiers=[
             roles[key] for key in ("group", "outer.column", "inner.column") if key in roles
         ],
@@ -115,8 +128,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     )
     study, outcomes = code_outcome(study, response, table)
 
-    reserved = {*response.columns, *study.roles.values()}
-    dot = [name for name in table if name not in reserved]
+    dot = _dot(study, response, table)
     models = [build_model(name, spec, study, table, dot) for name, spec in study.models.items()]
     if (count := sum(len(model.candidates) for model in models)) > limits.CANDIDATES:
         raise StudyError(

@@ -10,6 +10,7 @@ import numpy as np
 
 from nestreport import __version__
 from nestreport.evaluation import ledger, summaries, wording
+from nestreport.evaluation.development import development_table
 from nestreport.evaluation.diagram import diagram
 from nestreport.evaluation.outcome import classes_of
 from nestreport.evaluation.parallel import one_blas_thread
@@ -23,6 +24,7 @@ from nestreport.inference.tables import to_tables
 from nestreport.record.base import PROCEDURE
 from nestreport.record.descriptions import DataInfo, MeasureInfo, RowCounts
 from nestreport.record.diagnostics import Diagnostics
+from nestreport.record.files import digest
 from nestreport.record.results import (
     Candidate,
     CandidateScores,
@@ -47,11 +49,21 @@ def study_keys(study: StudySpec) -> dict[str, Any]:
     }
 
 
-def run_id(study: StudySpec, data: DataInfo) -> str:
-    keys = {key: value for key, value in study_keys(study).items() if key not in PRESENTATION}
+def settings(keys: dict[str, Any]) -> dict[str, Any]:
+    """Those of a study's keys that can change a number."""
     # The order of models and of axes decides ties, so it counts too.
-    order = [[name, *spec.grid] for name, spec in study.models.items()]
-    return summaries.digest([keys, order, data.fingerprint])[:12]
+    order = [[name, *spec.get("grid", ())] for name, spec in keys.get("models", {}).items()]
+    return {key: value for key, value in keys.items() if key not in PRESENTATION} | {"order": order}
+
+
+def run_id(keys: dict[str, Any], data: DataInfo) -> str:
+    return digest([settings(keys), data.fingerprint])[:12]
+
+
+def possible_run_ids(plan: Plan) -> list[str]:
+    """Before fitting it is not known whether a benchmark on trial will be kept."""
+    data = summaries.data_info(plan.problem)
+    return [run_id(study_keys(study), data) for study in (plan.study, plan.with_trial_kept)]
 
 
 def record_run(evaluation: Evaluation) -> Run:
@@ -60,15 +72,16 @@ def record_run(evaluation: Evaluation) -> Run:
         tables |= ledger.split_tables(evaluation.plan) | ledger.score_tables(
             evaluation.plan, evaluation.loops
         )
-        model = model_state(evaluation)
+        model, data = model_state(evaluation), summaries.data_info(evaluation.plan.problem)
+        tables["development"] = development_table(evaluation.plan, data, model["kinds"])
         hashes = {name: table_hash(table) for name, table in tables.items()}
-        hashes |= {"rows": table_hash(tables["blocks"][["row"]]), "model": summaries.digest(model)}
-        return Run(_record(evaluation, hashes), tables, model)
+        hashes |= {"rows": table_hash(tables["blocks"][["row"]]), "model": digest(model)}
+        return Run(_record(evaluation, data, hashes), tables, model)
 
 
-def _record(evaluation: Evaluation, hashes: dict[str, str]) -> Record:
+def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> Record:
     plan, problem, study = evaluation.plan, evaluation.plan.problem, evaluation.study
-    data, final = summaries.data_info(problem), _final_model(evaluation)
+    final = _final_model(evaluation)
     models = [
         *problem.models,
         *(one for one in plan.benchmarks if one.name in evaluation.benchmarks),
@@ -83,7 +96,7 @@ def _record(evaluation: Evaluation, hashes: dict[str, str]) -> Record:
         None if final.inner_score is None else (evaluation.estimate.value or 0) - final.inner_score
     )
     return Record(
-        run_id=run_id(study, data),
+        run_id=run_id(study_keys(study), data),
         study=study_keys(study),
         custom_code=wording.custom_code(plan),
         versions=versions(evaluation.plan),
@@ -127,18 +140,16 @@ def _record(evaluation: Evaluation, hashes: dict[str, str]) -> Record:
         diagnostics=_diagnostics(evaluation),
         checks=evaluation.checks,
         hashes=hashes,
+        audit=evaluation.audit,
+        lock=evaluation.lock,
     )
 
 
-def versions(plan: Plan) -> dict[str, str]:
+def versions(plan: Plan | None = None) -> dict[str, str]:
+    """Of what every run uses, and of what this plan's models use."""
+    models = [*plan.problem.models, *plan.benchmarks] if plan else []
     libraries = ["numpy", "scipy", "pandas", "patsy"]
-    libraries += sorted(
-        {
-            name
-            for model in [*plan.problem.models, *plan.benchmarks]
-            for name in model.learner.libraries
-        }
-    )
+    libraries += sorted({name for model in models for name in model.learner.libraries})
     ours = {"nestreport": __version__, "python": platform.python_version()}
     return ours | {name: version(name) for name in libraries}
 

@@ -23,6 +23,7 @@ from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Fit
 from nestreport.models.model import Candidate, Model
 from nestreport.record.base import PROCEDURE
+from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import Check, Comparison, Estimate, FitProblem
 from nestreport.spec.study import Aggregation, StudySpec
 from nestreport.splits.layout import Coded
@@ -50,6 +51,8 @@ class Evaluation:
     benchmarks: dict[str, Estimate]
     comparisons: list[Comparison]
     checks: list[Check]
+    audit: Audit | None = None
+    lock: LockStatus | None = None
 
     @property
     def estimate(self) -> Estimate:

@@ -1,8 +1,5 @@
 """What the data hold: the columns used, and the contents of any set of rows."""
 
-import json
-from hashlib import sha256
-
 import numpy as np
 
 from nestreport.data import coding, fingerprint
@@ -13,6 +10,7 @@ from nestreport.evaluation.prepare import Problem, columns_of, lags_of
 from nestreport.inference.stability import stability_index
 from nestreport.record.descriptions import Characteristic, DataInfo
 from nestreport.record.diagnostics import Shift
+from nestreport.record.files import digest
 from nestreport.record.results import Extent
 from nestreport.splits.rows import Split
 
@@ -32,10 +30,6 @@ def column_roles(problem: Problem) -> dict[str, str]:
     return {name: first_role[name] for name, _ in pairs}
 
 
-def digest(value: object) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
 def data_info(problem: Problem) -> DataInfo:
     reading = problem.reading
     columns = {name: fingerprint(reading.table[name]) for name in column_roles(problem)}
@@ -45,6 +39,7 @@ def data_info(problem: Problem) -> DataInfo:
         columns=columns,
         coding={name: coding(reading.table[name]) for name in columns},
         fingerprint=digest(columns),
+        dot=problem.dot,
     )
 
 

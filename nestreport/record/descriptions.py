@@ -102,6 +102,7 @@ class DataInfo(Part):
     columns: dict[str, str]  # name → SHA-256 of its values
     coding: dict[str, str]  # name → its kind, and any order given to its labels
     fingerprint: str
+    dot: list[str] = []  # the columns that a formula's `.` stood for, in order
 
 
 class RowCounts(Part):

@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from nestreport.errors import counted
 from nestreport.record.base import Part
+from nestreport.record.display import facts_text
 from nestreport.record.results import Estimate
+from nestreport.record.rounding import stated
 
 
 class Audit(Part):
@@ -11,12 +14,23 @@ class Audit(Part):
     findings: list[str]  # a sentence for each test made
     blind_spots: str
 
+    def __str__(self) -> str:
+        verdict = "found no leakage" if self.passed else "FAILED"
+        numbered = {f"  {k}": finding for k, finding in enumerate(self.findings, 1)}
+        return facts_text({"Audit": verdict, **numbered, "Limits": self.blind_spots})
+
 
 class LockStatus(Part):
     fingerprint: str
     written: str  # by the author's own clock
     departures: list[str]  # empty if the study ran as locked
     earlier_runs: int  # on these data, since the lock
+
+    def __str__(self) -> str:
+        verdict = counted(len(self.departures), "departure") if self.departures else "as locked"
+        earlier = f"{counted(self.earlier_runs, 'earlier run')} on these data"
+        numbered = {f"  {k}": departure for k, departure in enumerate(self.departures, 1)}
+        return facts_text({"Lock": f"{verdict}; {earlier}", **numbered})
 
 
 class Assessment(Part):
@@ -30,3 +44,11 @@ class Assessment(Part):
     rows_scored: int
     metrics: dict[str, Estimate]
     warnings: list[str]
+
+    def __str__(self) -> str:
+        rows = f"{self.rows_scored:,} scored of {self.rows_read:,} read from {self.source}"
+        scores = {
+            name: stated(one) + f" (no interval: {one.reason})" * (one.lower is None)
+            for name, one in self.metrics.items()
+        }
+        return facts_text({"Rows": rows, **scores})

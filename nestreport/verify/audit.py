@@ -1,0 +1,173 @@
+"""Evidence that held-out rows touch nothing: change them, and see whether anything moves."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nestreport.data.table import Floats, Rows
+from nestreport.errors import FitError, counted, listing
+from nestreport.evaluation.loops import Loops, describe_fold, run_loops
+from nestreport.evaluation.parallel import one_blas_thread
+from nestreport.evaluation.plan import Plan
+from nestreport.evaluation.tasks import Task, perform
+from nestreport.record.evidence import Audit
+from nestreport.splits.rows import Partition, Split
+from nestreport.splits.stream import Stream
+from nestreport.verify.scramble import Scrambler
+from nestreport.verify.timing import check_lags
+
+FOLDS = 3  # sampled, unless the user asks for more
+ROUNDING = 1e-10  # relative; threads in an estimator can add in any order
+BLIND_SPOTS = (
+    "The audit cannot see into columns computed before the study, whether from the whole table, "
+    "from the outcome or from the future. Nor can it see related rows that `group` or `time` does "
+    "not declare, code that keeps its own copy of the data, or a leak confined to other folds."
+)
+NO_ROWS = np.array([], dtype=np.intp)
+
+
+def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit:
+    count = len(plan.splits)
+    sampled = np.unique(np.linspace(count - 1, 0, min(folds, count)).round().astype(int)).tolist()
+    with one_blas_thread(), np.errstate(all="ignore"):
+        audits = (_FoldAudit(_one_fold(plan, at), jobs) for at in sampled)
+        faults = [fault for audit in audits if (fault := audit.fault())]
+    lags_sound, on_lags = check_lags(plan)
+    still = "no inner score, no choice and no" if plan.searches else "no"
+    findings = faults or [
+        f"In {len(sampled)} of {counted(count, 'outer fold')}, the held-out responses were "
+        f"scrambled, with the predictors of each half of the held-out rows in turn: {still} "
+        "prediction for an untouched row moved, for any model.",
+        "Fitting each model to the held-out rows first changed none of its later predictions, so "
+        "none was seen to remember earlier fits.",
+    ]
+    return Audit(
+        passed=not faults and lags_sound,
+        findings=[*findings, *filter(None, [on_lags])],
+        blind_spots=BLIND_SPOTS,
+    )
+
+
+def _one_fold(plan: Plan, at: int) -> Plan:
+    return replace(plan, splits=[plan.splits[at]], searches=plan.searches[at : at + 1])
+
+
+def _moved(before: Floats | None, after: Floats | None) -> bool:
+    before, after = np.asarray(before), np.asarray(after)
+    scale = np.abs(before[np.isfinite(before)]).max(initial=0)
+    return not np.allclose(before, after, rtol=0, atol=ROUNDING * scale, equal_nan=True)
+
+
+@dataclass(frozen=True)
+class _Change:
+    """Rows whose responses and whose predictors change, and the last period that cannot know."""
+
+    responses: Rows
+    predictors: Rows
+    last_period: int | None = None
+
+
+@dataclass(frozen=True)
+class _FoldAudit:
+    plan: Plan  # of one outer fold
+    jobs: int | None
+
+    @property
+    def split(self) -> Split:
+        return self.plan.splits[0]
+
+    @cached_property
+    def test(self) -> Rows:
+        return self.split.test.rows()
+
+    @cached_property
+    def baseline(self) -> Loops:
+        return run_loops(self.plan, self.jobs)
+
+    @cached_property
+    def scrambler(self) -> Scrambler:
+        name = f"audit {self.split.repeat}.{self.split.fold}"
+        stream = Stream(str(self.plan.study.seed)).child(name)
+        return Scrambler(self.plan, self.split.train.rows(), stream)
+
+    def fault(self) -> str | None:
+        where = f"In {describe_fold(self.split)}"
+        for change in self._changes():
+            if not (moved := self._effect(change)):
+                continue
+            # Only a failure pays for the fits that tell its causes apart.
+            if unrepeatable := self._effect(_Change(NO_ROWS, NO_ROWS)):
+                return (
+                    f"{where}, fitting the same data again changed {unrepeatable}. A model keeps "
+                    "something between fits, or draws random numbers that the study does not seed."
+                )
+            if by_responses := self._effect(replace(change, predictors=NO_ROWS)):
+                return f"{where}, scrambling the held-out responses changed {by_responses}."
+            return f"{where}, scrambling the predictors of other held-out rows changed {moved}."
+        if models := self._remembering():
+            return (
+                f"{where}, the predictions of {listing(models)} changed after a separate fit to "
+                "the held-out rows. It remembers earlier fits, so one fold's training leaks into "
+                "another's test."
+            )
+        return None
+
+    def _changes(self) -> Iterator[_Change]:
+        """Two, so that each test row is once scrambled whole and once watched."""
+        problem, origin, lead = self.plan.problem, self.split.origin, self.plan.study.lead
+        periods = problem.sample.layout.periods
+        held = self.test
+        if periods and origin is not None:  # the gap and the future are unknown too
+            held = np.union1d(held, problem.rows[periods.codes[problem.rows] > origin])
+        looks_back = any(model.learner.uses_history for model in self.baseline.job.models.values())
+        for half, pick in enumerate((np.min, np.max)):
+            unknown, last = held, None
+            if periods and lead and looks_back:  # earlier held-out rows are known by then
+                last = int(pick(periods.codes[self.test]))
+                unknown = held[periods.codes[held] > last - lead]
+            yield _Change(unknown, np.setdiff1d(unknown, self.test[half::2]), last)
+
+    def _effect(self, change: _Change) -> str | None:
+        """What the change moved."""
+        before, job = self.baseline, self.baseline.job
+        try:
+            after = run_loops(
+                self.scrambler.scrambled(change.responses, change.predictors), self.jobs
+            )
+        except FitError:
+            return "which candidates could be fitted"
+        for old, new in zip(before.searches, after.searches, strict=True):
+            pairs = zip(job.candidates, old.scores, new.scores, strict=False)
+            if names := dict.fromkeys(f"`{one.model}`" for one, a, b in pairs if _moved(a, b)):
+                choice = ", and so the choice" * (before.chosen(0) != after.chosen(0))
+                return f"the inner scores of {listing(names)}{choice}"
+        if before.choices[0] != after.choices[0]:
+            return "the choice"
+        (task, old_fit), (_, new_fit) = before.refits[0], after.refits[0]
+        periods, moved = job.sample.layout.periods, []
+        for place, index in enumerate(task.candidates):
+            name, watched = job.candidates[index].model, ~np.isin(self.test, change.predictors)
+            if periods and change.last_period is not None and job.models[name].learner.uses_history:
+                watched &= periods.codes[self.test] <= change.last_period
+            if _moved(*(np.asarray(fit.predicted)[place, watched] for fit in (old_fit, new_fit))):
+                moved.append(f"`{name}`")
+        return f"the predictions of {listing(moved)}" if moved else None
+
+    def _remembering(self) -> list[str]:
+        """Predict new test rows, let a separate fit see their responses, and predict them again."""
+        problem = self.scrambler.scrambled(self.test, self.test, mixed=True).problem
+        job, fitter = replace(self.baseline.job, sample=problem.sample), problem.fitter
+        rows = np.union1d(self.scrambler.train, self.test)
+        both = Partition("audit", job.sample.table.n_rows, rows, np.zeros_like(rows)).whole()
+        found = []
+        for index in self.baseline.refits[0][0].candidates:
+            candidate, task = job.candidates[index], Task(self.split, (index,), True)
+            before = perform(job, task, fitter)
+            with suppress(FitError, np.linalg.LinAlgError):
+                job.models[candidate.model].fit(fitter, both, rows, [candidate])
+            if _moved(before.predicted, perform(job, task, fitter).predicted):
+                found.append(f"`{candidate.model}`")
+        return found

@@ -1,0 +1,181 @@
+"""Verifying a run folder or a report's PDF."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nestreport.errors import (
+    DataError,
+    FitError,
+    MissingCodeError,
+    RecordError,
+    StudyError,
+    counted,
+)
+from nestreport.evaluation.parallel import one_blas_thread
+from nestreport.evaluation.plan import make_plan
+from nestreport.evaluation.prepare import prepare
+from nestreport.evaluation.progress import progress_bar
+from nestreport.evaluation.recording import record_run, run_id, versions
+from nestreport.evaluation.run import evaluate
+from nestreport.record.files import digest, read_bytes, read_json
+from nestreport.record.loading import CHECKSUM, RECORD, altered_files, checksum, load_unchecked
+from nestreport.record.schema import Run
+from nestreport.spec.metric import Metric
+from nestreport.spec.read import ReadOptions
+from nestreport.spec.study import StudySpec
+from nestreport.verify.audit import audit_plan
+from nestreport.verify.comparison import STAGE_OF_FILE, Comparison
+from nestreport.verify.pdf import read_pdf, require_headline
+from nestreport.verify.recorded import (
+    coding_doubt,
+    read_recorded,
+    recorded_study,
+    require_code,
+    require_same_values,
+    version_changes,
+)
+from nestreport.verify.stored import recomputed
+from nestreport.verify.verdict import MismatchError, Verification
+
+
+class _UndecidedError(Exception):
+    """Why nothing can be said either way."""
+
+
+def verify(
+    source: str | PathLike[str],
+    data: Any = None,
+    *,
+    study: StudySpec | None = None,
+    read: Mapping[str, Any] | None = None,
+    tolerance: float = 1e-6,
+    jobs: int | None = None,
+) -> Verification:
+    """Rerun the study in a run folder or a report's PDF on `data`, and compare the results.
+
+    Without `data`, a folder's figures are worked out again from its stored predictions. `study`
+    supplies the author's own code, if the run used any, and `read` replaces the recorded options
+    for reading the data. Numbers agree if they are within `tolerance`, relative.
+
+    >>> import nestreport as nr, pandas as pd, tempfile
+    >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     nr.Study("y ~ x").run(data).save(folder)
+    ...     nr.verify(folder, data).status, nr.verify(folder, data.assign(x=1)).stage
+    ('verified', 'data')
+    """
+    if not 0 <= tolerance < 1:
+        raise StudyError(f"The tolerance should be small, such as 1e-6, not {tolerance}.")
+    options = None if read is None else ReadOptions.from_mapping(read)
+    path, found = Path(source).expanduser(), Verification(tolerance=tolerance)
+    try:
+        stored = _opened(path, found)
+        if data is not None:
+            _rerun(stored, data, study, options, jobs, found)
+        elif path.is_dir():
+            _recompute(stored, study, found)
+        else:
+            raise _UndecidedError("A PDF holds no predictions. Give the data, with --data FILE.")
+        if path.is_dir():
+            _require_unaltered_tables(stored)
+            _require_unaltered_record(path)
+    except MismatchError as error:
+        return replace(found, status="mismatch", stage=error.stage, cause=str(error))
+    except (MissingCodeError, _UndecidedError) as error:
+        return replace(found, status="could not verify", cause=str(error))
+    return found
+
+
+def _opened(path: Path, found: Verification) -> Run:
+    if path.is_dir():
+        run, page = load_unchecked(path), None
+        found.not_compared.append("the report files in the folder")
+        found.not_compared += ["assessments on other data"] * bool(run.assessments)
+    elif path.suffix.lower() == ".pdf":
+        embedded, page = read_pdf(path)
+        run = Run(embedded, {}, {})
+        found.not_compared += [
+            "the rest of the printed text, tables and charts",
+            "what a PDF does not embed (curves, quantiles, and results for under 10 rows)",
+        ]
+    else:
+        raise RecordError(f"{path} is neither a run folder nor a PDF. Give one of those.")
+    record = run.record
+    found.run_id, found.versions = record.run_id, version_changes(record, versions())
+    found.not_compared += ["the history of the lock"] * bool(record.lock)
+    identity = digest(record.data.columns), run_id(record.study, record.data)
+    if identity != (record.data.fingerprint, record.run_id):
+        raise MismatchError(
+            "record", "Its study, its data's hashes or its id was edited: they do not match."
+        )
+    if page is not None:
+        require_headline(record, page)
+        found.compared.append("the headline printed on page 1")
+    return run
+
+
+def _rerun(
+    stored: Run,
+    data: Any,
+    code: StudySpec | None,
+    options: ReadOptions | None,
+    jobs: int | None,
+    found: Verification,
+) -> None:
+    record, study = stored.record, recorded_study(stored.record, code)
+    reading = read_recorded(record, study, data, options)
+    require_same_values(stored, reading)
+    found.compared.append(f"the data in {counted(len(record.data.columns), 'column')}")
+    require_code(record.custom_code, code)
+    doubt = coding_doubt(record, reading)
+    try:
+        plan = make_plan(prepare(study, reading))
+        found.versions = version_changes(record, versions(plan))
+        audit = audit_plan(plan, jobs) if record.audit else None
+        with progress_bar() as progress:
+            fresh = record_run(replace(evaluate(plan, jobs, progress=progress), audit=audit))
+    except (StudyError, DataError, FitError) as error:
+        raise _UndecidedError(doubt or f"The study cannot be rerun here. {error}") from None
+    try:
+        Comparison(stored, fresh, found, "the rerun gives").everything()
+    except MismatchError:
+        if doubt:
+            raise _UndecidedError(doubt) from None
+        raise
+
+
+def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> None:
+    _require_unaltered_tables(stored)
+    study = recorded_study(stored.record, code)
+    own = [one for one in [study.loss, *(study.metrics or [])] if isinstance(one, Metric)]
+    require_code([f"the measure {one.name}" for one in own if one.function is None], None)
+    found.compared.append("each stored table and its hash")
+    try:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            fresh = recomputed(stored, study)
+    except (LookupError, ValueError, ArithmeticError):
+        cause = "The record's folds, models or measures are not those of the stored predictions."
+        raise MismatchError("reported figures", cause) from None
+    comparison = Comparison(stored, Run(fresh, {}, {}), found, "the stored tables give")
+    comparison.choices()
+    comparison.figures(fresh)
+    found.compared.append("the figures that follow from the stored predictions")
+    found.not_compared.insert(0, "the data and the fits, since nothing was refitted (give --data)")
+
+
+def _require_unaltered_tables(stored: Run) -> None:
+    for name in altered_files(stored):
+        cause = f"The values in {name} do not match their hash in {RECORD}: one was changed."
+        raise MismatchError(STAGE_OF_FILE[name], cause)
+
+
+def _require_unaltered_record(folder: Path) -> None:
+    """This catches what is within the tolerance, and what was not worked out again."""
+    if read_bytes(folder / CHECKSUM).strip() != checksum(read_json(folder / RECORD)).encode():
+        cause = f"{RECORD} was edited after the run: it does not match {CHECKSUM}."
+        raise MismatchError("reported figures", cause)

@@ -1,0 +1,55 @@
+"""The audit's check of lags, made apart from the code that built them and planned the splits."""
+
+import numpy as np
+import pandas as pd
+
+from nestreport.errors import counted, listing
+from nestreport.evaluation.plan import Plan
+from nestreport.evaluation.prepare import lags_of
+from nestreport.formula import Lag
+
+
+def check_lags(plan: Plan) -> tuple[bool, str]:
+    """Whether the lags are sound, and a sentence on them; empty if there are none."""
+    problem = plan.problem
+    lags = lags_of([*problem.models, *plan.benchmarks])
+    if not lags:
+        return True, ""
+    for lag in lags:
+        if row := _first_miscopied(plan, lag):
+            earlier = f"`{lag.column}` {counted(lag.periods, 'period')} earlier"
+            return False, f"In data row {row:,}, `{lag.name}` is not the value of {earlier}."
+    ahead = _furthest_ahead(plan)
+    short = [lag for lag in lags if lag.periods < ahead]
+    if leaking := [f"`{lag.name}`" for lag in short if lag.column in problem.response.columns]:
+        return False, f"{listing(leaking)} would not yet be known when some rows are predicted."
+    text = f"Every value of {counted(len(lags), 'lag')} came from the stated earlier period."
+    if any(lag.column in problem.response.columns for lag in lags):
+        text += " In every split, each lag of the response was known when the prediction was made."
+    if short:
+        text += f" Assumed known in advance: {listing(f'`{lag.name}`' for lag in short)}."
+    return True, text
+
+
+def _first_miscopied(plan: Plan, lag: Lag) -> int | None:
+    """A row's number, from 1."""
+    layout, table, rows = plan.problem.sample.layout, plan.problem.sample.table, plan.problem.rows
+    periods = layout.require_periods().codes
+    groups = layout.groups.codes if layout.groups else np.zeros_like(periods)
+    placed = (periods >= 0) & (groups >= 0)
+    by_place = pd.Series(table[lag.column].values, [groups, periods])[placed]
+    wanted = by_place.reindex([groups[rows], periods[rows] - lag.periods]).to_numpy()
+    wrong = ~np.isclose(table[lag.name].values[rows], wanted, rtol=0, atol=0, equal_nan=True)
+    return int(rows[wrong][0]) + 1 if wrong.any() else None
+
+
+def _furthest_ahead(plan: Plan) -> float:
+    """The most periods between what is known and what is predicted, over both loops."""
+    if plan.study.lead:
+        return plan.study.lead
+    periods = plan.problem.sample.layout.require_periods().codes
+    steps = [
+        periods[split.test.mask()].max() - split.origin if split.origin is not None else np.inf
+        for split in [*plan.splits, *plan.inner_splits]
+    ]
+    return float(max(steps))
