@@ -92,6 +92,10 @@ class Predictors:
     def block(self) -> Floats:
         return block_of(self.columns, self.rows)
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
     @property
     def scope(self) -> str:
         size = f"{len(self.rows):,} rows"

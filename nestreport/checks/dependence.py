@@ -105,12 +105,12 @@ def hidden_groups(found: Evidence) -> Finding:
     if found.splits.keeps:
         return not_applicable("The splits keep groups or periods apart.")
     declared = {*found.study.roles.values(), *data.response.columns}
-    kinds = {name: data.read[name].kind for name in data.read if name not in declared}
-    dates = [name for name, kind in kinds.items() if kind == "date"]
-    for name in (*data.predictors.names, *dates):
-        kinds.pop(name, None)
-    names = [name for name in _id_like(found, list(kinds)) if name not in {*declared, *dates}]
-    names = [name for name in names if name in data.read][:MOST_ID_COLUMNS]
+    dates = [name for name in data.read if data.read[name].kind == "date"]
+    unused = [name for name in data.read if name not in data.predictors.places]
+    aside = {*declared, *dates}
+    names = _id_like(found, [name for name in unused if name not in aside])
+    names = [name for name in names if name in data.read and name not in aside][:MOST_ID_COLUMNS]
+    dates = [name for name in dates if name not in declared]
     y = _excess(data) if names else np.empty(0)
     every = sorted(filter(None, (_clustering(data, name, y, split) for name in names)))[::-1]
     faults = [one.text for one in every if one.icc > HIGHEST_ICC and one.p_value < ICC_P_VALUE]

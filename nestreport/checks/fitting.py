@@ -13,14 +13,14 @@ from nestreport.formula.splines import BSpline, RestrictedCubic
 from nestreport.models.grid import PENALTIES
 from nestreport.models.model import Candidate, Model
 
-SMALLEST_GAIN = 0.001
+SMALLEST_GAIN, SMALLEST_GAIN_IN_SE = 0.001, 0.1
 MOST_DISAGREEMENT = 0.2
 MOST_EXTRAPOLATED = 0.05
 
 
 class Edge(NamedTuple):
     wins: int
-    gain: float  # over the neighbouring value, relative, where it won
+    is_clear: bool  # its gain over the neighbouring value, where it won
     text: str
 
 
@@ -34,6 +34,19 @@ def _is_bound(model: Model, axis: str, value: float, is_top: bool) -> bool:
         )
         return 0 <= value <= (3 if cubic else 1)
     return value == 0
+
+
+def _gain(fitting: Fitting, at_end: list[int], beside: list[int]) -> tuple[int, float, bool]:
+    """The folds won at an end, its mean relative gain in them, and whether that is worth having."""
+    gains, noise = [], 0.0
+    for fold, choice in enumerate(fitting.chosen):
+        if choice in at_end:
+            scores = fitting.scores[fold]
+            size = abs(scores[choice])
+            gains.append(np.fmax(np.fmin.reduce(scores[beside]) - scores[choice], 0) / size)
+            noise += np.fmax(fitting.standard_errors[fold][choice], 0) / size
+    is_clear = sum(gains) > max(SMALLEST_GAIN * len(gains), SMALLEST_GAIN_IN_SE * noise)
+    return len(gains), float(sum(gains)) / max(len(gains), 1), bool(is_clear)
 
 
 def _edges(fitting: Fitting, model: Model) -> Iterator[Edge]:
@@ -52,15 +65,11 @@ def _edges(fitting: Fitting, model: Model) -> Iterator[Edge]:
                 [start + at for at, value in enumerate(values) if value == wanted]
                 for wanted in (end, neighbour)
             )
-            gains = [
-                (np.fmin.reduce(scores[beside]) - scores[choice]) / abs(scores[choice])
-                for choice, scores in zip(fitting.chosen, fitting.scores, strict=True)
-                if choice in at_end
-            ]
-            gain = sum(gain for gain in gains if gain > 0) / max(len(gains), 1)
+            wins, gain, is_clear = _gain(fitting, at_end, beside)
             side = "largest" if is_top else "smallest"
-            text = f"the {side} `{axis}` of `{model.name}`, {end:g}, won {len(gains)}"
-            yield Edge(len(gains), gain, f"{text}, beating {neighbour:g} by {percent(gain)}")
+            text = f"the {side} `{axis}` of `{model.name}`, {end:g}, won {wins}"
+            margin = f", beating {neighbour:g} by {percent(gain)}" * (gain > 0)
+            yield Edge(wins, is_clear, text + margin)
 
 
 @check("A winner at the edge of its grid", "Extend the grid past that end, and say that you did.")
@@ -74,7 +83,7 @@ def grid_edge(found: Evidence) -> Finding:
     if not edges[0].wins:
         return passed(f"{folds}, none chose an end that could be extended.")
     common = [edge for edge in edges if 2 * edge.wins >= len(fitting.chosen)]
-    faults = [edge.text for edge in common if edge.gain > SMALLEST_GAIN]
+    faults = [edge.text for edge in common if edge.is_clear]
     return warn_if(faults, f"{folds}, {'; '.join(faults[:3]) or edges[0].text}.")
 
 

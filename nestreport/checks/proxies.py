@@ -56,10 +56,10 @@ def _level_means(codes: Floats, y: Floats, half: Mask) -> Floats:
 
 def _agreement(block: Floats, low: Rows, high: Rows) -> Floats:
     """How consistently each column orders pairs of rows, whatever its scale or its outliers."""
-    steps = block.take(high, axis=1)
-    steps -= block.take(low, axis=1)
-    net = (steps > 0).sum(axis=1) - (steps < 0).sum(axis=1)
-    return np.abs(net) / np.maximum(len(low) - np.isnan(steps).sum(axis=1), PAIRS // 8)  # type: ignore[no-any-return]
+    steps = block.T[high]
+    steps -= block.T[low]
+    net = (steps > 0).sum(axis=0) - (steps < 0).sum(axis=0)
+    return np.abs(net) / np.maximum(len(low) - np.isnan(steps).sum(axis=0), PAIRS // 8)  # type: ignore[no-any-return]
 
 
 def _associations(
@@ -88,7 +88,7 @@ def _associations(
         x = recoded.get(at, block[at])
         yield _association(f"`{names[at]}`", x, y, target, target.is_binary)
 
-    gapped = [at for at, name in enumerate(names) if name in predictors.imputed]
+    gapped = [predictors.places[name] for name in predictors.imputed]
     if gapped:
         missing = 1.0 * np.isnan(block[gapped])
         best = np.abs(missing @ _centred_ranks(y)) / np.sqrt(missing.var(axis=1) + 1e-12)
@@ -112,7 +112,7 @@ def proxy(found: Evidence) -> Finding:
         for lag in terms.lags
         if lag.column in data.response.columns
     )
-    exempt = [at for at, name in enumerate(predictors.names) if name in innocent]
+    exempt = [predictors.places[name] for name in predictors.places.keys() & innocent]
     if not (count := len(predictors.names) - len(exempt)):
         return not_applicable("There are no predictors but the response's lags, group and time.")
     every = [one for y in predictors.targets for one in _associations(predictors, y, exempt)]
