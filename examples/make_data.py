@@ -77,6 +77,29 @@ def classifiers() -> pd.DataFrame:
     return data.assign(event=(random.logistic(size=400) < log_odds).astype(int))
 
 
+def survival() -> pd.DataFrame:
+    random, count = np.random.RandomState(0), 600
+    data = pd.DataFrame(
+        {
+            "age": random.normal(62, 10, count).round().astype(int),
+            "stage": random.choice(["I", "II", "III"], count, p=[0.4, 0.35, 0.25]),
+            "marker": random.lognormal(1, 0.8, count).round(2),
+            "treatment": random.choice(["standard", "new"], count),
+        }
+    ).join(pd.DataFrame(random.standard_normal((count, 8)).round(2)).add_prefix("assay"))
+    log_hazard = (
+        0.06 * np.maximum(data.age - 60, 0)
+        + data.stage.map({"I": 0, "II": 0.5, "III": 1.1})
+        + 0.6 * np.log(data.marker)
+        - 0.4 * (data.treatment == "new")
+        + 0.3 * data.assay0
+    )
+    event = 130 * (random.exponential(size=count) / np.exp(log_hazard)) ** (1 / 1.3)
+    followed = np.minimum(random.uniform(24, 84, count), random.exponential(150, count))
+    months = np.ceil(np.minimum(event, followed)).astype(int)
+    return data.assign(months=months, relapsed=(event <= followed).astype(int))
+
+
 if __name__ == "__main__":
-    for make in (health_visits, admission, investment, unemployment, noise, classifiers):
+    for make in (health_visits, admission, investment, unemployment, noise, classifiers, survival):
         make().to_csv(Path(__file__).parent / make.__name__ / "data.csv", index=False)

@@ -244,7 +244,7 @@ def check_follow_up(study: StudySpec, sample: Sample, loops: Sequence[Loop]) -> 
         return
     times, events = (
         Ranges(sample.outcomes.observed),
-        Ranges(event_by(sample.outcomes, study.risk_time) * 1.0),
+        Ranges(event_by(sample.outcomes, study.risk_time).astype(float)),
     )
     training = [split.train for loop in loops for split in loop.splits]
     if (reach := min(times(rows)[1] for rows in training)) < study.risk_time:

@@ -41,7 +41,7 @@ def censoring_weights(outcomes: Outcomes, train: Rows, test: Rows, risk_time: fl
     before = np.searchsorted(times, np.minimum(held.observed, risk_time))
     followed = np.append(1, staying.cumprod())[before]
     known = event_by(held, risk_time) | (held.observed >= risk_time)
-    return np.divide(1, followed, out=np.zeros(len(held)), where=known)
+    return np.asarray(np.divide(1, followed, out=np.zeros(len(held)), where=known))
 
 
 def _weight_under(rank: Rows, weight: Floats, start: Rows, stop: Rows, bound: Rows) -> Floats:

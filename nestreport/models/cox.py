@@ -14,12 +14,16 @@ from nestreport.models.solvers.cox import PartialLikelihood
 from nestreport.models.solvers.glm import fit_glm
 from nestreport.spec.models import ModelSpec
 
+DIVERGED = "the solver did not converge, as when the predictors put the events in perfect order"
 SHORT_STRATUM = "a stratum's follow-up ends before the risk time"
 
 
 def _strata(features: Features) -> NDArray[np.str_]:
-    labels = features.encoding.strata(features.rows)
-    return np.full(len(features.rows), "") if labels is None else labels
+    """Each row's stratum, such as "strata(site) north"; empty if the formula has none."""
+    labels, term = features.encoding.strata(features.rows), features.encoding.terms.strata
+    if labels is None or term is None:
+        return np.full(len(features.rows), "")
+    return np.strings.add(f"{term.text} ", labels)
 
 
 class CoxFit(Fit):
@@ -27,7 +31,7 @@ class CoxFit(Fit):
 
     def __init__(self, linear: LinearFit, strata: list[str], baseline: Floats) -> None:
         self.linear, self.strata, self.baseline = linear, strata, baseline
-        self.failures, self.notes = linear.failures, linear.notes
+        self.failures, self.notes = dict.fromkeys(linear.failures, DIVERGED), linear.notes
 
     def predict(self, features: Features) -> Floats:
         labels, position = np.unique(_strata(features), return_inverse=True)

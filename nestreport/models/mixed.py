@@ -35,8 +35,8 @@ class Effects:
         known = {label: position for position, label in enumerate(self.groups)}
         positions = [known.get(label, -1) for label in _groups(encoding, features)]
         lines = np.vstack([self.lines, np.zeros(self.lines.shape[1])])[positions]
-        predicted: Floats = (lines[:, 1:] * (encoding.matrix(features.rows) - self.origin)).sum(1)
-        return predicted + lines[:, 0]
+        centred = encoding.matrix(features.rows) - self.origin
+        return np.asarray(lines[:, 0] + (lines[:, 1:] * centred).sum(axis=1))
 
 
 def _designer(sample: Sample, study: StudySpec) -> Designer:
@@ -120,8 +120,7 @@ class MixedLearner(Learner[Mixed]):
         )
 
     def fit(self, training: Training, points: Sequence[Mixed]) -> MixedFit:
-        random = training.terms.random_effects
-        encodings = [self._learn(effect, training) for effect in random]
+        encodings = [self._learn(effect, training) for effect in training.terms.random_effects]
         labels, groups = np.unique(_groups(encodings[0], training), return_inverse=True)
         weights = training.outcomes.weight / training.outcomes.weight.mean()
         basis = Basis(training.x, weights, training.encoding.intercept)
@@ -129,14 +128,13 @@ class MixedLearner(Learner[Mixed]):
         y = training.outcomes.observed - (0 if training.offset is None else training.offset)
         found = fit_reml(basis.x, [block.x for block in blocks], y, groups, weights)
 
-        effects, spreads, stop = [], {}, 0
+        spreads: dict[str, float] = {}
+        effects, stop = [], 0
         for encoding, block in zip(encodings, blocks, strict=True):
             own = slice(stop, stop := stop + block.free)
             lines = found.effects[:, own] @ block.back.T
             effects.append(Effects(encoding.state(), labels.tolist(), block.origin, lines))
-            spreads |= _spreads(
-                random[0].group, encoding, block, found.variance * found.covariance[own, own]
-            )
+            spreads |= _spreads(encoding, block, found.variance * found.covariance[own, own])
         spreads["(Residual SD)"] = found.variance**0.5
         path = Path.blank(basis.origin, 1)
         basis.fill(path, 0, found.fixed)
@@ -161,15 +159,15 @@ class MixedLearner(Learner[Mixed]):
         return MixedFit(self.study, LinearFit.from_state(state["fixed"]), effects, {})
 
 
-def _spreads(group: str, encoding: Encoding, block: Basis, covariance: Floats) -> dict[str, float]:
+def _spreads(encoding: Encoding, block: Basis, covariance: Floats) -> dict[str, float]:
     """The effects' standard deviations and correlations, for columns in their own units."""
     back = np.vstack([block.back[0] - block.origin @ block.back[1:], block.back[1:]])
     covariance = back @ covariance @ back.T
     deviations = np.sqrt(np.maximum(covariance.diagonal(), 0))
     names = ["intercept", *encoding.readable_names]
     kept = np.flatnonzero(np.append(encoding.intercept, ~block.dropped))
-    return {f"(SD by {group}: {names[j]})": float(deviations[j]) for j in kept} | {
-        f"(Correlation by {group}: {names[j]} and {names[k]})": float(
+    return {f"(Random-effect SD: {names[j]})": float(deviations[j]) for j in kept} | {
+        f"(Random-effect correlation: {names[j]} and {names[k]})": float(
             covariance[j, k] / (deviations[j] * deviations[k])
         )
         for j, k in combinations(kept[deviations[kept] > 0], 2)

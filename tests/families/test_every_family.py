@@ -76,3 +76,13 @@ def test_an_unseen_stratum_gets_the_average_hazard():
         hazard = -np.log1p(-np.asarray(result.predict(row.assign(s=["north", "south", "east"]))))
     share = (DATA.s == "north").mean()
     assert hazard[2] == pytest.approx(share * hazard[0] + (1 - share) * hazard[1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_report_describes_the_fit(family, tmp_path):
+    result = study(family)
+    result.report(tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text(encoding="utf-8").lower()
+    assert result.record.model_info["only"].phrase.lower() in text
+    assert family.split()[0].replace("ordinal", "proportional-odds") in text

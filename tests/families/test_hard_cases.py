@@ -16,6 +16,12 @@ SURVIVAL = "Surv(time, status) ~ x"
     [
         (SURVIVAL, None, {"risk_time": 500}, "no follow-up past"),
         (SURVIVAL, None, {"risk_time": 0.5}, "no event by then"),
+        (
+            SURVIVAL,
+            None,
+            {"risk_time": 1, "data": DATA.assign(x=DATA.untied, time=DATA.untied)},
+            "perfect order",
+        ),
         ("class ~ x + offset(e)", None, {}, "shift every class alike"),
         ("y ~ x", nr.Mixed(), {}, "no random effect"),
         ("y ~ (1 | g) + (1 | f)", nr.Mixed(), {}, "crossed and nested"),
@@ -23,12 +29,12 @@ SURVIVAL = "Surv(time, status) ~ x"
         ("y ~ (1 | g) + strata(s)", nr.Mixed(), {}, "needs a `Surv"),
         ("status ~ (1 | g)", nr.Mixed(), {}, "does not suit the binomial"),
         ("y ~ (1 | untied)", nr.Mixed(), {}, "no more rows than effects"),
-        ("I(2 * x) ~ x + (1 | g)", nr.Mixed(), {"data": DATA.assign(v=2 * DATA.x)}, "fit exactly"),
+        ("y ~ x + (1 | g)", nr.Mixed(), {"data": DATA.assign(y=2 * DATA.x)}, "fit exactly"),
     ],
 )
 def test_refusals(formula, model, keys, message):
     with pytest.raises(nr.NestreportError, match=message):
-        run(formula.replace("I(2 * x)", "v"), model, **keys)
+        run(formula, model, **keys)
 
 
 def test_times_that_differ_by_rounding_tie():

@@ -97,7 +97,7 @@ class PartialLikelihood:
         if len(self._ends) == len(self._events):
             return totals
         tied = np.add.reduceat(values[..., self._events], self._firsts, axis=-1)
-        return totals[..., self._tie] - self._gone * tied[..., self._tie]
+        return np.asarray(totals[..., self._tie] - self._gone * tied[..., self._tie])
 
     def _hazard_borne(self, totals: Floats) -> Floats:
         """The baseline hazard that each row met while at risk."""
