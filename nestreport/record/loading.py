@@ -102,5 +102,5 @@ def _table(path: Path) -> pd.DataFrame:
         raise damaged(path.parent, f"{path.name} is missing")
     try:
         return read_table(path)
-    except (OSError, ValueError, OverflowError) as error:
+    except (OSError, ValueError, TypeError, KeyError) as error:
         raise damaged(path, f"it cannot be read as a table ({str(error).strip():.200})") from None

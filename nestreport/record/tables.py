@@ -28,19 +28,21 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
+    import pyarrow
+    from pyarrow import csv  # it keeps a float's last digit, which pandas 2 by default does not
+
     header = list(pd.read_csv(path, nrows=0))
     has_classes = "observed" in header and "predicted" not in header
     text = [
         name for name in header if name in _TEXT_COLUMNS or (name == "observed" and has_classes)
     ]
-    table = pd.read_csv(
+    table: pd.DataFrame = csv.read_csv(
         path,
-        dtype=dict.fromkeys(text, str),
-        keep_default_na=False,
-        na_values={name: [""] for name in header if name not in text},
-        float_precision="round_trip",
-    )
-    return table.assign(**{name: table[name].str.removeprefix("'") for name in text})
+        parse_options=csv.ParseOptions(newlines_in_values=True),
+        convert_options=csv.ConvertOptions(column_types=dict.fromkeys(text, pyarrow.string())),
+    ).to_pandas()
+    numbers = {name: pd.to_numeric(table[name]) for name in header if name not in text}
+    return table.assign(**numbers, **{name: table[name].str.removeprefix("'") for name in text})
 
 
 def table_hash(table: pd.DataFrame) -> str:

@@ -55,6 +55,11 @@ def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> As
     reasons = listing(f"{count:,} ({reason})" for reason, count in flow.excluded.items())
     if not len(rows := flow.used.nonzero()[0]):
         raise DataError(f"No row of {reading.source} can be scored. Left out: {reasons}.")
+    if study.risk_time and (reach := outcomes.observed[rows].max()) < study.risk_time:
+        raise DataError(
+            f"{reading.source} has no follow-up past {reach:g}, so it cannot test the risk by time "
+            f"{study.risk_time:g}. Check the units, or wait for longer follow-up."
+        )
 
     used = [name for name in [*needed, *predictor.stored.kinds] if name in table]
     with one_blas_thread(), np.errstate(all="ignore"):
@@ -101,7 +106,10 @@ def _require_known_responses(record: Record, study: StudySpec, table: Table) -> 
 def _scores(
     run: Run, study: StudySpec, table: Table, rows: Rows, outcomes: Outcomes, predicted: Floats
 ) -> dict[str, Estimate]:
-    """What a measure learns from training rows, it learns from the final model's."""
+    """What a measure learns from training rows, it learns from the final model's.
+
+    Censoring weights are the exception: another cohort is censored in its own way.
+    """
     record, stored = run.record, run.tables["development"]
     columns = {
         name: stored[name].to_numpy(np.float64) for name in ("response", "weight", *outcomes.extra)
@@ -123,7 +131,10 @@ def _scores(
         keeps=frozenset(record.protocol.outer.keeps),
         rows=rows,
         outcomes=held_out(
-            Outcomes.join([developed, outcomes]), lambda: train, test, measures.values()
+            Outcomes.join([developed, outcomes]),
+            lambda: test if study.risk_time else train,
+            test,
+            measures.values(),
         ),
         predicted={PROCEDURE: predicted},
         groups=coded(tested, study.group if study.group in tested else None),

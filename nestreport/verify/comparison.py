@@ -5,7 +5,7 @@ from typing import Any
 from nestreport.errors import counted
 from nestreport.record.public import public_record
 from nestreport.record.schema import Record, Run
-from nestreport.verify.differences import Difference, Tolerance, shown
+from nestreport.verify.differences import ABSENT, Difference, Tolerance, shown
 from nestreport.verify.verdict import MismatchError, Stage, Verification
 
 STAGE_OF_FILE: dict[str, Stage] = {
@@ -23,6 +23,16 @@ _NOT_RESULTS: dict[str, Any] = {
     **dict.fromkeys(["study", "run_id", "versions", "hashes", "lock"], True),
     "data": {"source", "notes", "coding"},
 }
+_READS_UNUSED_COLUMNS = "hidden_groups"
+
+
+def _results(record: Record, *, exclude_unset: bool = False) -> dict[str, Any]:
+    keys = record.model_dump(mode="json", exclude=_NOT_RESULTS, exclude_unset=exclude_unset)
+    return keys | {"checks": {check["code"]: check for check in keys["checks"]}}
+
+
+def _tuning(record: Record) -> list[dict[str, Any]]:
+    return [one.model_dump(exclude={"wins"}) for one in record.tuning]
 
 
 class Comparison:
@@ -44,8 +54,7 @@ class Comparison:
         if from_folder:
             self._tables("inner scores")
         else:
-            scores = ([one.model_dump(exclude={"wins"}) for one in r.tuning] for r in (old, new))
-            self._part("inner scores", *scores, "tuning")  # type: ignore[call-arg]
+            self._part("inner scores", _tuning(old), _tuning(new), "tuning")
         if new.tuning:
             self.found.compared.append("every inner score" if from_folder else "the tuning summary")
         self.choices()
@@ -75,18 +84,27 @@ class Comparison:
             self.found.compared.append("every choice")
 
     def figures(self, fresh: Record) -> None:
-        old, new = (
-            r.model_dump(mode="json", exclude=_NOT_RESULTS) for r in (self.stored.record, fresh)
-        )
-        reworded: list[Difference] = []
-        for difference in self.tolerance.differences(old, new):
-            if not (difference.is_wording and "nestreport" in self.found.versions):
+        """Whatever the record holds, so that a figure added to it is compared from the start."""
+        old = _results(self.stored.record, exclude_unset=True)
+        revised: list[Difference] = []
+        unused_columns_differ = False
+        for difference in self.tolerance.differences(old, _results(fresh)):
+            is_revision = difference.is_wording or difference.old is ABSENT
+            if difference.path[:2] == ("checks", _READS_UNUSED_COLUMNS):
+                unused_columns_differ = True
+            elif is_revision and "nestreport" in self.found.versions:
+                revised.append(difference)
+            else:
                 raise MismatchError("reported figures", difference.sentence(self.source))
-            reworded.append(difference)
-        if reworded:
+        if unused_columns_differ:
             self.found.not_compared.append(
-                f"{counted(len(reworded), 'sentence')} that this version of nestreport words "
-                f"otherwise, the first at {reworded[0].place}"
+                f"the check `{_READS_UNUSED_COLUMNS}`, which differs, as it may, since it also "
+                "reads columns that the study does not use"
+            )
+        if revised:
+            self.found.not_compared.append(
+                f"{counted(len(revised), 'item')} that this version of nestreport adds or words "
+                f"otherwise, the first at {revised[0].place}"
             )
 
     def _part(self, stage: Stage, old: Any, new: Any, name: str) -> None:

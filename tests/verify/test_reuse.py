@@ -1,0 +1,123 @@
+"""The final model, from its folder: predictions and assessments."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy import stats
+from verify.kinds import KINDS, command, contents, each_kind, panel, project, tuned
+
+import nestreport as nr
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+WHOLE = panel(periods=20)
+PAST, FUTURE = WHOLE[WHOLE["t"] < 16], WHOLE[WHOLE["t"] >= 16]
+
+
+@each_kind
+def test_a_saved_model_predicts_and_is_assessed_as_in_memory(kind, tmp_path):
+    live = KINDS[kind]().run(PAST, out=tmp_path)
+    saved = nr.load(tmp_path, data=PAST if kind == "tree" else None)
+    expected = np.asarray(live.predict(FUTURE, history=PAST))
+    assert np.isfinite(expected).all()
+    np.testing.assert_allclose(saved.predict(FUTURE, history=PAST), expected, rtol=1e-12)
+    first, second = (result.assess(FUTURE, history=PAST) for result in (live, saved))
+    assert second.rows_scored == len(FUTURE)
+    assert list(second.metrics) == list(live.record.metrics)
+    for name, score in second.metrics.items():
+        assert score.value == pytest.approx(first.metrics[name].value, rel=1e-10)
+        assert score.lower < score.value < score.upper
+    assert not any("matched the development data" in text for text in second.warnings)
+    assert len(nr.load(tmp_path)._run.assessments) == 2
+
+
+def test_scores_match_a_hand_calculation():
+    train, test = panel(), panel(seed=1)
+    found = nr.Study("y ~ x + arm").run(train).assess(test).metrics
+    squares = (test["y"] - smf.ols("y ~ x + arm", train).fit().predict(test)) ** 2
+    assert found["mse"].value == pytest.approx(squares.mean())
+    baseline = ((test["y"] - train["y"].mean()) ** 2).mean()
+    assert found["r2"].value == pytest.approx(1 - squares.mean() / baseline)
+    margin = stats.t.ppf(0.975, found["mse"].df) * squares.sem() / squares.mean()
+    assert found["mse"].upper == pytest.approx(squares.mean() * np.exp(margin))
+
+
+@pytest.mark.parametrize("kind", ["last_value", "lead"])
+def test_the_last_value_is_the_latest_known(kind):
+    study = KINDS[kind]().model_copy(update={"models": {"naive": nr.LastValue()}})
+    found = study.run(PAST).assess(FUTURE, history=PAST).metrics
+    last = FUTURE["site"].map(PAST.groupby("site")["y"].last())
+    known = WHOLE.groupby("site")["y"].shift()[FUTURE.index] if study.lead else last
+    error = (FUTURE["y"] - known).abs().mean()
+    assert found["mae"].value == pytest.approx(error)
+    assert found["mase"].value == pytest.approx(
+        error / PAST.groupby("site")["y"].diff().abs().mean()
+    )
+
+
+def test_overlap_is_found_without_the_training_table(tmp_path):
+    KINDS["grouped"]().run(panel(), out=tmp_path / "run")
+    result, fresh = nr.load(tmp_path / "run"), panel(seed=1, first_site=8)
+    assert result.assess(fresh).warnings == []
+    pd.concat([fresh, panel().iloc[[3, 20, 21]]]).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.warns(UserWarning) as caught:
+        rows, groups = result.assess(tmp_path / "t.xlsx").warnings
+    assert "Of 131 rows scored, 3 matched" in rows and "chance" not in rows
+    assert "Of 10 groups (site) scored, 2 had rows" in groups
+    assert [str(warning.message) for warning in caught] == [rows, groups]
+
+
+def test_overlap_in_the_final_models_columns_alone():
+    result = tuned("y ~ x", benchmarks={"other": nr.GLM("~ z")}).run(panel())
+    assert "20 matched" in result.assess(panel()[["x", "y"]].head(20)).warnings[0]
+    coarse = nr.Study("ill ~ arm", event="yes").run(panel())
+    assert "could be chance" in coarse.assess(panel(seed=1)).warnings[0]
+
+
+def test_a_test_set_that_cannot_be_scored_is_refused():
+    result = KINDS["binary"]().run(panel())
+    with pytest.raises(nr.NestreportError, match="needs `ill`"):
+        result.assess(panel().drop(columns="ill"))
+    with pytest.raises(nr.NestreportError, match="has maybe, where"):
+        result.assess(panel().replace("no", "maybe"))
+    gapped = panel(seed=1).assign(ill=lambda data: data["ill"].mask(data.index < 3))
+    assert result.assess(gapped).warnings == ["Rows were left out: 3 (no response)."]
+
+
+def test_an_estimator_is_refitted_only_from_the_verified_data(tmp_path):
+    KINDS["tree"]().run(panel(), out=tmp_path)
+    with pytest.raises(nr.NestreportError, match="Give the development data"):
+        nr.load(tmp_path).predict(panel())
+    with pytest.raises(nr.NestreportError, match="values of `z`"):
+        nr.load(tmp_path, data=panel().assign(z=0)).predict(panel())
+
+
+def test_a_formula_function_must_be_supplied(tmp_path):
+    study = nr.Study("y ~ bend(x)", functions={"bend": np.tanh})
+    expected = study.run(panel(), out=tmp_path).predict(FUTURE)
+    with pytest.raises(nr.NestreportError, match="bend"):
+        nr.load(tmp_path).predict(FUTURE)
+    np.testing.assert_allclose(nr.load(tmp_path, study=study).predict(FUTURE), expected)
+
+
+@pytest.mark.filterwarnings("always::UserWarning")
+def test_the_commands(tmp_path, capsys):
+    run, new, to = tmp_path / "run", tmp_path / "new.csv", tmp_path / "out" / "predicted.csv"
+    result = nr.Study.from_toml(project(tmp_path)).run(out=run)
+    panel(seed=1, first_site=8).to_csv(new, index=False)
+    before = contents(run) | {"new": new.read_bytes()}
+    assert command("predict", run, new, "--to", to) == 0
+    written = pd.read_csv(to)
+    assert written["row"].tolist() == list(range(128))
+    np.testing.assert_allclose(written["predicted"], result.predict(new), rtol=1e-12)
+    for precious in (new, run / "predictions.csv", run / "record.json"):
+        assert command("predict", run, new, "--to", precious) == 2
+    assert [command("assess", run, file) for file in (new, tmp_path / "data.csv")] == [0, 0]
+    assert "128 matched the development data" in capsys.readouterr().err
+    after = contents(run) | {"new": new.read_bytes()}
+    assert after.keys() - before.keys() == {"assessment-1.json", "assessment-2.json"}
+    assert before.items() <= after.items()
+    (tmp_path / "more.toml").write_text('[document]\nfunding = "A small grant."')
+    page = tmp_path / "report.html"
+    assert command("report", run, "--to", page, "--document", tmp_path / "more.toml") == 0
+    assert "2 assessments" in page.read_text() and "A small grant." in page.read_text()
