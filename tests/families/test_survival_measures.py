@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
-from families.simulated import DATA, R
+from families.simulated import DATA, R, run
 
+import nestreport as nr
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.survival import CONCORDANCE, censoring_weights, survival_measures
@@ -49,3 +51,13 @@ def test_concordance_counts_each_rows_pairs(count):
 def test_concordance_needs_a_comparable_pair():
     assert not CONCORDANCE.is_defined(outcomes([1, 2, 2], [0, 1, 1]))
     assert CONCORDANCE.is_defined(outcomes([1, 2, 2], [0, 1, 0]))
+
+
+def test_an_assessment_weights_by_its_own_censoring():
+    result = run("Surv(time, status) ~ x", risk_time=3)
+    other = pd.DataFrame({"x": [0.1, 0.2, 0.3, 0.4], "time": [1, 2, 3, 5], "status": [0, 0, 1, 0]})
+    risk = result.predict(other)
+    brier = (2 * (1 - risk[2]) ** 2 + 2 * risk[3] ** 2) / 4
+    assert result.assess(other).metrics["brier"].value == pytest.approx(brier)
+    with pytest.raises(nr.NestreportError, match="no follow-up past 2"):
+        result.assess(other[:2])
