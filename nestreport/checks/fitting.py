@@ -68,7 +68,7 @@ def _edges(fitting: Fitting, model: Model) -> Iterator[Edge]:
             wins, gain, is_clear = _gain(fitting, at_end, beside)
             side = "largest" if is_top else "smallest"
             text = f"the {side} `{axis}` of `{model.name}`, {end:g}, won {wins}"
-            margin = f", beating {neighbour:g} by {percent(gain)}" * (gain > 0)
+            margin = f", beating {neighbour:g} by {percent(gain)}" if gain > 0 else ""
             yield Edge(wins, is_clear, text + margin)
 
 
