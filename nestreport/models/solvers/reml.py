@@ -85,8 +85,8 @@ class RestrictedLikelihood:
             return np.inf
 
     def gradient(self, parameters: Floats) -> Floats:
-        by_entry: Floats = 2 * self.profile(parameters).slope @ self._factor(parameters)
-        return by_entry[self._entries]
+        by_entry = 2 * self.profile(parameters).slope @ self._factor(parameters)
+        return np.asarray(by_entry[self._entries])
 
     def hessian(self, parameters: Floats) -> Floats:
         """By differences of the exact gradient, which alone decides where the optimum is."""
