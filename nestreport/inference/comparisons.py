@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nestreport.data.table import Floats
 from nestreport.inference.estimates import Scoring, Uncertainty, shortfall, uncertainty
 from nestreport.inference.outer import OuterPredictions
-from nestreport.inference.sampling import ROUNDING, diebold_mariano
+from nestreport.inference.sampling import ROUNDING, cosine, diebold_mariano
 from nestreport.metrics.measure import Measure
-from nestreport.record.base import PROCEDURE
+from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.results import Comparison
+from nestreport.record.rounding import Rounding, level
 from nestreport.spec.study import Aggregation
 
 
@@ -21,6 +22,8 @@ class _Difference(NamedTuple):
     value: float
     test: Uncertainty | None = None
     reason: str | None = None  # with neither, the two scored the same throughout
+    horizon: int | None = None  # of a Diebold–Mariano test
+    robust_p: float = 0.0  # of a test that lets the differences persist beyond that horizon
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -31,16 +34,20 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _test(outer: OuterPredictions, measure: Measure, influence: Floats) -> Uncertainty:
-    test = uncertainty(outer, measure, influence, paired=True)
-    if test.unit != "period" or outer.steps is None:
-        return test
+def _of_forecasts(outer: OuterPredictions, value: float, influence: Floats) -> _Difference | None:
+    if outer.steps is None:
+        return None
     # Forecasts made h periods ahead share errors with those for the h − 1 periods before.
     periods = outer.sampling.units["period"]
-    origins = periods.codes[periods.of_entry] - outer.steps
-    horizon = (periods.of_entry + 1 - np.searchsorted(periods.codes, origins, side="right")).max()
-    spread = diebold_mariano(periods.totals(influence), int(horizon))
-    return Uncertainty(spread, "diebold_mariano", "period") if spread else test
+    first_after_origin = periods.codes.searchsorted(
+        periods.codes[periods.of_entry] - outer.steps + 1
+    )
+    horizon = int((periods.of_entry - first_after_origin).max()) + 1
+    totals = periods.totals(influence)
+    if not (spread := diebold_mariano(totals, horizon)):
+        return None
+    test = Uncertainty(spread, "diebold_mariano", "period")
+    return _Difference(value, test, horizon=horizon, robust_p=cosine(totals).p_value(value))
 
 
 def _differences(
@@ -66,9 +73,11 @@ def _differences(
             return _Difference(0.0)
         if obstacle:
             return _Difference(value, reason=obstacle)
-        test = _test(outer, measure, on_one - on_other)
+        influence = on_one - on_other
+        test = uncertainty(outer, measure, influence, paired=True)
         if not test.spread.is_zero(size):
-            return _Difference(value, test)
+            forecasts = _of_forecasts(outer, value, influence) if test.unit == "period" else None
+            return forecasts or _Difference(value, test)
         if abs(value) <= ROUNDING * size:
             return _Difference(0.0)
         return _Difference(value, reason=f"the difference shows no variation by {test.unit}")
@@ -84,8 +93,35 @@ def _p_text(p: float, alpha: float) -> str:
     return f"p = {p:.{digits}g}"
 
 
-def _number(value: float) -> str:
-    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}").replace("-", "−")
+def _sentence(made: Comparison, found: _Difference, label: str, tests: int) -> str:
+    first, second = (
+        "the procedure" if name == PROCEDURE else f"“{name}”" for name in (made.first, made.second)
+    )
+    interval = Interval(value=made.difference, lower=made.lower, upper=made.upper)
+    show, alpha = Rounding.matching(interval), 1 - made.confidence
+    stated = f"the difference in {label} was {show(made.difference)}"
+    if found.reason:
+        aside = f"; {stated}" if made.difference is not None else ""
+        return f"No test of {first} against {second} was made, because {found.reason}{aside}."
+    if found.test is None or made.p_holm is None:
+        return f"On the same held-out rows, {first} and {second} scored exactly alike."
+    differs = made.verdict in ("better", "worse")
+    claim = f"predicted {made.verdict} than" if differs else "was not shown to differ from"
+    test = f"paired by {found.test.unit}"
+    if found.horizon:
+        test = f"Diebold–Mariano test at horizon {found.horizon}"
+    corrected = f"; both Holm-adjusted for {tests} comparisons" if tests > 1 else ""
+    sentence = (
+        f"On the same held-out rows, {first} {claim} {second}: {stated} "
+        f"({level(made.confidence)} CI {show.limits(interval)}; "
+        f"{test}, {_p_text(made.p_holm, alpha)}{corrected})."
+    )
+    if differs and found.robust_p >= alpha:
+        sentence += (
+            " That rests on the differences being uncorrelated beyond the horizon; a test that "
+            f"lets them persist gives {_p_text(found.robust_p, alpha)}."
+        )
+    return sentence
 
 
 def compare(
@@ -103,49 +139,37 @@ def compare(
     differences, alpha = _differences(outer, measure, pairs, aggregation), 1 - confidence
     p_values = {k: d.test.spread.p_value(d.value) for k, d in enumerate(differences) if d.test}
     adjusted = dict(zip(p_values, holm(list(p_values.values())), strict=True))
-    level = 1 - alpha / max(sum(p >= alpha for p in adjusted.values()), 1)
-    corrected = f"; Holm-adjusted for {len(adjusted)} comparisons" if len(adjusted) > 1 else ""
+    stopped_at = alpha / max(sum(p >= alpha for p in adjusted.values()), 1)
+
+    def judge(k: int, found: _Difference) -> dict[str, Any]:
+        verdict = "not tested" if found.reason else "not shown to differ"
+        if found.test is None:
+            alike = {"lower": 0.0, "upper": 0.0, "p_value": 1.0, "p_holm": 1.0}
+            return {"verdict": verdict, **({} if found.reason else alike)}
+        if adjusted[k] < alpha:
+            verdict = "better" if (found.value > 0) == measure.higher_is_better else "worse"
+        lower, upper = found.test.spread.limits(found.value, 1 - stopped_at)
+        return {
+            "verdict": verdict,
+            "lower": lower,
+            "upper": upper,
+            "p_value": p_values[k],
+            "p_holm": adjusted[k],
+            "method": found.test.method,
+            "df": found.test.spread.df,
+        }
 
     comparisons = []
-    for k, (names, (value, test, reason)) in enumerate(zip(pairs, differences, strict=True)):
-        first, second = ("the procedure" if name == PROCEDURE else f"“{name}”" for name in names)
-        verdict: Literal["better", "worse", "not shown to differ", "not tested"]
-        verdict, found = "not shown to differ", {}
-        stated = f"the difference in {measure.label} was {_number(value)}"
-        if test:
-            lower, upper = test.spread.limits(value, level)
-            found = {"lower": lower, "upper": upper, "p_value": p_values[k], "p_holm": adjusted[k]}
-            found["df"] = test.spread.df
-            claim = "was not shown to differ from"
-            if adjusted[k] < alpha:
-                verdict = "better" if (value > 0) == measure.higher_is_better else "worse"
-                claim = f"predicted {verdict} than"
-            name = (
-                "Diebold–Mariano" if test.method == "diebold_mariano" else f"paired by {test.unit},"
-            )
-            sentence = (
-                f"On the same held-out rows, {first} {claim} {second}: {stated} "
-                f"({100 * confidence:g}% CI {_number(lower)} to {_number(upper)}; "
-                f"{name} {_p_text(adjusted[k], alpha)}{corrected})."
-            )
-        elif reason:
-            verdict = "not tested"
-            aside = f"; {stated}" if math.isfinite(value) else ""
-            sentence = f"No test of {first} against {second} was made, because {reason}{aside}."
-        else:
-            found = {"lower": 0.0, "upper": 0.0, "p_value": 1.0, "p_holm": 1.0}
-            sentence = f"On the same held-out rows, {first} and {second} scored exactly alike."
-        comparisons.append(
-            Comparison(
-                first=names[0],
-                second=names[1],
-                measure=measure.name,
-                difference=value,
-                confidence=confidence,
-                method=test.method if test else None,
-                verdict=verdict,
-                sentence=sentence,
-                **found,
-            )
+    for k, ((first, second), found) in enumerate(zip(pairs, differences, strict=True)):
+        made = Comparison(
+            first=first,
+            second=second,
+            measure=measure.name,
+            difference=found.value,
+            confidence=confidence,
+            sentence="",
+            **judge(k, found),
         )
+        sentence = _sentence(made, found, measure.label, len(adjusted))
+        comparisons.append(made.model_copy(update={"sentence": sentence}))
     return comparisons

@@ -42,11 +42,12 @@ def calibration_curve(target: Target) -> list[Point]:
     if not len(weight):
         return []
     bins = quantile_bins(known.predicted, weight, 5 * MOST_POINTS)
-    mass = np.bincount(bins, weight)
+    mass = np.bincount(bins, weight).astype(np.float64)
     if len(mass) < 5:
         return []
     x, y = (np.bincount(bins, weight * v) / mass for v in (known.predicted, known.observed))
-    grid = np.linspace(*weighted_quantiles(x, mass, [0.005, 0.995]), 50)
+    low, high = weighted_quantiles(x, mass, [0.005, 0.995])
+    grid = np.linspace(low, high, 50)
     offsets = x - grid[:, None]
     reach = np.quantile(np.abs(offsets), SPAN, axis=1, weights=mass, method="inverted_cdf")
     local = mass * np.clip(1 - np.abs(offsets / reach[:, None]) ** 3, 0, 1) ** 3

@@ -8,7 +8,7 @@ import numpy as np
 from nestreport.data.table import Floats
 from nestreport.inference.influence import Mean, Scorer
 from nestreport.inference.outer import Fold, OuterPredictions
-from nestreport.inference.sampling import FEWEST_UNITS, Spread, cosine
+from nestreport.inference.sampling import FEWEST_UNITS, FITTING_NOISE, Spread, over_time
 from nestreport.metrics.measure import Average, Measure, Ranking
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
@@ -67,7 +67,7 @@ class Scoring:
             ]
         )
         with np.errstate(all="ignore"):
-            return (without.mean() - without) * (1 - 1 / len(folds))
+            return (float(without.mean()) - without) * (1 - 1 / len(folds))
 
 
 def _has_terms(measure: Measure) -> bool:
@@ -93,9 +93,10 @@ def uncertainty(
         method = _METHOD_OF_UNIT[sampling.unit]
         if not sampling.reuse and sampling.periods is None:
             method = "holdout_t"
-        return Uncertainty(sampling.spread(influence, paired=paired), method, sampling.unit)
+        relative = paired or not isinstance(measure, Average) or measure.denominator is not None
+        return Uncertainty(sampling.spread(influence, relative=relative), method, sampling.unit)
     if sampling.periods is not None:
-        return Uncertainty(cosine(influence), "cosine_t", "fold")
+        return Uncertainty(over_time(influence), "cosine_t", "fold")
     n = len(influence)
     test_to_train = len(outer.rows) / sum(fold.n_train for fold in outer.folds)
     variance = float(influence @ influence) * n / (n - 1) * (1 + n * test_to_train)
@@ -144,6 +145,10 @@ def estimate(
         spread, method, unit = uncertainty(outer, measure, scoring.influence(mean, aggregation))
         if spread.is_zero(mean.value):
             return {"reason": f"the {measure.label} shows no variation by {unit}"}
+        if method in ("row_t", "cluster_t"):
+            # Rows' losses barely vary under a heavily shrunk fit, but the fit itself still does.
+            noise = FITTING_NOISE * mean.size / outer.rows_scored
+            spread = Spread(math.hypot(spread.se, noise), spread.df)
         lower, upper = spread.limits(mean.value, confidence, measure.bounds)
         if not math.isfinite(upper - lower):
             return {"reason": f"the {measure.label} varies too much for finite limits"}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nestreport.data.table import Floats
+from nestreport.data.table import Floats, Rows
 from nestreport.metrics.measure import Average, Measure, Ranking
 from nestreport.metrics.outcomes import Outcomes
 
@@ -19,6 +19,7 @@ class Mean(NamedTuple):
     by_block: Floats  # NaN where the block's responses leave the measure undefined
     shares: Floats  # of `value`; 0 for those blocks
     influence: Callable[[], Floats] | None  # one an entry; None for the user's own measure
+    size: float = 0.0  # the rate at which `value` would move if every row's loss grew in proportion
 
 
 class Scorer:
@@ -27,14 +28,14 @@ class Scorer:
     def __init__(self, measure: Measure, outcomes: Outcomes, predicted: Floats) -> None:
         self.measure, self.outcomes, self.predicted = measure, outcomes, predicted
 
-    def score(self, entries: slice | np.ndarray) -> float:
+    def score(self, entries: slice | Rows) -> float:
         return float(self.measure.score(self.outcomes[entries], self.predicted[None, entries])[0])
 
     def mean(self, repeats: list[list[slice]]) -> Mean:
         blocks = [block for repeat in repeats for block in repeat]
         shares = np.array([share for repeat in repeats for share in self._shares(repeat)])
         shares /= len(repeats)
-        defined = shares > 0
+        defined, is_average = shares > 0, isinstance(self.measure, Average)
         with np.errstate(all="ignore"):
             if not isinstance(self.measure, Average | Ranking):
                 scores = np.array([self.score(block) for block in blocks])
@@ -44,18 +45,21 @@ class Scorer:
             totals = np.add.reduceat(below, starts)
             ratios = np.where(defined, np.add.reduceat(above, starts) / totals, np.nan)
             scores = self.measure.finish(ratios) if isinstance(self.measure, Average) else ratios
-            value = float(shares @ np.where(defined, scores, 0))
+            slopes = self._slopes(ratios)
+            value, size = (
+                float(shares @ np.where(defined, v, 0)) for v in (scores, slopes * ratios)
+            )
 
         @np.errstate(all="ignore")
         def influence() -> Floats:
             """An entry's pull on its block's score, and its part of the block's on the mean."""
             by_entry = partial(np.repeat, repeats=[block.stop - block.start for block in blocks])
-            slopes, scale = self._slopes(ratios), shares / totals
+            scale = shares / totals
             values: Floats = by_entry(scale * slopes) * above
             values += by_entry(scale * (scores - value - slopes * ratios)) * below
             return values if defined.all() else np.where(by_entry(defined), values, 0)
 
-        return Mean(value, scores, shares, influence)
+        return Mean(value, scores, shares, influence, abs(size) if is_average else 0.0)
 
     def _shares(self, blocks: list[slice]) -> list[float]:
         if isinstance(self.measure, Average) and self.measure.requires is None:

@@ -1,6 +1,6 @@
 """What each interval method says about itself in a report."""
 
-from nestreport.inference.sampling import FEWEST_COSINES, TRAINING_ALLOWANCE
+from nestreport.inference.sampling import FEWEST_COSINES, FITTING_NOISE, WIDENING
 from nestreport.record.descriptions import MethodInfo
 
 _SCALE = (
@@ -8,13 +8,14 @@ _SCALE = (
 )
 _SANDWICH = r"\frac{G}{G - 1} \sum_g u_g^2"
 _ALLOWANCE = (
-    "The variance is widened because the data that test one fit train the others: by "
-    f"a = min(1, {TRAINING_ALLOWANCE:g}/√G) for an estimate, a rule chosen by simulation, and by "
-    "a = 1 for a paired difference. The degrees of freedom are Satterthwaite's, from the spread "
-    f"of the squared terms. {_SCALE}"
+    "The variance is widened because the n rows that test one fit train the others. For a mean "
+    f"loss L, a = min(1, {WIDENING:g}/√G) and b = {FITTING_NOISE:g}; for a ratio, a ranking or a "
+    f"paired difference, a = min(1, {2 * WIDENING:g}/√G), and for the last two b = 0. These "
+    f"constants were chosen by simulation. The degrees of freedom are Satterthwaite's. {_SCALE}"
 )
 _WIDENED = (
     rf"\mathrm{{SE}}^2 = \left(1 + a\,\frac{{n}}{{n_{{\mathrm{{train}}}}}}\right) {_SANDWICH}"
+    r" + \left(\frac{b\,L}{n}\right)^2"
 )
 
 METHODS = {
@@ -45,8 +46,8 @@ METHODS = {
         details="Each of the T test periods (folds, for the author's own measure) contributes its "
         "rows' summed influence u on the score, so shocks common to a period count once. The "
         f"degrees of freedom ν are ⌊0.4 T^(2/3)⌋, but at least {FEWEST_COSINES} and under T. "
-        f"{_SCALE}",
-        equation=r"\mathrm{SE}^2 = \frac{2}{\nu} \sum_{j=1}^{\nu} "
+        f"The variance is widened by a = min(1, {WIDENING:g}/√T), chosen by simulation. {_SCALE}",
+        equation=r"\mathrm{SE}^2 = (1 + a)\,\frac{2}{\nu} \sum_{j=1}^{\nu} "
         r"\left(\sum_t u_t \cos\frac{\pi j (t - 1/2)}{T}\right)^2",
         references=["lazarus2018"],
     ),

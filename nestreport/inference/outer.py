@@ -49,6 +49,10 @@ class OuterPredictions:
             yield slice(folds[0].entries.start, folds[-1].entries.stop), folds
 
     @cached_property
+    def rows_scored(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.rows)))
+
+    @cached_property
     def sampling(self) -> Sampling:
         """What would be drawn afresh if the study were repeated.
 
@@ -56,11 +60,10 @@ class OuterPredictions:
         """
         in_time = self.keeps & {"later", "gap"} or not self.keeps
         in_groups = "groups" in self.keeps or not self.keeps
-        scored = np.count_nonzero(np.bincount(self.rows))
         trained = sum(fold.n_train for fold in self.folds) / len(self.folds)
         return Sampling(
             self.rows,
             self.groups.codes if self.groups and in_groups else None,
             self.periods.codes if self.periods and in_time else None,
-            reuse=scored / trained if len(self.folds) > 1 else 0.0,
+            reuse=self.rows_scored / trained if len(self.folds) > 1 else 0.0,
         )

@@ -16,8 +16,10 @@ from nestreport.data.table import Floats, Rows
 from nestreport.record.base import Interval
 
 FEWEST_UNITS = 3
-FEWEST_COSINES = 4
-TRAINING_ALLOWANCE = 3.0  # chosen by the simulation in docs/statistics.md
+# These three were chosen by the simulation in docs/statistics.md.
+FEWEST_COSINES = 6
+WIDENING = 2.5
+FITTING_NOISE = 3.5
 ROUNDING = 1e-10
 UNBOUNDED = (-math.inf, math.inf)
 
@@ -30,6 +32,10 @@ class Spread(NamedTuple):
 
     def is_zero(self, beside: float) -> bool:
         return not self.se > ROUNDING * abs(beside)
+
+    def widened(self, share: float) -> "Spread":
+        """With this share of the variance added to it."""
+        return Spread(self.se * math.sqrt(1 + share), self.df)
 
     def p_value(self, value: float) -> float:
         return float(2 * stdtr(self.df, -abs(value) / self.se))
@@ -93,6 +99,11 @@ def cosine(totals: Floats) -> Spread:
     return Spread(math.sqrt(n * float(waves @ waves) / df), df)
 
 
+def over_time(totals: Floats) -> Spread:
+    """The cosine estimate, widened: the losses of a few periods are skewed, and seldom show it."""
+    return cosine(totals).widened(min(WIDENING / math.sqrt(len(totals)), 1))
+
+
 def diebold_mariano(totals: Floats, horizon: int) -> Spread | None:
     """With the Harvey–Leybourne–Newbold correction; None where the series cannot support it."""
     n = len(totals)
@@ -139,11 +150,12 @@ class Sampling:
                 return f"an interval needs at least {FEWEST_UNITS} test {name}s, not {n}"
         return None
 
-    def spread(self, influence: Floats, *, paired: bool = False) -> Spread:
+    def spread(self, influence: Floats, *, relative: bool = False) -> Spread:
+        """`relative` marks a statistic that sets predictions against other predictions."""
         parts = [
-            cosine(units.totals(influence))
+            over_time(units.totals(influence))
             if name == "period"
-            else self._with_training(units.totals(influence), paired)
+            else self._with_training(units.totals(influence), relative)
             for name, units in self.units.items()
         ]
         if len(parts) == 1:
@@ -153,15 +165,14 @@ class Sampling:
         shared = min(independent(self._cells.totals(influence)).se ** 2, first, second)
         return Spread(math.sqrt(first + second - shared), min(part.df for part in parts))
 
-    def _with_training(self, totals: Floats, paired: bool) -> Spread:
+    def _with_training(self, totals: Floats, relative: bool) -> Spread:
         """Allow for each unit's effect on the others' losses, through the fits that it trains.
 
-        That effect fades beside a loss's own variance as the units grow in number. In the
-        difference between two similar models it is most of the variance, and does not fade.
+        That effect fades as the units grow in number. It matters more in a relative statistic,
+        from which the outcome's own noise partly cancels.
         """
-        se, df = independent(totals)
-        share = 1.0 if paired else min(TRAINING_ALLOWANCE / math.sqrt(len(totals)), 1.0)
-        return Spread(se * math.sqrt(1 + share * self.reuse), df)
+        share = min((1 + relative) * WIDENING / math.sqrt(len(totals)), 1)
+        return independent(totals).widened(share * self.reuse)
 
     def interval(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 from nestreport.data.table import Floats, Rows
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import UNBOUNDED
+from nestreport.metrics.survival import event_by
 from nestreport.record.base import PROCEDURE
 from nestreport.spec.study import StudySpec
 
@@ -86,7 +87,7 @@ def targets(outer: OuterPredictions, study: StudySpec) -> list[Target]:
             for k, level in enumerate(study.levels or [])
         ]
     if study.risk_time is not None:
-        event = (outer.outcomes.extra["status"] > 0) & (observed <= study.risk_time)
+        event = event_by(outer.outcomes, study.risk_time)
         follow_up = np.where(event | (observed < study.risk_time), observed, np.inf)
         return [Target("logit", event.astype(np.float64), predicted, weight, follow_up=follow_up)]
     if study.family in ("binomial", "gaussian"):

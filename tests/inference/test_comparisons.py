@@ -37,6 +37,17 @@ def test_a_horizon_too_long_for_diebold_mariano_gets_the_cosine():
     assert forecasts(1 + np.arange(36)).method == "cosine_t"
 
 
+def test_a_verdict_that_rests_on_uncorrelated_differences_says_so():
+    design = {"folds": 24, "keeps": ["later"], "periods": range(24), "steps": [1] * 24}
+    lasting, passing = (
+        against_other(made([0] * 24, [2] * 24, other=2.3 + swings, **design), MAE)
+        for swings in (np.repeat([0.6, -0.6], 12), np.tile([0.6, 0.6, -0.6, -0.6], 6))
+    )
+    assert lasting.verdict == passing.verdict == "better"
+    assert "lets them persist gives p = 0.2" in lasting.sentence
+    assert "persist" not in passing.sentence
+
+
 def test_holm_matches_r():
     r = reference("holm")
     assert holm(r["raw"].tolist()) == pytest.approx(r["adjusted"])
@@ -49,7 +60,7 @@ def test_paired_test_by_hand():
     assert found.p_value == pytest.approx(2 * stats.t.sf(2 / np.sqrt(2 / 3), 3))
     assert found.sentence == (
         "On the same held-out rows, the procedure was not shown to differ from “other”: the "
-        "difference in mean absolute error was −2 (95% CI −4.6 to 0.598; paired by row, p = 0.092)."
+        "difference in mean absolute error was −2.00 (95% CI −4.60 to 0.60; paired by row, p = 0.092)."
     )
 
 

@@ -153,7 +153,7 @@ def test_slices_by_hand():
     found = diagnose(outer, study("gaussian"), MAE, {"s": coded([-1, 0, 0, 0, 0, -1])})
     summary = [(s.label, s.rows, s.value, s.benchmark, s.observed) for s in found.by_group]
     assert summary == [("c0", 3, 3, 2, 3), ("c1", 3, 4, 3, 4)]
-    margin = stats.t.ppf(0.975, 2) * stats.sem([1, 3, 5]) / 3
+    margin = stats.t.ppf(0.975, 2) * stats.sem([1, 3, 5]) * np.sqrt(2) / 3  # widened in full
     assert found.by_group[0].upper == pytest.approx(3 * np.exp(margin))
     assert [(s.label, s.value) for s in found.by_period] == [("c4", 1.5), ("c5", 3.5), ("c6", 5.5)]
     assert [(s.label, s.rows) for s in found.by_step] == [("1", 4), ("2", 2)]

@@ -6,7 +6,7 @@ from scipy import stats
 
 from nestreport.inference.estimates import Scoring, estimate, scores
 from nestreport.inference.methods import METHODS
-from nestreport.inference.sampling import TRAINING_ALLOWANCE, cosine, independent
+from nestreport.inference.sampling import cosine, independent
 from nestreport.metrics.classes import AUC, BRIER, ERROR_RATE, F1, LOG_LOSS, accuracy
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.numeric import MAE, MSE, R2, RMSE
@@ -60,11 +60,12 @@ def test_cluster_se_is_statsmodels_widened_for_training():
     fit = sm.WLS((Y - P) ** 2, np.ones(120), weights=W)
     se = fit.fit(cov_type="cluster", cov_kwds={"groups": np.arange(120) // 2}).bse[0]
     outer = made(Y, P, folds=4, n_train=90, weight=W, keeps=["groups"], groups=np.arange(120) // 2)
-    widening = 1 + TRAINING_ALLOWANCE / np.sqrt(60) * 120 / 90
-    assert log_scale_se(found(outer)) == pytest.approx(se * np.sqrt(widening))
+    result = found(outer)
+    variance = se**2 * (1 + 2.5 / np.sqrt(60) * 120 / 90) + (3.5 * result.value / 120) ** 2
+    assert log_scale_se(result) == pytest.approx(np.sqrt(variance))
 
 
-@pytest.mark.parametrize(("periods", "df"), [(3, 2), (8, 4), (64, 6), (125, 10), (1000, 40)])
+@pytest.mark.parametrize(("periods", "df"), [(3, 2), (8, 6), (64, 6), (125, 10), (1000, 40)])
 def test_cosine_follows_its_definition(periods, df):
     z, t = np.random.default_rng(periods).normal(size=periods), np.arange(1, periods + 1)
     waves = [
@@ -146,8 +147,9 @@ def test_declared_structure_counts_when_the_splits_ignore_it():
 
 
 def test_two_way_is_no_narrower_than_either_way():
-    ways = [found(made(Y, P, **DESIGNS[name])) for name in ("two_way_t", "cluster_t", "cosine_t")]
-    assert log_scale_se(ways[0]) >= max(map(log_scale_se, ways[1:])) - 1e-12
+    ways = [made(Y, P, **DESIGNS[name]) for name in ("two_way_t", "cluster_t", "cosine_t")]
+    both, *either = (outer.sampling.spread(influence(outer, MSE)).se for outer in ways)
+    assert max(either) - 1e-12 <= both < np.hypot(*either)
 
 
 @pytest.mark.parametrize("measure", [MSE, AUC])
