@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from nestreport.record.base import Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
-from nestreport.record.results import FinalModel, OuterFold
+from nestreport.record.results import Check, FinalModel, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
 
@@ -82,6 +82,14 @@ def _shared_coefficients(record: Record) -> FinalModel:
     return final
 
 
+def _without_small_names(check: Check, group: str | None, large: set[str]) -> Check:
+    """A check may say which group holds most of the loss; a small one goes unnamed."""
+    named = re.search(rf"`{re.escape(group or '')}` (.+?) holds ", check.evidence)
+    if check.code != "dominated" or not named or named[1] in large:
+        return check
+    return _with(check, evidence=check.evidence.replace(named[0], f"one `{group}` holds "))
+
+
 def printable(record: Record) -> Record:
     """The record less the results of small groups, subgroups and named folds.
 
@@ -89,12 +97,15 @@ def printable(record: Record) -> Record:
     """
     in_time = bool({"later", "gap"} & set(record.protocol.outer.keeps))
     named = not in_time and any(fold.held_out for fold in record.outer_folds)
+    diagnostics = _large_slices(record.diagnostics, periods_too=not in_time)
+    large = {one.label for one in diagnostics.by_group}
     return _with(
         record,
         characteristics=[_common_levels(column) for column in record.characteristics],
         outer_folds=_large_folds(record.outer_folds) if named else record.outer_folds,
         final=_shared_coefficients(record),
-        diagnostics=_large_slices(record.diagnostics, periods_too=not in_time),
+        diagnostics=diagnostics,
+        checks=[_without_small_names(one, record.study["group"], large) for one in record.checks],
     )
 
 
@@ -113,6 +124,7 @@ def public_record(record: Record) -> dict[str, Any]:
         by_period=found.by_period,
         by_step=found.by_step,
         by_subgroup=found.by_subgroup,
+        slices_left_out=found.slices_left_out,
         stability=found.stability,
     )
     columns = []

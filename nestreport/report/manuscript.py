@@ -189,6 +189,7 @@ class _Writer:
             return text
         names = listing(map(self.benchmark, record.benchmarks), 4)
         compared = f"On the same splits we compared the result with {names}"
+        compared += ", and later models with the first" * (len(record.models) > 1)
         for key in dict.fromkeys(one.method for one in tested):
             if key == "diebold_mariano":
                 cited = self.cite(*record.interval_methods[key].references)

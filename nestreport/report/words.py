@@ -1,5 +1,6 @@
 """Phrases that several parts of the report share."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -187,8 +188,7 @@ def scale_name(record: Record) -> str:
     """What the diagnostics' observed and predicted means are of."""
     if record.study["family"] in ("binomial", "cox", "multinomial", "ordinal"):
         return "Risk" if record.study["family"] == "cox" else "Proportion"
-    exposure = record.study.get("exposure")
-    return record.outcome.text + (f" per unit of {exposure}" if exposure else "")
+    return "rate" if record.study.get("exposure") else record.outcome.text
 
 
 def model_phrase(record: Record, name: str) -> str:
@@ -200,7 +200,7 @@ def model_phrase(record: Record, name: str) -> str:
 
 def terms(formula: str, most: int) -> str:
     """A formula's right side as a list in prose, where it is a plain sum."""
-    right, found = formula.partition("~")[2].strip(), [""]
+    right, found = re.sub(r"\{(\w+)\}", r"\1", formula.partition("~")[2].strip()), [""]
     for part in right.split(" + "):
         unclosed = found[-1].count("(") > found[-1].count(")") or found[-1].count("`") % 2
         if unclosed:
@@ -219,3 +219,12 @@ def choice(record: Record) -> str:
 def software(record: Record) -> list[str]:
     names = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy"}
     return [f"{names.get(name, name)} {version}" for name, version in record.versions.items()]
+
+
+def is_multiplicative(record: Record) -> bool:
+    """Whether outcomes are compared with predictions by their ratio."""
+    return record.study["family"] in ("poisson", "negative_binomial", "tweedie", "gamma")
+
+
+def ratio(numerator: float | None, denominator: float | None) -> float | None:
+    return numerator / denominator if numerator is not None and denominator else None

@@ -79,7 +79,7 @@ def test_a_crosswalk_says_who_answers_each_item():
     before = sections(studies.grouped(), "clinical")["crosswalks"]
     after = sections(studies.grouped(), "clinical", ethics="Approved.")["crosswalks"]
     assert "17 | Ethics approval | – | To supply: ethics |" in before
-    assert "17 | Ethics approval | – | Stated in Appendix D |" in after
+    assert "17 | Ethics approval | – | See Appendix D |" in after
     assert "23b | Heterogeneity across clusters | Section 6 |" in before
     ungrouped = sections(studies.forecast(), "clinical")["crosswalks"]
     assert "23b | Heterogeneity across clusters | Not applicable |" in ungrouped
@@ -130,7 +130,12 @@ def test_checks_audit_lock_and_assessments_are_reported():
     )
     run = studies.changed(run, checks=checks, audit=audit, lock=lock)
     found = sections(dataclasses.replace(run, assessments=[later, later]))
-    for fact in ("1 of 3 checks raised a warning: no_skill", "audit failed", "departs from"):
+    for fact in (
+        "1 of 3 checks raised a warning",
+        "no_skill: Bad.",
+        "audit failed",
+        "departs from",
+    ):
         assert fact in found["summary"]
     for fact in (
         "No proxy.",
@@ -151,6 +156,22 @@ def test_checks_audit_lock_and_assessments_are_reported():
         "proxy",
         "pooling",
     ]
+
+
+def test_counts_get_actual_against_expected_and_lift():
+    run = studies.run_of(studies.panel(), "count ~ x", exposure="size", subgroups=["sex"])
+    tables, rows = report.tables(run), run.tables["predictions"]
+    top = rows.assign(rate=rows.predicted / rows.exposure).nlargest(
+        tables["bands"].rows.iloc[-1], "rate"
+    )
+    overall = rows.observed.sum() / rows.exposure.sum()
+    assert tables["bands"].iloc[-1][["actual_to_expected", "lift"]].tolist() == pytest.approx(
+        [
+            top.observed.sum() / top.predicted.sum(),
+            top.observed.sum() / top.exposure.sum() / overall,
+        ]
+    )
+    assert "actual_to_expected" in tables["by_subgroup"]
 
 
 def test_tables_are_whole_and_hold_numbers():

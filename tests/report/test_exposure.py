@@ -65,6 +65,14 @@ def test_small_groups_are_withheld_from_page_and_attachment(sizes, shown):
     assert len(report.tables(run)["by_group"]) == len(sizes)
 
 
+def test_no_check_names_a_small_group_for_its_loss():
+    data = with_group_sizes(3, *[12] * 8)
+    data.loc[0, "y"] = 50
+    record = studies.run_of(data, "y ~ x", group="site").record
+    assert "clinic0" in str(record.checks)
+    assert "clinic0" not in str(printable(record).checks) + json.dumps(public_record(record))
+
+
 def test_coefficients_of_small_groups_are_not_printed():
     data = studies.panel(4, 8)
     run = studies.run_of(data, "y ~ x + site", group="site", time="year")

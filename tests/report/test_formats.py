@@ -14,7 +14,7 @@ import nestreport as nr
 from nestreport import report
 from nestreport.errors import ReportError
 from nestreport.inference.methods import METHODS
-from nestreport.metrics import classes, numeric
+from nestreport.metrics import classes, numeric, survival
 from nestreport.record.public import headline, public_record
 from nestreport.report.charts.style import equation
 from nestreport.report.writers.latex import escape, is_safe
@@ -80,7 +80,12 @@ def test_latex_escapes_text_and_keeps_its_figures_beside_it(small, tmp_path):
 
 
 def test_our_equations_are_typeset_and_a_strangers_commands_are_not():
-    parts = [*METHODS.values(), *vars(classes).values(), *vars(numeric).values()]
+    parts = [
+        *METHODS.values(),
+        *vars(classes).values(),
+        *vars(numeric).values(),
+        *vars(survival).values(),
+    ]
     ours = {getattr(part, "equation", "") for part in [*parts, numeric.tweedie_deviance(1.5)]} - {
         ""
     }

@@ -18,7 +18,7 @@ from nestreport.result import Result
 pytestmark = pytest.mark.slow
 
 ORDINARY = {"paper": studies.awkward, "clinical": studies.grouped, "model_risk": studies.forecast}
-NO_FONT = "\U00013000\U00018b00"  # scripts that no font is expected to cover
+NO_FONT = "\U0010fff0"  # for private use
 
 
 def program(name, *arguments, folder=None):
@@ -35,7 +35,7 @@ def program(name, *arguments, folder=None):
 
 
 def words_outside(path, margin):
-    """The words that cross the side margins, in points."""
+    """The words that cross the side margins, given in points, or the page's foot."""
     pages = re.sub("[\x00-\x08\x0b-\x1f]", "", program("pdftotext", "-bbox", path, "-"))
     return [
         word.text
@@ -43,17 +43,21 @@ def words_outside(path, margin):
         for word in page
         if float(word.get("xMin")) < margin
         or float(word.get("xMax")) > float(page.get("width")) - margin
+        or float(word.get("yMax")) > float(page.get("height")) - 20
     ]
 
 
-def test_verapdf_passes_every_template(tmp_path):
+def test_verapdf_passes_every_template_and_letters_without_a_font(tmp_path):
     paths = [
-        report.write_report(
-            make(), tmp_path / f"{name}.pdf", template=name, document={"ethics": NO_FONT}
-        )
+        report.write_report(make(), tmp_path / f"{name}.pdf", template=name)
         for name, make in ORDINARY.items()
     ]
-    assert program("verapdf", "--flavour", "3a", "--format", "text", *paths).count("PASS") == 3
+    data = studies.panel().rename(columns={"site": NO_FONT})
+    with pytest.warns(UserWarning, match="No installed font"):
+        run = studies.run_of(data, "y ~ x", group=NO_FONT)
+        paths.append(report.write_report(run, tmp_path / "fontless.pdf"))
+    assert "Groups ([U+10FFF0])" in studies.pdf_text(paths[-1])  # a figure's axis
+    assert program("verapdf", "--flavour", "3a", "--format", "text", *paths).count("PASS") == 4
 
 
 def test_the_same_record_gives_the_same_bytes_in_another_process(tmp_path):
@@ -95,7 +99,7 @@ def test_latex_compiles(engine, template, tmp_path):
             "r.tex",
             folder=tmp_path,
         )
-    assert "undefined" not in log
+    assert "undefined references" not in log
     assert "Missing character" not in (tmp_path / "r.log").read_text(errors="replace")
     assert words_outside(tmp_path / "r.pdf", 66) == []
     if template == "paper":

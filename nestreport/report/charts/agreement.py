@@ -62,7 +62,7 @@ def roc(record: Record) -> Figure:
 
 def lorenz(record: Record) -> Figure:
     of = "exposure" if record.study.get("exposure") else "rows"
-    xlabel = f"Share of {of}, lowest predictions first"
+    xlabel = f"Share of {of}, by prediction"
     return _against_diagonal(record.diagnostics.lorenz, xlabel, "Share of the outcome")
 
 

@@ -37,7 +37,7 @@ def folds(record: Record) -> Figure:
         axes.axhspan(estimate.lower, estimate.upper, color=PALE, linewidth=0)
     if estimate.value is not None:
         axes.axhline(estimate.value, color=INK, linewidth=0.8)
-    style = "o" if len(found) <= MOST_MARKERS else "." if len(found) <= 500 else "-"
+    style = "o" if len(found) <= MOST_MARKERS else "." if len(found) <= 1000 else "-"
     axes.plot(floats(fold.loss for fold in found), style, color="black", linewidth=0.4)
     named_ticks(axes.xaxis, [words.fold_label(record, fold) for fold in found], 15)
     axes.set(xlabel="Outer fold", ylabel=loss_title(record, 28))
@@ -98,6 +98,6 @@ def forecasts(record: Record) -> Figure:
     observed, predicted = floats(o.observed for o in found), floats(o.predicted for o in found)
     axes.plot(observed, color=GREY, marker=marker, markerfacecolor="white", label="Observed")
     axes.plot(predicted, color=INK, marker=marker, linestyle=(0, (3, 1.5)), label="Predicted")
-    axes.set_ylabel(label(words.scale_name(record), 32))
+    axes.set_ylabel(label(words.scale_name(record), 30))
     _over_periods(record, axes, found)
     return figure

@@ -12,7 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.mathtext import MathTextParser
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from nestreport.record.schema import Record
@@ -63,12 +63,18 @@ def canvas(height: float, width: float = WIDTH) -> tuple[Figure, Axes]:
 
 def number_ticks(axis: Axis, most: int = 6, *, whole: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
-    axis.set_major_formatter(FuncFormatter(tick_label))
+    axis.set_major_formatter(
+        lambda value, _: _tick_label(value, max(abs(axis.get_view_interval())))
+    )
 
 
-def tick_label(value: float, _: int | None = None) -> str:
-    text = f"{value:z,.8g}" if not value or 1e-4 <= abs(value) < 1e6 else f"{value:.6e}"
-    mantissa, _e, power = text.partition("e")
+def _tick_label(value: float, size: float) -> str:
+    text = (
+        f"{value:z,.9f}".rstrip("0").rstrip(".")
+        if not value or 1e-4 <= size < 1e6
+        else f"{value:.6e}"
+    )
+    mantissa, _, power = text.partition("e")
     return (f"{float(mantissa):g}e{int(power)}" if power else text).replace("-", "−")
 
 
@@ -110,7 +116,7 @@ def log_scale(axes: Axes, which: str, most: int = 7) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = axis.get_data_interval()
     axis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=most))
-    axis.set_major_formatter(FuncFormatter(tick_label))
+    axis.set_major_formatter(lambda value, _: _tick_label(value, value))
     axis.set_minor_locator(NullLocator())
 
 

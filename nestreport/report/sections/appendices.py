@@ -70,7 +70,8 @@ def _worth_showing(record: Record) -> list[int]:
 def crosswalks(source: Source) -> list[Block]:
     text = sentences(
         "Each row says where this report touches an item of a reporting standard, and who supplies "
-        "it. A crosswalk is an index, not a finding of compliance. The topics are paraphrases, and "
+        "it. A crosswalk is an index, not a finding of compliance: nothing checks that the "
+        "author’s statement covers the item. The topics are paraphrases, and "
         "the built-in item numbers come from third-party transcriptions: check them against the "
         "standard",
         "This report was requested as SR 11-7, which SR 26-2 has superseded"
@@ -92,7 +93,7 @@ def _generated(record: Record, item: Item) -> "Text | None":
 
 def _authored(source: Source, item: Item) -> "Text | None":
     if item.statement and source.said(item.statement):
-        return ["Stated in ", ref("section", STATEMENTS[item.statement][0])]
+        return ["See ", ref("section", STATEMENTS[item.statement][0])]
     if item.by in ("run", "outside"):
         return None
     return ["To supply: ", code(item.statement)] if item.statement else "To supply"

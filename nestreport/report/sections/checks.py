@@ -42,6 +42,7 @@ def _checks(record: Record) -> list[Block]:
     verbs = {"passed": "passed", "warning": "raised a warning", "waived": "waived by the author"}
     verbs["waived"] = f"{'was' if tally['waived'] == 1 else 'were'} {verbs['waived']}"
     outcome = listing(f"{tally[status]} {verb}" for status, verb in verbs.items() if tally[status])
+    outcome = "all passed" if tally["passed"] == len(made) else outcome
     text: Text = [
         [f"Of {counted(len(made), 'check')} that applied, {outcome} (", ref("table", "checks")],
         "). Their thresholds are rules of thumb: a pass is no proof.",

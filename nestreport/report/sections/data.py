@@ -22,7 +22,7 @@ def section(source: Source) -> list[Block]:
         f"{lost:,} {'was' if lost == 1 else 'were'} excluded" if lost else "none was excluded",
         [" (", ref("figure" if drawn else "table", "flow"), ")"] if lost or drawn else "",
         f". Every model was developed on the same {words.sample(record)}. ",
-        "Every one was" if rows.scored == rows.used else f"Of these, {rows.scored:,} were",
+        "Every row was" if rows.scored == rows.used else f"Of these, {rows.scored:,} were",
         " scored in an outer test set. ",
         prose(sentences(*record.data.notes[:8])),
     ]

@@ -52,7 +52,9 @@ def splits_figure(record: Record) -> Figure:
     which = " (first repeat)" if first_repeat < len(record.outer_folds) else ""
     caption = sentences(
         f"The splits as they ran{which or ' (a selection)' * thinned}",
-        None if diagram.unit == "period" else f"{capital(diagram.unit)}s are ordered by fold",
+        None
+        if diagram.unit == "period"
+        else f"{capital(diagram.unit)}s are ordered by the folds shown",
         "On the right, one outer training set is opened to show its inner splits"
         if diagram.inner
         else None,
@@ -166,7 +168,7 @@ def _interval(record: Record) -> list[Block]:
         if method_info.equation:
             blocks.append(Equation(method_info.equation, f"The equation of {method_info.phrase}"))
     if estimate.lower is not None:
-        df = f", with {estimate.df:,.4g} degrees of freedom" if estimate.df else ""
+        df = f", with {round(estimate.df, 1):,.10g} degrees of freedom" if estimate.df else ""
         closing = sentences(
             estimate.target and f"The headline interval is about {estimate.target}",
             estimate.unit and f"Its unit is the {estimate.unit}{df}",

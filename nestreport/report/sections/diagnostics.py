@@ -1,12 +1,16 @@
 """The end of section 5: how predictions and outcomes agree."""
 
-from nestreport.record.diagnostics import Diagnostics
+from collections.abc import Sequence
+
+from nestreport.record.base import Interval
+from nestreport.record.diagnostics import Band, Diagnostics, Slice
 from nestreport.record.rounding import Rounding
 from nestreport.record.schema import Record
+from nestreport.report import words
 from nestreport.report.blocks import Block, Figure, Heading, Paragraph, in_pairs
 from nestreport.report.references import cite
-from nestreport.report.table import Column, Table, intervals, labels, numbers, unprinted
-from nestreport.report.text import Text, ref
+from nestreport.report.table import Column, Table, counts, intervals, labels, numbers, unprinted
+from nestreport.report.text import Text, clip, ref
 
 # Attribute → its label, and its value for perfect calibration.
 CALIBRATION = {
@@ -19,7 +23,7 @@ CALIBRATION = {
 def diagnostics(record: Record) -> list[Block]:
     found = record.diagnostics
     figures = _figures(found)
-    tables = [*_calibration(record), *_thresholds(found)]
+    tables = [*_calibration(record), *_bands(record), *_thresholds(found)]
     if not figures and not tables:
         return []
     shown = [ref("figure", figure.name) for figure in figures]
@@ -92,6 +96,35 @@ def _calibration(record: Record) -> list[Table]:
     return [Table("calibration", "Calibration.", columns, note, 24)] if found else []
 
 
+def actual_to_expected(record: Record, parts: Sequence[Band | Slice]) -> list[Column]:
+    ratios = (words.ratio(part.observed, part.predicted) for part in parts)
+    column = numbers("actual_to_expected", "Actual ÷ expected", ratios, Rounding(-2, False))
+    return [column] if words.is_multiplicative(record) else []
+
+
+def _bands(record: Record) -> list[Table]:
+    """Printed for counts and amounts, which are customarily read by band."""
+    bands, printed = record.diagnostics.bands, words.is_multiplicative(record)
+    show = Rounding.of(band.predicted for band in bands)
+    observed = [Interval(value=band.observed, lower=band.lower, upper=band.upper) for band in bands]
+    columns = [
+        labels(None, "Band", range(1, len(bands) + 1)),
+        labels("outcome", None, (band.outcome for band in bands)),
+        counts("rows", "Rows", (band.rows for band in bands)),
+        numbers("weight", None, (band.weight for band in bands)),
+        numbers("predicted", "Predicted", (band.predicted for band in bands), show),
+        *intervals("observed", "Observed", observed, record.estimate.confidence, show),
+        *actual_to_expected(record, bands),
+    ]
+    if printed:
+        overall = sum((band.weight or 0) * (band.observed or 0) for band in bands)
+        lifts = (words.ratio(band.observed, overall) for band in bands)
+        columns.append(numbers("lift", "Lift", lifts, Rounding(-2, False)))
+    caption = f"Mean {clip(words.scale_name(record), 60)} by band of predictions." * printed
+    note = "Lift is a band’s observed mean over that of all rows."
+    return [Table("bands", caption, columns, note)] if bands else []
+
+
 def _thresholds(found: Diagnostics) -> list[Table]:
     headers = {
         "sensitivity": "Sensitivity",
@@ -109,10 +142,8 @@ def _thresholds(found: Diagnostics) -> list[Table]:
 
 
 def _plotted_values(found: Diagnostics) -> list[Table]:
-    band = ("outcome", "rows", "weight", "predicted", "observed", "lower", "upper")
     benefit = ("threshold", "model", "treat_all")
     return [
-        *unprinted("bands", found.bands, **{key: key for key in band}),
         *unprinted("roc", found.roc, false_positive_rate="x", sensitivity="y"),
         *unprinted("decision_curve", found.decision_curve, **{key: key for key in benefit}),
         *unprinted("residual_histogram", found.residuals, residual="x", share="y"),

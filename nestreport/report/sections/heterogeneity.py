@@ -7,6 +7,7 @@ from nestreport.record.rounding import Rounding
 from nestreport.record.schema import Record
 from nestreport.report import words
 from nestreport.report.blocks import Block, Figure, Heading, Paragraph
+from nestreport.report.sections.diagnostics import actual_to_expected
 from nestreport.report.source import Source
 from nestreport.report.table import Column, Table, counts, intervals, labels, numbers
 from nestreport.report.text import Text, capital, clip, prose, ref
@@ -32,7 +33,7 @@ def _withheld(shown: int, total: int, noun: str) -> str:
     which = f"{total - shown:,} of {counted(total, noun)}" if shown else f"all {total:,} {noun}s"
     return (
         f"Results for {which} are withheld, so that none rests on, or reveals, fewer than "
-        f"{SMALLEST} rows. The run folder has them. "
+        f"{SMALLEST} rows. The run folder has each row’s prediction. "
     )
 
 
@@ -44,6 +45,7 @@ def _columns(record: Record, key: str, slices: list[Slice]) -> list[Column]:
         counts("rows", "Rows", (one.rows for one in slices)),
         numbers("observed", "Mean observed", (one.observed for one in slices), scale),
         numbers("predicted", "Mean predicted", (one.predicted for one in slices), scale),
+        *actual_to_expected(record, slices),
         *intervals("loss", "Loss", slices, record.estimate.confidence, show),
         numbers("benchmark", "No-predictor loss", (one.benchmark for one in slices), show),
     ]
@@ -67,7 +69,12 @@ def _groups(source: Source) -> list[Block]:
     found, total = record.diagnostics.by_group, len(source.complete.diagnostics.by_group)
     if not total:
         return []
-    withheld = _withheld(len(found), total, "group")
+    unlisted = record.diagnostics.slices_left_out.get(record.study["group"], 0)
+    withheld = _withheld(len(found), total + (0 if found else unlisted), "group")
+    if unlisted and found:
+        withheld += (
+            f"Only the {total:,} largest of {total + unlisted:,} groups were scored singly. "
+        )
     table = Table("by_group", "", _columns(record, "group", found))
     if not _varies(found):
         return [Heading("By group"), Paragraph(withheld or "Too few groups have a score."), table]
@@ -77,8 +84,8 @@ def _groups(source: Source) -> list[Block]:
         "Part of this spread is chance, the more so in small groups.",
     ]
     caption = (
-        f"{capital(words.loss_label(record))} by {clip(record.study['group'], 40)}, in order of "
-        "size of loss. The dashed line is the overall estimate."
+        f"{capital(words.loss_label(record))} by {clip(record.study['group'], 40)}, from lowest to "
+        "highest. The dashed line is the overall estimate."
     )
     return [Heading("By group"), Paragraph(text), Figure("by_group", caption, f"{spread}."), table]
 
@@ -128,6 +135,9 @@ def _subgroups(source: Source) -> list[Block]:
         return []
     found = [(name, one) for name, part in record.diagnostics.by_subgroup.items() for one in part]
     withheld = _withheld(len(found), total, "subgroup")
+    for name in record.diagnostics.by_subgroup:
+        if unlisted := record.diagnostics.slices_left_out.get(name):
+            withheld += f"The {unlisted:,} smallest levels of {clip(name, 40)} were not scored. "
     if not found:
         return [Heading("By subgroup"), Paragraph(withheld)]
     columns = [

@@ -121,19 +121,27 @@ def _comparisons(record: Record) -> list[Block]:
         return []
     differences = [Interval(value=c.difference, lower=c.lower, upper=c.upper) for c in found]
     p_value = partial(words.p_value, alpha=1 - record.estimate.confidence)
-    pairs = (f"{clip(one.first, 30)} − {clip(one.second, 30)}" for one in found)
+    own = {} if words.is_tuned(record) else {PROCEDURE: record.final.model}
+    pairs = (f"{clip(own.get(c.first, c.first), 30)} − {clip(c.second, 30)}" for c in found)
+    adjusted = any(one.p_holm != one.p_value for one in found)
     columns = [
         labels("first", None, (one.first for one in found)),
         labels("second", None, (one.second for one in found)),
         labels(None, "Comparison", pairs, 70),
         *intervals("difference", "Difference", differences, record.estimate.confidence),
         Column("p_value", "p", [one.p_value for one in found], p_value, numeric=True),
-        Column("p_holm", "Holm’s p", [one.p_holm for one in found], p_value, numeric=True),
-        labels("verdict", "The first is", (one.verdict for one in found)),
+        Column(
+            "p_holm",
+            "Holm’s p" if adjusted else None,
+            [one.p_holm for one in found],
+            p_value,
+            numeric=True,
+        ),
+        labels("verdict", "Verdict on the first", (one.verdict for one in found)),
     ]
     note = (
         "Holm’s p and the intervals allow for multiple comparisons, among the procedure’s and, "
-        "separately, among the models’. “Not shown to differ” is no evidence of equivalence."
-    )
+        "separately, among the models’. "
+    ) * adjusted + "“Not shown to differ” is no evidence of equivalence."
     caption = f"Paired differences in {words.loss_label(record)} ({words.direction(record)})."
     return [Table("comparisons", caption, columns, note, 25)]

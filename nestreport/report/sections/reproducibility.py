@@ -28,8 +28,9 @@ def section(source: Source) -> list[Block]:
     ]
     if record.custom_code:
         pairs.append(("Author’s code", clip(listing(record.custom_code), 600)))
-    hashes = {"data": record.data.fingerprint, **record.hashes}
-    pairs += [(f"Hash: {name.replace('_', ' ')}", code(digest)) for name, digest in hashes.items()]
+    hashes = {"data": record.data.fingerprint}
+    hashes |= {name: record.hashes[name] for name in ("rows", "splits", "predictions", "model")}
+    pairs += [(f"Hash of {name}", code(digest)) for name, digest in hashes.items()]
     text: Text = [
         [ref("table", "reproducibility"), " identifies the run. "],
         "The PDF of this report embeds the study and its aggregate results. Given the data, this "

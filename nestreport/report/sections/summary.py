@@ -2,16 +2,28 @@
 
 from nestreport.errors import counted, listing
 from nestreport.record.public import headline
+from nestreport.record.results import Check
 from nestreport.record.schema import Record
 from nestreport.report import words
-from nestreport.report.blocks import Block, Headline, Paragraph
+from nestreport.report.blocks import Block, Bullets, Headline, Paragraph
 from nestreport.report.sections.design import splits_figure
 from nestreport.report.sections.governance import acceptance_summary
 from nestreport.report.source import Source
 from nestreport.report.table import Table, facts
-from nestreport.report.text import Text, capital, clip, naming, prose, ref, sentences, strong
+from nestreport.report.text import (
+    NEW_LINE,
+    Text,
+    capital,
+    clip,
+    code,
+    naming,
+    prose,
+    ref,
+    sentences,
+    strong,
+)
 
-MOST_WARNINGS = 4
+MOST_WARNINGS = 3
 
 
 def section(source: Source) -> list[Block]:
@@ -35,9 +47,10 @@ def section(source: Source) -> list[Block]:
             [
                 prose(sentences(words.against_benchmark(record), *_caveats(record)), 900),
                 " ",
-                _warnings(record),
+                _tally(record),
             ]
         ),
+        *_warnings(record),
         _protocol(record),
         splits_figure(record),
     ]
@@ -65,29 +78,40 @@ def _caveats(record: Record) -> list[str]:
     return [*caveats, acceptance_summary(record)]
 
 
-def _warnings(record: Record) -> Text:
-    raised = [check.code for check in words.warnings(record)]
+def _tally(record: Record) -> Text:
+    raised = len(words.warnings(record))
     waived = sum(check.status == "waived" for check in record.checks)
-    made = sum(check.status != "not_applicable" for check in record.checks)
-    if not made:
-        return ""
-    lead = f"{len(raised)} of {counted(made, 'check')} raised a warning"
-    found: Text = (
-        [strong(lead), prose(f": {listing((f'`{code}`' for code in raised), MOST_WARNINGS)}")]
+    made = counted(sum(check.status != "not_applicable" for check in record.checks), "check")
+    found = (
+        strong(f"{raised} of {made} raised a warning")
         if raised
-        else f"None of {counted(made, 'check')} {'left' if waived else 'raised'} a warning"
+        else f"None of {made} {'left' if waived else 'raised'} a warning"
     )
     also = f"; the author waived {waived}{' more' if raised else ''}" if waived else ""
     return [found, also, " (", ref("section", "checks"), ")."]
 
 
-def _grid(record: Record) -> str:
-    parts = []
-    for name, info in record.model_info.items():
-        if info.role == "model":
-            grid = words.grid(record, name)
-            parts.append(clip(name, 30) + (f" ({clip(grid, 100)})" if grid else ""))
-    return f"{counted(len(record.candidates), 'candidate')}: {listing(parts, 5)}"
+def _warnings(record: Record) -> list[Block]:
+    raised = words.warnings(record)
+    if len(raised) > MOST_WARNINGS:
+        return [Bullets([prose("; ".join(f"`{check.code}`" for check in raised))])]
+    items: list[Text] = [[code(one.code), ": ", prose(_in_brief(one))] for one in raised]
+    return [Bullets(items)] if items else []
+
+
+def _in_brief(check: Check) -> str:
+    return check.evidence if len(check.evidence) <= 220 else f"{check.title}."
+
+
+def _grid(record: Record) -> Text:
+    lines = [
+        clip(name, 30) + (f" ({clip(grid, 100)})" if (grid := words.grid(record, name)) else "")
+        for name in record.models
+    ]
+    count = counted(len(record.candidates), "candidate")
+    if len(lines) <= 3 and sum(map(len, lines)) > 70:
+        return [f"{count}, from:", *([NEW_LINE, line] for line in lines)]
+    return f"{count}: {clip(listing(lines, 5), 400)}"
 
 
 def _protocol(record: Record) -> Table:
@@ -95,7 +119,6 @@ def _protocol(record: Record) -> Table:
     rows = {
         "Outer scheme": protocol.outer.phrase,
         "Inner scheme": protocol.inner.phrase if protocol.inner else "none: nothing was tuned",
-        "Grid": _grid(record),
         "Loss": words.loss_label(record),
         "Aggregation": protocol.aggregation,
         "Selection": protocol.selection if tuned else "none: there is one candidate",
@@ -107,4 +130,5 @@ def _protocol(record: Record) -> Table:
     pairs = [
         (item, prose(capital(fact).removesuffix("."), 420)) for item, fact in rows.items() if fact
     ]
+    pairs.insert(2, ("Grid", _grid(record)))
     return facts("protocol", "The protocol, as it ran.", pairs)

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
@@ -20,15 +21,14 @@ TAGS = {
 }
 
 
-def _address(content: bytes, kind: str) -> Markup:
-    return Markup(f"data:image/{kind};base64,{b64encode(content).decode()}")
-
-
 def _svg(content: bytes) -> Markup:
-    """Less the DTD's address, and the digits past a hundredth of a point."""
-    bare = content[content.index(b"<svg") :]
-    shorten = lambda path: re.sub(rb"(\.\d\d)\d+", rb"\1", path[0])  # noqa: E731
-    return _address(re.sub(rb'<path d="[^"]*"', shorten, bare), "svg+xml")
+    """As a data URI, less the DTD's address and the digits past a hundredth of a point."""
+
+    def shortened(path: re.Match[str]) -> str:
+        return " ".join(re.sub(r"(\.\d\d)\d+", r"\1", path[0]).split())
+
+    svg = re.sub(r'<path d="[^"]*"', shortened, "<svg" + content.decode().partition("<svg")[2])
+    return Markup("data:image/svg+xml," + quote(svg, safe=" /:;=,()"))
 
 
 def html(report: Report, source: Source) -> str:
@@ -47,5 +47,9 @@ def html(report: Report, source: Source) -> str:
         for one in report.equations
         if (drawn := equation(one.tex))
     }
-    values = {"images": images, "equations": equations, "logo": logo and _address(logo, "png")}
+    values = {
+        "images": images,
+        "equations": equations,
+        "logo": logo and f"data:image/png;base64,{b64encode(logo).decode()}",
+    }
     return render("report.html.j2", report, source, {"inline": inline}, values, autoescape=True)

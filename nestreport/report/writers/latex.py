@@ -41,7 +41,7 @@ MATHS = {
 LATIN = re.compile("[ -~À-ÖØ-öø-ÿĀ-ĥŁ-ňŌ-ťŨ-ž£°§]")  # what every engine's text font has
 # A record may come from a stranger, so its equations may use these commands only.
 MATH_COMMAND = re.compile(
-    r"\\(Pr|bar|cdots?|cos|cup|exp|frac|gamma|[gln]eq|hat|in|left|log|max|mathbf|mathrm|min|nu|pi"
+    r"\\(Pr|bar|cdots?|cos|cup|delta|exp|frac|gamma|[gln]eq|hat|in|left|log|max|mathbf|mathrm|min|nu|pi"
     r"|pm|quad|right|sqrt|sum|tau|times)(?![A-Za-z])|\\[,; ]"
 )
 COMMANDS = {
@@ -53,8 +53,8 @@ COMMANDS = {
 LONGEST_UNBROKEN = 12
 
 
-def _letter(letter: str) -> str:
-    if letter in MATHS:
+def _letter(letter: str, in_greek_word: bool) -> str:
+    if letter in MATHS and not in_greek_word:
         return f"\\ensuremath{{{MATHS[letter]}}}"
     if letter in REPLACEMENTS or LATIN.match(letter):
         return REPLACEMENTS.get(letter, letter)
@@ -64,10 +64,11 @@ def _letter(letter: str) -> str:
 def escape(text: str) -> str:
     def word(match: re.Match[str]) -> str:
         letters = match[0]
+        greek = bool(re.search("[Ά-ώ]{2}", letters))
         breakable = len(letters) > LONGEST_UNBROKEN and not re.fullmatch(
             r"\W*[A-Za-z]{,20}\W*", letters
         )
-        return (r"\wrap " if breakable else "").join(map(_letter, letters))
+        return (r"\wrap " if breakable else "").join(_letter(letter, greek) for letter in letters)
 
     # Braces stop TeX from joining the user's hyphens or commas into dashes and quotation marks.
     return re.sub(r"([-,])(?=\1)", r"\1{}", re.sub("[^ ]+", word, text))

@@ -1,15 +1,19 @@
 """The HTML page as PDF/A-3a, with the public record embedded."""
 
 import json
+import logging
+import re
+import warnings
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import datetime
 from io import StringIO
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import matplotlib
 
-from nestreport.errors import ReportError
+from nestreport.errors import ReportError, listing
 from nestreport.record.public import public_record
 from nestreport.record.schema import Record
 
@@ -48,7 +52,40 @@ def _font_faces() -> str:
     )
 
 
+class _Fontless(logging.Handler):
+    """Collects the letters that no font has, which WeasyPrint reports only in its log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.letters: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if found := re.match(r"\.notdef glyph.*\(U\+(\w+)\)$", record.getMessage()):
+            self.letters[chr(int(found[1], 16))] = None
+
+
 def pdf(page: str, record: Record) -> bytes:
+    fontless, log = _Fontless(), logging.getLogger("weasyprint")
+    log.addHandler(fontless)
+    try:
+        content = _typeset(page, record)
+    finally:
+        log.removeHandler(fontless)
+    if not fontless.letters:
+        return content
+    # PDF/A forbids the empty box that would stand for such a letter.
+    warnings.warn(
+        f"No installed font has {listing(fontless.letters)}, so the PDF gives code points instead. "
+        "Install a font for that script, such as one of the Noto family.",
+        stacklevel=1,
+    )
+    for letter in fontless.letters:
+        stand_in = f"[U+{ord(letter):04X}]"
+        page = page.replace(letter, stand_in).replace(quote(letter), quote(stand_in))
+    return _typeset(page, record)
+
+
+def _typeset(page: str, record: Record) -> bytes:
     weasyprint = _weasyprint()
     from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import FatalURLFetchingError, URLFetcher

@@ -29,7 +29,7 @@ STYLES = {
     "Heading 2": (11, 10, 3),
     "Caption": (9.5, 8, 4),
     "Footer": (8.5, 0, 0),
-    "Table Text": (9, 1.5, 1.5),
+    "Table Text": (8.5, 1.5, 1.5),
     "Note": (8.5, 3, 10),
     "Author Statement": (10.5, 0, 6),
 }
@@ -101,6 +101,8 @@ class _Writer:
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
         picture = paragraph.add_run().add_picture(BytesIO(png), width=width)
         picture._inline.docPr.set("descr", "".join(span.text for span in spans(description)))
+        for side in "LR":  # else LibreOffice pads it into the margin
+            picture._inline.set(f"dist{side}", "0")
         return paragraph
 
     def table(self, table: Table) -> None:
@@ -109,6 +111,10 @@ class _Writer:
         lines = header * table.has_header + table.rows
         grid = self.file.add_table(0, len(table.columns))
         grid.autofit = False
+        margins = OxmlElement("w:tblCellMar")
+        for side in ("left", "right"):
+            _add(margins, side, w=50, type="dxa")
+        grid._tbl.tblPr.find(qn("w:tblLayout")).addnext(margins)
         for column, share in zip(grid.columns, table.widths, strict=True):
             column.width = Length(int(TEXT_WIDTH * share))
         style = self.file.styles["Table Text"].style_id
@@ -171,7 +177,7 @@ def docx(report: blocks.Report, source: Source) -> bytes:
     writer.paragraph(" · ".join(filter(None, [report.subtitle, report.byline])), "Subtitle")
     for section in report.sections:
         heading = writer.paragraph(section.heading, "Heading 1")
-        heading.paragraph_format.page_break_before = section.number in ("1", "A")
+        heading.paragraph_format.page_break_before = section.number == "1"
         for block in section.blocks:
             writer.block(block)
     writer.file.save(content)
