@@ -67,7 +67,8 @@ def _fitting(evaluation: "Evaluation", sampled: Rows) -> Fitting:
     candidates, folds = loops.job.candidates, range(len(loops.refits))
     chosen = [loops.chosen(fold) for fold in folds]
     unseen: Counter[str] = Counter()
-    extrapolated, troubled = 0, set()
+    troubled: set[int] = set()
+    extrapolated = 0
     for (task, result), choice in zip(loops.refits, chosen, strict=True):
         place = task.candidates.index(choice)
         unseen.update(result.unseen.get(place, {}))
@@ -110,7 +111,7 @@ def _performance(evaluation: "Evaluation") -> Performance:
         losses = loss.numerator(outcomes, predicted[None])[0] * outcomes.weight
     if outer.sampling.periods is not None:
         mean = Scoring(outer, loss, PROCEDURE).mean(evaluation.estimate.aggregation)
-        influence = mean.influence() if mean.influence else None
+        influence = mean.influence().values if mean.influence else None
         if predicted.ndim == 1 and study.family != "cox":
             errors = (outcomes.observed - predicted) * outcomes.weight
     return Performance(

@@ -6,14 +6,14 @@ import numpy as np
 
 from nestreport.data.table import Floats
 from nestreport.inference.outer import OuterPredictions
-from nestreport.inference.sampling import ROUNDING, UNBOUNDED
+from nestreport.inference.sampling import ROUNDING, UNBOUNDED, Influence
 from nestreport.inference.targets import BOUNDS, Link, Target, targets
 from nestreport.metrics.classes import SMALLEST_PROBABILITY
 from nestreport.record.base import Interval
 from nestreport.record.diagnostics import Calibration
 from nestreport.spec.study import StudySpec
 
-Statistic = tuple[float, Floats]  # a value, and each entry's influence on it
+Statistic = tuple[float, Influence]
 MOST_STEPS = 60
 
 
@@ -56,7 +56,8 @@ def _recalibrate(target: Target, linear: Floats, *, slope: bool) -> Statistic | 
             return None
         if target.link == "identity" or longest < 1e-4:  # the last step leaves about its square
             residual -= curvature * change
-            return value + step, (residual * centred if slope else residual) / total
+            pull = residual * centred if slope else residual
+            return value + step, Influence(pull / total, target.weight / target.weight.sum())
         damping = 1.0 if longest < 1 else math.log1p(longest) / longest
         fitted, value = fitted + damping * change, value + damping * step
     return None
@@ -67,7 +68,8 @@ def _actual_to_expected(target: Target) -> Statistic | None:
     if not (expected > 0 and math.isfinite(actual)):
         return None
     ratio = actual / expected
-    return ratio, (on_actual - ratio * on_expected) / expected
+    values = (on_actual.values - ratio * on_expected.values) / expected
+    return ratio, Influence(values, on_expected.leverage)
 
 
 @np.errstate(all="ignore")

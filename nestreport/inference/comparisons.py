@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nestreport.data.table import Floats
-from nestreport.inference.estimates import Scoring, Uncertainty, shortfall, uncertainty
+from nestreport.inference.estimates import Scoring, Uncertainty, uncertainty
 from nestreport.inference.outer import OuterPredictions
-from nestreport.inference.sampling import ROUNDING, cosine, diebold_mariano
+from nestreport.inference.sampling import ROUNDING, Influence, cosine, diebold_mariano
 from nestreport.metrics.measure import Measure
 from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.results import Comparison
@@ -34,7 +33,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _of_forecasts(outer: OuterPredictions, value: float, influence: Floats) -> _Difference | None:
+def _of_forecasts(
+    outer: OuterPredictions, value: float, influence: Influence
+) -> _Difference | None:
     if outer.steps is None:
         return None
     # Forecasts made h periods ahead share errors with those for the h − 1 periods before.
@@ -56,13 +57,11 @@ def _differences(
     pairs: Sequence[tuple[str, str]],
     aggregation: Aggregation,
 ) -> list[_Difference]:
-    obstacle = shortfall(outer, measure)
-
     @cache
-    def scored(name: str) -> tuple[float, Floats]:
+    def scored(name: str) -> tuple[float, Influence]:
         scoring = Scoring(outer, measure, name)
         mean = scoring.mean(aggregation)
-        return mean.value, np.zeros(1) if obstacle else scoring.influence(mean, aggregation)
+        return mean.value, scoring.influence(mean, aggregation)
 
     def difference(first: str, second: str) -> _Difference:
         (one, on_one), (other, on_other) = scored(first), scored(second)
@@ -71,10 +70,12 @@ def _differences(
             return _Difference(value, reason=f"the {measure.label} is undefined or infinite")
         if np.array_equal(outer.predicted[first], outer.predicted[second]):
             return _Difference(0.0)
-        if obstacle:
-            return _Difference(value, reason=obstacle)
-        influence = on_one - on_other
+        influence = Influence(
+            on_one.values - on_other.values, (on_one.leverage + on_other.leverage) / 2
+        )
         test = uncertainty(outer, measure, influence, paired=True)
+        if isinstance(test, str):
+            return _Difference(value, reason=test)
         if not test.spread.is_zero(size):
             forecasts = _of_forecasts(outer, value, influence) if test.unit == "period" else None
             return forecasts or _Difference(value, test)

@@ -8,7 +8,7 @@ import numpy as np
 from nestreport.data.table import Floats
 from nestreport.inference.influence import Mean, Scorer
 from nestreport.inference.outer import Fold, OuterPredictions
-from nestreport.inference.sampling import FEWEST_UNITS, FITTING_NOISE, Spread, over_time
+from nestreport.inference.sampling import FEWEST_UNITS, FITTING_NOISE, Influence, Spread, over_time
 from nestreport.metrics.measure import Average, Measure, Ranking
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
@@ -50,16 +50,19 @@ class Scoring:
             ]
         )
 
-    def influence(self, mean: Mean, aggregation: Aggregation) -> Floats:
-        """One value an entry or, for the user's own measure, one a fold."""
+    def influence(self, mean: Mean, aggregation: Aggregation) -> Influence:
+        """Of each entry or, for the user's own measure, of each fold."""
         if mean.influence:
             return mean.influence()
         if aggregation == "fold_mean":
-            return mean.shares * (mean.by_block - mean.value)
+            return Influence(mean.shares * (mean.by_block - mean.value), mean.shares)
         repeats = [self._jackknife(entries, folds) for entries, folds in self.outer.repeats()]
-        return np.concatenate(repeats) / len(repeats)
+        values = np.concatenate(repeats) / len(repeats)
+        return Influence(values, np.full(len(values), 1 / len(values)))
 
     def _jackknife(self, entries: slice, folds: list[Fold]) -> Floats:
+        if len(folds) < FEWEST_UNITS:  # there will be no interval, and there may be no rows left
+            return np.zeros(len(folds))
         without = np.array(
             [
                 self.scorer.score(np.r_[entries.start : at.start, at.stop : entries.stop])
@@ -70,37 +73,33 @@ class Scoring:
             return (float(without.mean()) - without) * (1 - 1 / len(folds))
 
 
-def _has_terms(measure: Measure) -> bool:
-    return isinstance(measure, Average | Ranking)
-
-
-def shortfall(outer: OuterPredictions, measure: Measure) -> str | None:
-    """Why this design can give no interval for this measure."""
-    if outer.sampling.shortfall or _has_terms(measure):
-        return outer.sampling.shortfall
+def _of_folds(outer: OuterPredictions, values: Floats) -> Uncertainty | str:
     if len(outer.sampling.units) > 1:
         return "the author's own measure cannot be divided among both groups and periods"
     if (folds := min(len(folds) for _, folds in outer.repeats())) < FEWEST_UNITS:
         return f"the author's own measure needs at least {FEWEST_UNITS} outer folds, not {folds}"
-    return None
+    if outer.sampling.periods is not None:
+        return Uncertainty(over_time(values), "cosine_t", "fold")
+    n = len(values)
+    test_to_train = len(outer.rows) / sum(fold.n_train for fold in outer.folds)
+    variance = float(values @ values) * n / (n - 1) * (1 + n * test_to_train)
+    return Uncertainty(Spread(math.sqrt(variance), n - 1), "corrected_t", "fold")
 
 
 def uncertainty(
-    outer: OuterPredictions, measure: Measure, influence: Floats, *, paired: bool = False
-) -> Uncertainty:
+    outer: OuterPredictions, measure: Measure, influence: Influence, *, paired: bool = False
+) -> Uncertainty | str:
+    """By the method that suits the design and the measure; or why none does."""
+    if not isinstance(measure, Average | Ranking):
+        return _of_folds(outer, influence.values)
     sampling = outer.sampling
-    if _has_terms(measure):
-        method = _METHOD_OF_UNIT[sampling.unit]
-        if not sampling.reuse and sampling.periods is None:
-            method = "holdout_t"
-        relative = paired or not isinstance(measure, Average) or measure.denominator is not None
-        return Uncertainty(sampling.spread(influence, relative=relative), method, sampling.unit)
-    if sampling.periods is not None:
-        return Uncertainty(over_time(influence), "cosine_t", "fold")
-    n = len(influence)
-    test_to_train = len(outer.rows) / sum(fold.n_train for fold in outer.folds)
-    variance = float(influence @ influence) * n / (n - 1) * (1 + n * test_to_train)
-    return Uncertainty(Spread(math.sqrt(variance), n - 1), "corrected_t", "fold")
+    relative = paired or isinstance(measure, Ranking) or measure.denominator is not None
+    spread = sampling.spread(influence, relative=relative)
+    if isinstance(spread, str):
+        return spread
+    is_holdout = not sampling.reuse and sampling.periods is None
+    method = "holdout_t" if is_holdout else _METHOD_OF_UNIT[sampling.unit]
+    return Uncertainty(spread, method, sampling.unit)
 
 
 def _scores(pooled: Mean, by_fold: Mean) -> Scores:
@@ -138,12 +137,13 @@ def estimate(
     def interval() -> dict[str, Any]:
         if not math.isfinite(mean.value):
             return {"reason": f"the {measure.label} is undefined or infinite"}
-        if reason := shortfall(outer, measure):
-            return {"reason": reason}
         if not measure.bounds[0] < mean.value < measure.bounds[1]:
             return {"reason": f"the {measure.label} is at the end of its range"}
-        spread, method, unit = uncertainty(outer, measure, scoring.influence(mean, aggregation))
-        if spread.is_zero(mean.value):
+        found = uncertainty(outer, measure, scoring.influence(mean, aggregation))
+        if isinstance(found, str):
+            return {"reason": found}
+        spread, method, unit = found
+        if spread.is_zero(max(abs(mean.value), mean.size)):
             return {"reason": f"the {measure.label} shows no variation by {unit}"}
         if method in ("row_t", "cluster_t"):
             # Rows' losses barely vary under a heavily shrunk fit, but the fit itself still does.

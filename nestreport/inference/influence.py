@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
+from nestreport.inference.sampling import Influence
 from nestreport.metrics.measure import Average, Measure, Ranking
 from nestreport.metrics.outcomes import Outcomes
 
@@ -18,7 +19,7 @@ class Mean(NamedTuple):
     value: float
     by_block: Floats  # NaN where the block's responses leave the measure undefined
     shares: Floats  # of `value`; 0 for those blocks
-    influence: Callable[[], Floats] | None  # one an entry; None for the user's own measure
+    influence: Callable[[], Influence] | None  # None for the user's own measure
     size: float = 0.0  # the rate at which `value` would move if every row's loss grew in proportion
 
 
@@ -51,13 +52,16 @@ class Scorer:
             )
 
         @np.errstate(all="ignore")
-        def influence() -> Floats:
+        def influence() -> Influence:
             """An entry's pull on its block's score, and its part of the block's on the mean."""
             by_entry = partial(np.repeat, repeats=[block.stop - block.start for block in blocks])
             scale = shares / totals
-            values: Floats = by_entry(scale * slopes) * above
-            values += by_entry(scale * (scores - value - slopes * ratios)) * below
-            return values if defined.all() else np.where(by_entry(defined), values, 0)
+            leverage = by_entry(scale) * below
+            values = by_entry(scale * slopes) * above
+            values += by_entry(scores - value - slopes * ratios) * leverage
+            if not defined.all():
+                values, leverage = np.where(by_entry(defined), [values, leverage], 0)
+            return Influence(values, leverage)
 
         return Mean(value, scores, shares, influence, abs(size) if is_average else 0.0)
 

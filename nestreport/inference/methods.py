@@ -21,14 +21,14 @@ _WIDENED = (
 METHODS = {
     "row_t": MethodInfo(
         phrase="a t interval over rows, widened for the overlap of training sets",
-        details="Each of the G test rows contributes its influence u on the score, once however "
-        f"often it was scored. {_ALLOWANCE}",
+        details="Each of the G test rows contributes its jackknife influence u on the score, "
+        f"once however often it was scored. {_ALLOWANCE}",
         equation=_WIDENED,
         references=["bayle2020", "nadeau2003"],
     ),
     "cluster_t": MethodInfo(
         phrase="a cluster-robust t interval, widened for the overlap of training sets",
-        details="Each of the G test groups contributes its rows' summed influence u on the score. "
+        details="Each of the G test groups contributes its jackknife influence u on the score. "
         f"{_ALLOWANCE}",
         equation=_WIDENED,
         references=["cameron2015", "nadeau2003"],
@@ -36,15 +36,15 @@ METHODS = {
     "holdout_t": MethodInfo(
         phrase="a t interval over the one test set",
         details="Each of the G test rows, or groups where they are declared, contributes its "
-        "influence u on the score. The fitted model is taken as given. The degrees of freedom are "
-        f"Satterthwaite's. {_SCALE}",
+        "jackknife influence u on the score. The fitted model is taken as given. The degrees of "
+        f"freedom are Satterthwaite's. {_SCALE}",
         equation=rf"\mathrm{{SE}}^2 = {_SANDWICH}",
         references=["cameron2015"],
     ),
     "cosine_t": MethodInfo(
         phrase="a t interval robust to autocorrelation (equal-weighted cosine)",
         details="Each of the T test periods (folds, for the author's own measure) contributes its "
-        "rows' summed influence u on the score, so shocks common to a period count once. The "
+        "jackknife influence u on the score, so shocks common to a period count once. The "
         f"degrees of freedom ν are ⌊0.4 T^(2/3)⌋, but at least {FEWEST_COSINES} and under T. "
         f"The variance is widened by a = min(1, {WIDENING:g}/√T), chosen by simulation. {_SCALE}",
         equation=r"\mathrm{SE}^2 = (1 + a)\,\frac{2}{\nu} \sum_{j=1}^{\nu} "

@@ -1,6 +1,6 @@
 """Standard errors that respect what is independent in a study: rows, groups or periods.
 
-Every statistic arrives as influence values, one an entry, whose sum stands for its error.
+Every statistic arrives as influence values, so one set of rules serves them all.
 """
 
 import math
@@ -22,6 +22,13 @@ WIDENING = 2.5
 FITTING_NOISE = 3.5
 ROUNDING = 1e-10
 UNBOUNDED = (-math.inf, math.inf)
+
+
+class Influence(NamedTuple):
+    """What each entry does to a statistic."""
+
+    values: Floats  # their sum stands for its error
+    leverage: Floats  # each entry's share of it; they sum to 1
 
 
 class Spread(NamedTuple):
@@ -76,8 +83,16 @@ class Units(NamedTuple):
         present = np.bincount(shifted) > 0
         return cls((present.cumsum() - 1)[shifted], present.nonzero()[0] + low)
 
-    def totals(self, influence: Floats) -> Floats:
-        return np.bincount(self.of_entry, influence).astype(np.float64, copy=False)
+    def totals(self, influence: Influence) -> Floats:
+        """One for each unit that bears on the statistic, scaled as the jackknife would.
+
+        A unit with much of the weight draws the statistic to itself and so hides its own error.
+        """
+        totals, leverage = (np.bincount(self.of_entry, part) for part in influence)
+        if not leverage.all():
+            totals, leverage = totals[leverage > 0], leverage[leverage > 0]
+        scaled: Floats = totals * (1 - 1 / len(totals)) / np.maximum(1 - leverage, ROUNDING)
+        return scaled - float(scaled.sum()) / len(scaled)
 
 
 def independent(totals: Floats) -> Spread:
@@ -142,22 +157,14 @@ class Sampling:
     def unit(self) -> str:
         return " and ".join(self.units)
 
-    @cached_property
-    def shortfall(self) -> str | None:
-        """Why there can be no interval."""
+    def spread(self, influence: Influence, *, relative: bool = False) -> Spread | str:
+        """Or why there is none. A `relative` statistic sets predictions against others."""
+        parts = []
         for name, units in self.units.items():
-            if (n := len(units.codes)) < FEWEST_UNITS:
+            if (n := len(totals := units.totals(influence))) < FEWEST_UNITS:
                 return f"an interval needs at least {FEWEST_UNITS} test {name}s, not {n}"
-        return None
-
-    def spread(self, influence: Floats, *, relative: bool = False) -> Spread:
-        """`relative` marks a statistic that sets predictions against other predictions."""
-        parts = [
-            over_time(units.totals(influence))
-            if name == "period"
-            else self._with_training(units.totals(influence), relative)
-            for name, units in self.units.items()
-        ]
+            in_time = name == "period"
+            parts.append(over_time(totals) if in_time else self._with_training(totals, relative))
         if len(parts) == 1:
             return parts[0]
         # What is peculiar to one group in one period is in both parts, and counts once.
@@ -177,15 +184,15 @@ class Sampling:
     def interval(
         self,
         value: float,
-        influence: Floats,
+        influence: Influence,
         confidence: float,
         bounds: tuple[float, float] = UNBOUNDED,
     ) -> Interval:
         """Without limits where the data cannot support them."""
-        if self.shortfall or not bounds[0] < value < bounds[1]:
+        if not bounds[0] < value < bounds[1]:
             return Interval(value=value)
         spread = self.spread(influence)
-        if spread.is_zero(value):
+        if isinstance(spread, str) or spread.is_zero(value):
             return Interval(value=value)
         lower, upper = spread.limits(value, confidence, bounds)
         return Interval(value=value, lower=lower, upper=upper)

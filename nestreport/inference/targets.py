@@ -9,7 +9,7 @@ import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.inference.outer import OuterPredictions
-from nestreport.inference.sampling import UNBOUNDED
+from nestreport.inference.sampling import UNBOUNDED, Influence
 from nestreport.metrics.survival import event_by
 from nestreport.record.base import PROCEDURE
 from nestreport.spec.study import StudySpec
@@ -63,18 +63,17 @@ class Target:
         mass = kaplan_meier_weights(self.follow_up, self.observed, self.weight)
         return mass if math.isclose(mass.sum(), self.weight.sum()) else mass * np.nan
 
-    def mean_observed(self) -> tuple[float, Floats]:
+    def mean_observed(self) -> tuple[float, Influence]:
         return _mean(self.observed, self.known)
 
-    def mean_predicted(self) -> tuple[float, Floats]:
+    def mean_predicted(self) -> tuple[float, Influence]:
         return _mean(self.predicted, self.weight)
 
 
-def _mean(values: Floats, weight: Floats) -> tuple[float, Floats]:
-    """A weighted mean, and each entry's influence on it."""
+def _mean(values: Floats, weight: Floats) -> tuple[float, Influence]:
     total = weight.sum()
-    mean = float((weight * values).sum() / total)
-    return mean, (values - mean) * weight / total
+    mean, leverage = float((weight * values).sum() / total), weight / total
+    return mean, Influence((values - mean) * leverage, leverage)
 
 
 def targets(outer: OuterPredictions, study: StudySpec) -> list[Target]:

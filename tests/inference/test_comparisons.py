@@ -60,7 +60,8 @@ def test_paired_test_by_hand():
     assert found.p_value == pytest.approx(2 * stats.t.sf(2 / np.sqrt(2 / 3), 3))
     assert found.sentence == (
         "On the same held-out rows, the procedure was not shown to differ from “other”: the "
-        "difference in mean absolute error was −2.00 (95% CI −4.60 to 0.60; paired by row, p = 0.092)."
+        "difference in mean absolute error was −2.00 (95% CI −4.60 to 0.60; paired by row, "
+        "p = 0.092)."
     )
 
 

@@ -8,7 +8,7 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 from nestreport.inference import diagnostics
 from nestreport.inference.calibration import calibration
 from nestreport.inference.diagnostics import diagnose
-from nestreport.inference.sampling import Spread
+from nestreport.inference.sampling import Spread, Units
 from nestreport.inference.stability import stability_index
 from nestreport.metrics.classes import BRIER, CLASS_BRIER
 from nestreport.metrics.custom import CustomMeasure
@@ -30,7 +30,8 @@ def xy(points):
 
 @pytest.fixture
 def one_se_wide(monkeypatch):
-    """Intervals reach one standard error above their value."""
+    """Intervals reach one standard error above their value, without the jackknife's scaling."""
+    monkeypatch.setattr(Units, "totals", lambda self, on: np.bincount(self.of_entry, on.values))
     monkeypatch.setattr(Spread, "limits", lambda self, value, *_: (value, value + self.se))
     return lambda interval: [interval.value, interval.upper - interval.value]
 

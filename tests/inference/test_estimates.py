@@ -6,7 +6,7 @@ from scipy import stats
 
 from nestreport.inference.estimates import Scoring, estimate, scores
 from nestreport.inference.methods import METHODS
-from nestreport.inference.sampling import cosine, independent
+from nestreport.inference.sampling import Influence, cosine, independent
 from nestreport.metrics.classes import AUC, BRIER, ERROR_RATE, F1, LOG_LOSS, accuracy
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.numeric import MAE, MSE, R2, RMSE
@@ -41,7 +41,7 @@ def limits(outer, *arguments):
 
 def influence(outer, measure, aggregation="pooled"):
     scoring = Scoring(outer, measure, "procedure")
-    return scoring.influence(scoring.mean(aggregation), aggregation)
+    return scoring.influence(scoring.mean(aggregation), aggregation).values
 
 
 def log_scale_se(result):
@@ -57,12 +57,24 @@ def test_holdout_by_hand():
 
 
 def test_cluster_se_is_statsmodels_widened_for_training():
-    fit = sm.WLS((Y - P) ** 2, np.ones(120), weights=W)
+    fit = sm.OLS((Y - P) ** 2, np.ones(120))
     se = fit.fit(cov_type="cluster", cov_kwds={"groups": np.arange(120) // 2}).bse[0]
-    outer = made(Y, P, folds=4, n_train=90, weight=W, keeps=["groups"], groups=np.arange(120) // 2)
+    outer = made(Y, P, folds=4, n_train=90, keeps=["groups"], groups=np.arange(120) // 2)
     result = found(outer)
     variance = se**2 * (1 + 2.5 / np.sqrt(60) * 120 / 90) + (3.5 * result.value / 120) ** 2
     assert log_scale_se(result) == pytest.approx(np.sqrt(variance))
+
+
+def test_unequal_groups_get_the_jackknife():
+    groups, losses = np.sqrt(np.arange(120)).astype(int), (Y - P) ** 2
+    without = [np.average(losses[groups != g], weights=W[groups != g]) for g in range(11)]
+    result = found(made(Y, P, weight=W, groups=groups))
+    assert log_scale_se(result) == pytest.approx(np.sqrt(10 * np.var(without)))
+
+
+def test_an_overwhelming_weight_widens_the_interval():
+    even, uneven = (found(made(Y, P, weight=np.r_[w, np.ones(119)])) for w in (1, 1e6))
+    assert log_scale_se(uneven) > 3 * log_scale_se(even)
 
 
 @pytest.mark.parametrize(("periods", "df"), [(3, 2), (8, 6), (64, 6), (125, 10), (1000, 40)])
@@ -131,6 +143,11 @@ def test_undefined_folds_are_left_out_and_counted():
     assert 0 < result.lower < result.value < result.upper < 1
 
 
+def test_groups_that_cannot_be_scored_are_not_units():
+    outer = made(np.r_[np.zeros(100), Y[100:] > 0], P, folds=12, groups=PERIODS)
+    assert "3 test groups, not 2" in found(outer, AUC, "fold_mean").reason
+
+
 @pytest.mark.parametrize("method", DESIGNS)
 def test_each_design_gets_its_method_and_ignores_the_scale_of_weights(method):
     result = found(made(Y, P, weight=W, **DESIGNS[method]))
@@ -148,7 +165,10 @@ def test_declared_structure_counts_when_the_splits_ignore_it():
 
 def test_two_way_is_no_narrower_than_either_way():
     ways = [made(Y, P, **DESIGNS[name]) for name in ("two_way_t", "cluster_t", "cosine_t")]
-    both, *either = (outer.sampling.spread(influence(outer, MSE)).se for outer in ways)
+    both, *either = (
+        outer.sampling.spread(Influence(influence(outer, MSE), np.full(120, 1 / 120))).se
+        for outer in ways
+    )
     assert max(either) - 1e-12 <= both < np.hypot(*either)
 
 

@@ -68,7 +68,7 @@ class Cell:
 ONE_AHEAD = nr.RollingOrigin()
 ORDINARY = {
     f"{name}, {'binary' if binary else 'Gaussian'}": Cell(
-        replace(world, binary=binary), outer, rivals=True
+        replace(world, binary=binary), outer, rivals=not binary or world.size == 100
     )
     for name, world, outer in [
         ("100 rows", World("rows", 100), None),
@@ -104,7 +104,7 @@ WIDE = FURTHER["80 rows × 60 predictors"]
 GRIDS = {
     **{
         f"{count} penalties": {"ridge": ridge(penalties=np.geomspace(100, 0.01, count).tolist())}
-        for count in (3, 10, 30)
+        for count in (3, 30)
     },
     "30 penalties × 6 screens": {
         "ridge": nr.Ridge(

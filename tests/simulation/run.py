@@ -28,7 +28,7 @@ def textbook_margins(result, loss):
     outer = result._outer
     scoring = Scoring(outer, loss, "procedure")
     units = list(outer.sampling.units.values())[-1]
-    totals = units.totals(scoring.mean("pooled").influence())
+    totals = np.bincount(units.of_entry, scoring.mean("pooled").influence().values)
     folds = scoring.mean("fold_mean").by_block
     test_to_train = len(outer.rows) / sum(fold.n_train for fold in outer.folds)
     corrected_se = folds.std(ddof=1) * np.sqrt(1 / len(folds) + test_to_train)
