@@ -20,7 +20,7 @@ SOURCES = {
     "ets": "hyndman2002",
     "estimator": "pedregosa2011",
 }
-DESCRIBED = {"type", "formula", "grid", "draws"}  # keys of a model that have words of their own
+DESCRIBED = {"type", "formula", "grid", "draws", "class"}  # a model's keys that other words cover
 
 
 class Methods(str):
@@ -56,6 +56,7 @@ class _Writer:
             self.selection(),
             self.scoring(),
             self.uncertainty(),
+            self.comparisons(),
             self.final_model(),
             record.protocol.seeds,
             self.software(),
@@ -137,12 +138,11 @@ class _Writer:
         )
 
     def learning(self) -> str:
-        learned = words.learned_in_training(self.record)
-        if not learned or self.detail >= TERSE:
-            what = "All preprocessing" if learned else "Each fit"
-            imputed = ", imputation included," * (self.study["missing"] == "impute")
-            return f"{what}{imputed} used its own training rows only"
-        return f"Preprocessing ({'; '.join(learned[:6])}) was learned within each training set"
+        learned = words.learned(self.record, 8)
+        if learned and self.detail < TERSE:
+            return learned
+        imputed = ", imputation included," * (self.study["missing"] == "impute")
+        return f"Each fit{imputed} used its own training rows only"
 
     def selection(self) -> str:
         record = self.record
@@ -184,19 +184,23 @@ class _Writer:
             text = "No confidence interval is given" + f", because {estimate.reason}" * bool(
                 estimate.reason
             )
-        tested = [one for one in record.comparisons if one.method]
-        if self.detail >= TERSE:
-            return text
+        return text
+
+    def comparisons(self) -> str | None:
+        record = self.record
+        if self.detail >= TERSE or not record.benchmarks:
+            return None
         names = listing(map(self.benchmark, record.benchmarks), 4)
-        compared = f"On the same splits we compared the result with {names}"
-        compared += ", and later models with the first" * (len(record.models) > 1)
-        for key in dict.fromkeys(one.method for one in tested):
-            if key == "diebold_mariano":
-                cited = self.cite(*record.interval_methods[key].references)
-                compared += f", by corrected Diebold–Mariano tests{cited}"
-        if any(one.p_holm != one.p_value for one in tested):
-            compared += f", adjusting for multiple comparisons{self.cite('holm1979')}"
-        return sentences(text, names and compared)
+        text = f"The benchmark{'s were' if len(record.benchmarks) > 1 else ' was'} {names}"
+        if not (methods := {one.method for one in record.comparisons if one.method}):
+            return text
+        tests = "paired tests"
+        if "diebold_mariano" in methods:
+            cited = self.cite(*record.interval_methods["diebold_mariano"].references)
+            tests = f"corrected Diebold–Mariano tests{cited}"
+        if any(one.p_holm != one.p_value for one in record.comparisons):
+            tests += f", adjusted for multiplicity{self.cite('holm1979')}"
+        return f"{text}, and comparisons used {tests}"
 
     def final_model(self) -> str:
         if self.detail == FULL or self.study["outer"].get("window"):
@@ -235,21 +239,20 @@ def _results(record: Record) -> str:
     ]
     final = record.final
     wins = sum((f.model, f.params) == (final.model, final.params) for f in record.outer_folds)
+    folds = len(record.outer_folds)
+    share = "all" if wins == folds else f"{wins or 'none'} of the"
+    agreed = f", which won {share} {folds:,} outer folds" * (folds > 1)
     raised = [check.code for check in words.warnings(record)]
     return sentences(
-        f"Over {counted(record.rows.scored, 'held-out row')}, the {words.loss_label(record)} of "
-        f"{words.subject(record)} was {stated(record.estimate)}"
+        f"Over {counted(record.rows.scored, 'held-out row')}, {words.subject(record)}’s "
+        f"{words.loss_label(record)} was {stated(record.estimate)}"
         + (f", against {listing(benchmarks, 4)}" if benchmarks else ""),
         words.against_benchmark(record),
         capital(listing(f"the {one}" for one in others)) if others else None,
         *slopes,
-        f"The final search chose {words.candidate(final)}, which won {wins or 'none'} of the "
-        f"{counted(len(record.outer_folds), 'outer fold')}"
-        if words.is_tuned(record)
-        else None,
-        f"{capital(counted(len(raised), 'automatic check'))} raised a warning ({', '.join(raised)})"
-        if raised
-        else None,
+        f"The final search chose {words.candidate(final)}{agreed}" * words.is_tuned(record),
+        f"Automatic checks raised {counted(len(raised), 'warning')} ({', '.join(raised)})"
+        * bool(raised),
     )
 
 
@@ -263,7 +266,7 @@ def methods_of(record: Record) -> Methods:
         writer = _Writer(record, detail)
         paragraph = writer.paragraph(padded=True)
     methods = Methods(curled(paragraph))
-    methods.results = _results(record)
+    methods.results = curled(_results(record))
     methods.references = references.formatted(writer.cited)
     methods.bibtex = references.bibtex(writer.cited)
     return methods

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from nestreport.record.base import Interval
@@ -84,6 +85,11 @@ class Table:
         return [f"{shown} are shown; the run folder has them all, in ", source, ". ", self.note]
 
     @cached_property
+    def insets(self) -> list[bool]:
+        """Whether each column is text that follows numbers, and so is set in a little."""
+        return [False, *(left.numeric > right.numeric for left, right in pairwise(self.columns))]
+
+    @cached_property
     def widths(self) -> list[float]:
         """Each column's share of the line. Numbers never wrap, and long text gives way first."""
         needed, cells, wanted = [], [], []
@@ -91,9 +97,7 @@ class Table:
             longest = max(line for row in self.rows for line in _lines(row[position]))
             header = column.header or ""
             word = max((_lines(strong(word))[0] for word in header.split()), default=0)
-            # Text that follows numbers is set in a little.
-            inset = position > 0 and self.columns[position - 1].numeric > column.numeric
-            padding = PADDING + 1.6 * inset
+            padding = PADDING + 1.6 * self.insets[position]
             needed.append(max(word, longest if column.numeric else min(longest, 10)) + padding)
             cells.append(max(needed[-1], min(longest, LINE) + padding))
             wanted.append(max(cells[-1], _lines(strong(header))[0] + padding))

@@ -165,9 +165,13 @@ def p_value(p: float, alpha: float) -> str:
     return next((text for text in shown if (float(text) < alpha) == (p < alpha)), repr(p))
 
 
-def learned_in_training(record: Record) -> list[str]:
+def learned(record: Record, most: int) -> str | None:
+    """A sentence on what the models learn besides their coefficients."""
     models = (info for info in record.model_info.values() if info.role == "model")
-    return list(dict.fromkeys(what for info in models for what in info.learned))
+    found = list(dict.fromkeys(what for info in models for what in info.learned))
+    if len(found) > 1 and any(" and " in what for what in found):
+        found[-2] += ","  # before the list's own "and"
+    return f"Within each training set we learned {listing(found, most)}" if found else None
 
 
 def predictand(record: Record) -> str:
@@ -212,7 +216,7 @@ def terms(formula: str, most: int) -> str:
 
 def choice(record: Record) -> str:
     """The candidate that the selection rule picks."""
-    best = record.study["selection"] == "best"
+    best: bool = record.study["selection"] == "best"
     return "the candidate with " * best + record.protocol.selection
 
 

@@ -109,7 +109,7 @@ def test_statements_and_paper_size_change_without_a_rerun(small, tmp_path):
         ("r.html", {"template": "clinicl"}, "Did you mean `clinical`"),
         ("r.html", {"document": {"purpos": "x"}}, "Did you mean `purpose`"),
         ("r.html", {"document": {"template": "some/folder"}}, "`template` should be one of"),
-        ("r.html/inside.html", {}, "cannot be written"),
+        ("r.html/inside.html", {}, "Cannot write to"),
     ],
 )
 def test_a_bad_request_is_explained_and_loses_nothing(small, tmp_path, name, options, message):

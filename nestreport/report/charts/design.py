@@ -55,7 +55,8 @@ def flow(record: Record) -> Figure:
 
 def _bars(runs: list[tuple[int, int]], length: int) -> list[tuple[float, float]]:
     """(start, width) of each run, wide enough to see and few enough to draw quickly."""
-    least, bars = length / RESOLUTION, []
+    least = length / RESOLUTION
+    bars: list[tuple[int, int]] = []
     for start, stop in runs:
         if bars and start - bars[-1][1] < least / 2:
             start = bars.pop()[0]
@@ -71,7 +72,9 @@ def _panel(axes: Axes, record: Record, strips: list[Strip], title: str) -> None:
                 _bars(runs, diagram.length), (k - 0.37, 0.74), color=colour, linewidth=0
             )
     axes.set_yticks(range(len(strips)), [str(int(strip.label) + 1) for strip in strips])
-    axes.set(xlim=(0, diagram.length), ylim=(len(strips) - 0.3, -0.5))
+    axes.set(
+        xlim=(0, diagram.length), ylim=(max(len(diagram.outer), len(diagram.inner)) - 0.3, -0.5)
+    )
     if diagram.ticks:
         short = max(len(text) for _, text in diagram.ticks) <= 7
         ticks = diagram.ticks if short else diagram.ticks[1::3]

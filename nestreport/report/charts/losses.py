@@ -83,7 +83,7 @@ def by_period(record: Record) -> Figure:
     axes.plot(floats(one.value for one in found), color=INK, marker=_marker(len(found)), label=own)
     if any(one.benchmark is not None for one in found):
         axes.plot(floats(one.benchmark for one in found), label="No predictors", **GUIDE)
-    typical = floats(np.median(line.get_ydata()) for line in axes.lines)
+    typical = floats(np.median(np.asarray(line.get_ydata())) for line in axes.lines)
     if is_wide(typical, 8) and axes.dataLim.y0 > 0:
         log_scale(axes, "y")
     axes.set_ylabel(loss_title(record, 28))

@@ -25,8 +25,7 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": (0, (4, 3
 _CJK = ("Noto Serif CJK JP", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei")
 _INSTALLED = {font.name for font in fontManager.ttflist}
 _STYLE = {
-    "font.family": ["serif", "DejaVu Sans", *(name for name in _CJK if name in _INSTALLED)],
-    "font.serif": ["STIXGeneral", "Times New Roman", "Times"],
+    "font.family": ["STIXGeneral", "DejaVu Sans", *(name for name in _CJK if name in _INSTALLED)],
     "font.size": 9,
     "text.parse_math": False,  # a label's dollar signs are dollar signs
     "mathtext.fontset": "stix",
@@ -64,7 +63,7 @@ def canvas(height: float, width: float = WIDTH) -> tuple[Figure, Axes]:
 def number_ticks(axis: Axis, most: int = 6, *, whole: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
     axis.set_major_formatter(
-        lambda value, _: _tick_label(value, max(abs(axis.get_view_interval())))
+        lambda value, _: _tick_label(value, np.abs(axis.get_view_interval()).max())
     )
 
 

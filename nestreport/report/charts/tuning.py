@@ -74,17 +74,19 @@ def _panel(axes: Axes, record: Record, model: str) -> None:
         curves = {"": ranked[np.unique(x[ranked], return_index=True)[1]].tolist()}
         axes.set_xlabel(f"{axes.get_xlabel()} (best of other settings)")
     joined = along and words.is_numeric(grid[along])
+    if not joined:
+        axes.set_xlim(-0.5, x.max() + 0.5)
+        for k, at in enumerate(curves.values()):  # side by side, or they would hide each other
+            x[at] += 0.15 * (k - (len(curves) - 1) / 2)
     looks = zip(cycle([INK, GREY]), ["-", "--", ":", "-."], "os^D", strict=False)
     for (name, at), (colour, line, marker) in zip(curves.items(), looks, strict=False):
         if joined:
             axes.fill_between(x[at], low[at], high[at], color=PALE, linewidth=0)
         else:
             axes.vlines(x[at], low[at], high[at], color=PALE, linewidth=5)
-        style = {
-            "marker": marker if len(at) <= 12 or not joined else "",
-            "linestyle": line if joined else "",
-        }
-        axes.plot(x[at], final[at], color=colour, label=f" {label(name, 26)}", **style)
+        marker = marker if len(at) <= 12 or not joined else ""
+        look = {"color": colour, "marker": marker, "linestyle": line if joined else ""}
+        axes.plot(x[at], final[at], label=f" {label(name, 26)}")[0].set(**look)
     if len(curves) > 1:
         axes.legend(fontsize=7.5)
     for k, (one, _) in enumerate(scored):

@@ -29,10 +29,9 @@ def section(source: Source) -> list[Block]:
         if words.is_tuned(record)
         else "One model was specified, with nothing to tune ("
     )
-    learned = "; ".join(words.learned_in_training(record)[:12])
     closing = sentences(
         "Benchmarks were scored on the same splits and rows, and could not be chosen",
-        learned and f"Preprocessing ({learned}) was learned afresh in every training set",
+        words.learned(record, 20),
     )
     blocks: list[Block] = [
         Paragraph([opening, ref("table", "candidates"), "). ", prose(closing)]),

@@ -109,6 +109,10 @@ def _characteristics(record: Record) -> Table:
         ),
     ]
     note = "SD: standard deviation. Missing values are counted over the rows read."
+    if len(record.data.columns) > len(found):
+        note += (
+            f" The record describes the first {len(found)} of {len(record.data.columns):,} columns."
+        )
     caption = f"Characteristics of the {counted(record.rows.used, 'row')} used."
     return Table("characteristics", caption, columns, note, 30)
 

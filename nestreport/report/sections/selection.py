@@ -1,6 +1,5 @@
 """Section 7: what each search chose. Its inner scores are never performance."""
 
-from nestreport.errors import counted
 from nestreport.record.public import SMALLEST
 from nestreport.record.rounding import Rounding
 from nestreport.record.schema import Record
@@ -26,12 +25,15 @@ def section(source: Source) -> list[Block]:
     winners = [(c, s.wins) for c, s in zip(record.candidates, record.tuning, strict=True) if s.wins]
     winners.sort(key=lambda pair: -pair[1])
     (first, wins), folds = winners[0], len(record.outer_folds)
-    opening = (
-        f"Every outer fold chose {words.candidate(first)}. "
-        if len(winners) == 1
-        else f"The {counted(folds, 'outer fold')} chose {len(winners):,} different candidates; "
-        f"none was chosen more often than {words.candidate(first)}, which won {wins:,}. "
-    )
+    if len(winners) == 1:
+        opening = f"Every outer fold chose {words.candidate(first)}. "
+    elif wins == 1:
+        opening = "Each outer fold chose a different candidate. "
+    else:
+        opening = (
+            f"The {folds:,} outer folds chose {len(winners):,} different candidates; none was "
+            f"chosen more often than {words.candidate(first)}, which won {wins:,}. "
+        )
     columns = [
         labels("model", "Model", (one.model for one, _ in winners), 40),
         labels("settings", "Settings", (words.settings(c.params) or None for c, _ in winners), 120),

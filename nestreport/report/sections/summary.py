@@ -24,6 +24,7 @@ from nestreport.report.text import (
 )
 
 MOST_WARNINGS = 3
+AUDIT_FAILED = "The leakage audit failed, so the estimate should not be relied on. "
 
 
 def section(source: Source) -> list[Block]:
@@ -45,6 +46,7 @@ def section(source: Source) -> list[Block]:
         _headline(record),
         Paragraph(
             [
+                strong(AUDIT_FAILED) if record.audit and not record.audit.passed else "",
                 prose(sentences(words.against_benchmark(record), *_caveats(record)), 900),
                 " ",
                 _tally(record),
@@ -71,8 +73,6 @@ def _caveats(record: Record) -> list[str]:
         caveats.append(f"Scores are on the scale of {clip(record.outcome.text, 60)}")
     if not words.is_tuned(record):
         caveats.append("The estimate assumes that the model was not chosen on these data")
-    if record.audit and not record.audit.passed:
-        caveats.append("The leakage audit failed, so the estimate should not be relied on")
     if record.lock and record.lock.departures:
         caveats.append("The study departs from its locked plan")
     return [*caveats, acceptance_summary(record)]
@@ -110,7 +110,8 @@ def _grid(record: Record) -> Text:
     ]
     count = counted(len(record.candidates), "candidate")
     if len(lines) <= 3 and sum(map(len, lines)) > 70:
-        return [f"{count}, from:", *([NEW_LINE, line] for line in lines)]
+        listed: list[Text] = [[NEW_LINE, line] for line in lines]
+        return [f"{count}, from:", listed]
     return f"{count}: {clip(listing(lines, 5), 400)}"
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nestreport.errors import ReportError, listing
+from nestreport.errors import RecordError, ReportError, listing
+from nestreport.record.files import replacing
 from nestreport.report.blocks import Report
 from nestreport.report.source import Source
 from nestreport.report.writers.html import html
@@ -52,13 +53,9 @@ def write(report: Report, source: Source, paths: list[Path]) -> None:
 
 def _replace(path: Path, content: bytes) -> None:
     """A failed write leaves any earlier file as it was."""
-    partial = path.with_name(f".{os.getpid()}-{os.urandom(4).hex()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(path) as partial:
+            path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise ReportError(f"The report cannot be written to {path}: {error.strerror}.") from None
+    except RecordError as error:
+        raise ReportError(str(error)) from None

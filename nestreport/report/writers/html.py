@@ -28,6 +28,7 @@ def _svg(content: bytes) -> Markup:
         return " ".join(re.sub(r"(\.\d\d)\d+", r"\1", path[0]).split())
 
     svg = re.sub(r'<path d="[^"]*"', shortened, "<svg" + content.decode().partition("<svg")[2])
+    svg = svg.replace("'STIXGeneral'", "STIXGeneral, 'Times New Roman', serif")  # for browsers
     return Markup("data:image/svg+xml," + quote(svg, safe=" /:;=,()"))
 
 

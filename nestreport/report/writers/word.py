@@ -63,7 +63,7 @@ class _Writer:
             style.font.color.rgb = RGBColor.from_string(INK if "Heading" in name else "000000")
             layout = style.paragraph_format
             layout.space_before, layout.space_after, layout.line_spacing = Pt(before), Pt(after), 1
-        file.styles["Caption"].font.bold = False
+        file.styles["Caption"].font.bold, file.styles["Title"].font.bold = False, True
         statement = file.styles["Author Statement"]
         statement.font.italic, statement.paragraph_format.left_indent = True, Mm(6)
         page = file.sections[0]
@@ -76,7 +76,7 @@ class _Writer:
         about = file.core_properties
         about.title, about.author, about.comments = report.title, report.byline[:255], ""
 
-    def write(self, paragraph: Any, text: Text) -> Any:
+    def write(self, paragraph: Any, text: Text, code_size: float = 9) -> Any:
         for span in spans(text):
             run = paragraph.add_run(self.report.words(span))
             if span.kind == "strong":
@@ -84,7 +84,7 @@ class _Writer:
             elif span.kind == "break":
                 run.add_break()
             elif span.kind == "code":
-                run.font.name, run.font.size = "Courier New", Pt(8.5)
+                run.font.name, run.font.size = "Courier New", Pt(code_size)
         return paragraph
 
     def paragraph(self, text: Text, style: str | None = None) -> Any:
@@ -124,13 +124,14 @@ class _Writer:
                 _add(row._tr.get_or_add_trPr(), tag)
             last = position == len(lines) - 1
             rules = {"top": not position, "bottom": is_header or last}
-            for cell, column, text in zip(row.cells, table.columns, texts, strict=True):
-                paragraph = self.write(cell.paragraphs[0], text)
+            for k, (cell, column) in enumerate(zip(row.cells, table.columns, strict=True)):
+                paragraph = self.write(cell.paragraphs[0], texts[k], code_size=7.5)
                 paragraph._p.style = style  # by name, python-docx searches the styles for each cell
                 paragraph.paragraph_format.keep_with_next = is_header or (
                     len(lines) < 12 and not last
                 )
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if column.numeric else None
+                paragraph.paragraph_format.left_indent = Pt(7) if table.insets[k] else None
                 borders = _add(cell._tc.get_or_add_tcPr(), "tcBorders")
                 for side in filter(rules.get, rules):
                     _add(borders, side, val="single", sz=6, color="000000")
@@ -147,7 +148,8 @@ class _Writer:
                     self.paragraph(item, "List Bullet")
             case blocks.Statement(label, paragraphs):
                 lead = strong(f"Author’s statement: {label}. ")
-                for text in [[lead, paragraphs[0]], *paragraphs[1:]]:
+                self.paragraph([lead, paragraphs[0]], "Author Statement")
+                for text in paragraphs[1:]:
                     self.paragraph(text, "Author Statement")
             case blocks.Headline(figures):
                 for label, value in figures:
