@@ -28,12 +28,10 @@ def miscoded(text: str) -> StudyError:
 
 def refuse_rows(bad: NDArray[np.bool_], column: Column, rule: str, remedy: str) -> None:
     if bad.any():
-        first = int(bad.argmax())
-        raise miscoded(
-            f"{rule}, but {counted(int(bad.sum()), 'row')} of the data"
-            f" break{'s' * (bad.sum() == 1)} that: row {first + 1} has"
-            f" {column.text(column.values[first])}. {remedy}"
-        )
+        first, others = int(bad.argmax()), int(bad.sum()) - 1
+        more = f" (and so for {counted(others, 'more row')})" if others else ""
+        value = column.text(column.values[first])
+        raise miscoded(f"{rule}, but row {first + 1} of the data has {value}{more}. {remedy}")
 
 
 def spelled(label: Label) -> str:

@@ -73,7 +73,8 @@ class Workers:
         import joblib
 
         backend, configured = joblib.parallel.get_active_backend()
-        if self._jobs is None and configured in (None, 1):
+        jobs = self._jobs or configured or backend.default_n_jobs
+        if jobs == 1:
             return self
         if client := getattr(backend, "client", None):
             # Every worker gets the data once, so losing one loses nothing.
@@ -81,9 +82,7 @@ class Workers:
                 joblib.parallel_config("dask", client=client, scatter=[self._job])
             )
         self._parallel = self._stack.enter_context(
-            joblib.Parallel(
-                self._jobs or configured, return_as="generator_unordered", max_nbytes="64K"
-            )
+            joblib.Parallel(jobs, return_as="generator_unordered", max_nbytes="64K")
         )
         return self
 
