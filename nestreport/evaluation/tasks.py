@@ -10,6 +10,7 @@ from nestreport.data.table import Floats
 from nestreport.errors import FitError
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Average, Measure
+from nestreport.metrics.numeric import MSE, RMSE
 from nestreport.models.base import Features, Sample
 from nestreport.models.model import Candidate, Fitter, Model
 from nestreport.spec.study import StudySpec
@@ -73,6 +74,7 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
     if task.is_outer or (result.sums is None and job.study.aggregation == "pooled"):
         classes = [len(job.study.levels)] if job.study.levels else []
         result.predicted = np.full((count, len(test), *classes), np.nan)
+    needs_only_squares = not task.is_outer and loss in (MSE, RMSE)
 
     for places, candidates in _batches(job, task):
         try:
@@ -80,15 +82,20 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
                 fit, encoding = job.models[candidates[0].model].fit(
                     fitter, split.train, train, candidates
                 )
-                predicted = fit.predict(Features(job.sample, encoding, test, split.origin))
-                totals = predicted.reshape(len(places), -1).sum(axis=1)
+                errors = fit.squared_errors(split.test, test) if needs_only_squares else None
+                if errors is None:
+                    predicted = fit.predict(Features(job.sample, encoding, test, split.origin))
+                    totals = predicted.reshape(len(places), -1).sum(axis=1)
+                    for point in (~np.isfinite(totals)).nonzero()[0]:
+                        result.failures[places[point]] = "a prediction is not finite"
         except (FitError, np.linalg.LinAlgError) as error:
             result.failures.update(dict.fromkeys(places, str(error).rstrip(".")))
             continue
-        for point in (~np.isfinite(totals)).nonzero()[0]:
-            result.failures[places[point]] = "a prediction is not finite"
         result.failures.update({places[point]: why for point, why in fit.failures.items()})
         result.notes.update({places[point]: list(notes) for point, notes in fit.notes.items()})
+        if errors is not None and result.sums is not None:
+            result.sums[0, places], result.sums[1, places] = errors, result.weight
+            continue
         if result.predicted is not None:
             result.predicted[places] = predicted
         if result.scores is None:

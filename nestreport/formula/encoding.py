@@ -50,18 +50,24 @@ class Encoding:
         return self._layout.columns.readable_names + flags
 
     @property
+    def width(self) -> int:
+        """The number of columns, which is known without naming them."""
+        return self._layout.width + len(self._indicators)
+
+    @property
     def term_of_column(self) -> tuple[int, ...]:
         """Each column's position in `Terms.labels`; -1 for a missing-value indicator."""
         return self._layout.columns.terms + (-1,) * len(self._indicators)
 
     def matrix(self, rows: Rows) -> Floats:
-        """Return the row-major design matrix, without an intercept. Do not write to it."""
+        """Return the design matrix, without an intercept. Do not write to it."""
         table = self._training.source.table
         blocks = [section.block(self._training, rows) for section in self._layout.sections]
         blocks += [np.isnan(table[name].values[rows, None]) * 1.0 for name in self._indicators]
         if len(blocks) == 1:
             return np.ascontiguousarray(blocks[0])
-        matrix = np.empty((len(rows), sum(block.shape[1] for block in blocks)))
+        # Narrow blocks join, and are later centred, twice as fast column by column.
+        matrix = np.empty((len(rows), self.width), order="F")
         return np.concatenate(blocks, axis=1, out=matrix) if blocks else matrix
 
     def offset(self, rows: Rows) -> Floats | None:

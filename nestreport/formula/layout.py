@@ -226,8 +226,12 @@ class Layout:
                 ]
             position += len(found)
 
+    @cached_property
+    def width(self) -> int:
+        return sum(piece.width for piece in self._pieces)
+
     def check_size(self, n_rows: int) -> None:
-        width = sum(piece.width for piece in self._pieces)
+        width = self.width
         if width > limits.DESIGN_COLUMNS or width * n_rows > limits.DESIGN_CELLS:
             widest = max(self._pieces, key=lambda piece: piece.width)
             raise FormulaError(

@@ -1,6 +1,7 @@
 """The bases of R's `bs`, `ns` and `rms::rcs`, with their knots and their extrapolation."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -88,14 +89,22 @@ class NaturalSpline(BSpline):
         return super().width() - 2
 
     def apply(self, x: Floats, learned: Parameters) -> Column:
-        ends = np.array(learned["boundary knots"])
-        curvature = self._curves(learned, np.eye(self.width() + 2))(ends, 2)
-        curves = self._curves(learned, _null_space(curvature))
+        ends = learned["boundary knots"]
+        curves = _natural_curves(self, tuple(learned["knots"]), tuple(ends))
         within = np.minimum(np.maximum(x, ends[0]), ends[1])
         basis = curves(within)
         if len(beyond := np.flatnonzero(x != within)):
             basis[beyond] += (x - within)[beyond, None] * curves(within[beyond], 1)
         return Column("number", basis)
+
+
+@lru_cache(maxsize=32)  # the same knots serve a fold's training rows, then its test rows
+def _natural_curves(
+    spline: NaturalSpline, knots: tuple[float, ...], ends: tuple[float, ...]
+) -> Any:
+    learned = {"knots": list(knots), "boundary knots": list(ends)}
+    curvature = spline._curves(learned, np.eye(spline.width() + 2))(ends, 2)
+    return spline._curves(learned, _null_space(curvature))
 
 
 def _null_space(constraints: Floats) -> Floats:

@@ -86,6 +86,10 @@ class Fit(ABC):
     def predict(self, features: Features) -> Floats:
         """Predictions on the response's scale: (points, rows), or (points, rows, classes)."""
 
+    def squared_errors(self, test: RowSet, rows: Rows) -> Floats | None:
+        """Each point's weighted sum of squared errors, if that is cheaper than predicting."""
+        return None
+
     def state(self) -> State | None:
         """The first point's fit as plain data for `Learner.restore`, if it has such a form."""
         return None

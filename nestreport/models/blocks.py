@@ -5,14 +5,16 @@ and parallel runs agree bit for bit.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from functools import reduce
 
 from nestreport.models.base import Features, Training
 from nestreport.models.solvers.moments import Moments
 
 CACHED_CELLS = 2**25  # a quarter of a gigabyte
 SMALLEST_BLOCK = 32  # rows, on average; smaller blocks cost more to merge than to measure afresh
-CHUNK_ROWS = 2048  # measured at once, which keeps them in the processor's cache
+LONG = 8192  # rows, past which they are taken in chunks
+CHUNK_ROWS = 1024
 STRIDE = 16  # blocks between running totals
 
 
@@ -41,16 +43,22 @@ class _Recent:
         return moments.scatter.size + 1000  # the key and the objects take room too
 
 
-def training_moments(training: Training) -> Moments:
-    """Return the moments of the columns and of the response less its offset."""
-    key, partition, blocks = (
-        training.encoding.key,
-        training.row_set.partition,
-        training.row_set.blocks,
+def is_shared(rows: Training) -> bool:
+    """Whether these rows' moments come from blocks that other sets can use too."""
+    blocks = len(rows.row_set.blocks)
+    return (
+        rows.encoding.key is not None
+        and len(rows.rows) >= SMALLEST_BLOCK * blocks
+        and blocks * rows.encoding.width**2 <= CACHED_CELLS
     )
-    cells = len(blocks) * len(training.encoding.term_of_column) ** 2
-    if key is None or len(training.rows) < SMALLEST_BLOCK * len(blocks) or cells > CACHED_CELLS:
+
+
+def moments_of(training: Training) -> Moments:
+    """Return the moments of the columns and of the response less its offset."""
+    if not is_shared(training):
         return _measure(training)
+    key, row_set = training.encoding.key, training.row_set
+    partition, blocks = row_set.partition, row_set.blocks
     recent: _Recent = training.cache.setdefault(_Recent, _Recent())
 
     def block(number: int) -> Moments:
@@ -75,14 +83,17 @@ def training_moments(training: Training) -> Moments:
     return running[0]
 
 
+def chunks(features: Features) -> Iterator[Features]:
+    """Split the rows into runs whose columns stay in the processor's cache."""
+    for start in range(0, len(features.rows), CHUNK_ROWS):
+        rows = features.rows[start : start + CHUNK_ROWS]
+        yield Features(features.sample, features.encoding, rows, features.origin)
+
+
 def _measure(features: Features) -> Moments:
     sample, rows = features.sample, features.rows
-    if len(rows) > 4 * CHUNK_ROWS:
-        running: list[Moments] = []
-        for start in range(0, len(rows), CHUNK_ROWS):
-            chunk = Features(sample, features.encoding, rows[start : start + CHUNK_ROWS], None)
-            running = [Moments.merged([*running, _measure(chunk)])]
-        return running[0]
+    if len(rows) > LONG:
+        return reduce(lambda *pair: Moments.merged(pair), map(_measure, chunks(features)))
     y = sample.outcomes.observed[rows]
     if features.offset is not None:
         y -= features.offset

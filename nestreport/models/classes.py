@@ -108,7 +108,7 @@ class ClassLearner(PathLearner):
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> ClassFit:
         present, classes = np.unique(training.outcomes.observed, return_inverse=True)
-        size = len(training.encoding.term_of_column) * (1 if self.is_ordinal else len(present))
+        size = training.encoding.width * (1 if self.is_ordinal else len(present))
         if size > limits.CLASS_COEFFICIENTS:
             raise FitError(
                 f"it has {size:,} coefficients, past the limit of {limits.CLASS_COEFFICIENTS:,}; "

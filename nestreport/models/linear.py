@@ -6,15 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from nestreport.data.table import Floats
+from nestreport.data.table import Floats, Rows
 from nestreport.models.base import Features, Fit, State, Training
-from nestreport.models.blocks import training_moments
+from nestreport.models.blocks import LONG, chunks, is_shared, moments_of
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.glm import fit_glm
-from nestreport.models.solvers.least_squares import fit_moments, fit_wide_ridge
+from nestreport.models.solvers.least_squares import fit_moments, fit_wide_ridge, squared_errors
 from nestreport.models.solvers.objectives import Binomial, Gaussian, Objective, Poisson, Tweedie
 from nestreport.models.solvers.path import Path, Penalty
 from nestreport.spec.models import ModelSpec
+from nestreport.splits.rows import RowSet
 
 REGRESSIONS = {
     "gaussian": "linear regression",
@@ -23,7 +24,6 @@ REGRESSIONS = {
     "gamma": "gamma regression with a log link",
     "tweedie": "Tweedie regression with a log link",
 }
-LINKS = {"gaussian": "identity", "binomial": "logit"}  # the rest are log
 
 
 class LinearFit(Fit):
@@ -41,6 +41,8 @@ class LinearFit(Fit):
         self.notes = notes
 
     def predict(self, features: Features) -> Floats:
+        if len(features.rows) > LONG:  # never hold all of their columns at once
+            return np.hstack([LinearFit.predict(self, chunk) for chunk in chunks(features)])
         linear = self.path.predict(features.x)
         if features.offset is not None:
             linear += features.offset
@@ -79,6 +81,21 @@ class LinearFit(Fit):
         return cls(path, state["link"], state["intercept"])
 
 
+class LeastSquaresFit(LinearFit):
+    """Can score a block of rows from the moments that other training sets need anyway."""
+
+    def __init__(self, path: Path, training: Training) -> None:
+        super().__init__(path, "identity", intercept=True)
+        self._training = training
+
+    def squared_errors(self, test: RowSet, rows: Rows) -> Floats | None:
+        held = replace(self._training, rows=rows, row_set=test)
+        # A row with an unseen level has columns of this training set's own.
+        if not is_shared(held) or held.encoding.unseen(rows):
+            return None
+        return squared_errors(self.path, moments_of(held))
+
+
 class LinearLearner(PathLearner):
     """`glm`, `ridge`, `lasso` and `elastic_net` for the families in `REGRESSIONS`."""
 
@@ -88,13 +105,18 @@ class LinearLearner(PathLearner):
         return REGRESSIONS[str(self.study.family)] + power
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> LinearFit:
-        penalties = [penalty_of(point) for point in points]
+        penalties, family = [penalty_of(point) for point in points], str(self.study.family)
         intercept = training.encoding.intercept
-        if self.study.family == "gaussian":
-            path = self._least_squares(training, penalties)
-        else:
+        if family != "gaussian":
             path = self._solve(self._objective(training), training, penalties)
-        return LinearFit(path, LINKS.get(str(self.study.family), "log"), intercept)
+            return LinearFit(path, "logit" if family == "binomial" else "log", intercept)
+        wide = training.encoding.width > 2 * len(training.rows)
+        found = None
+        if intercept and not wide:
+            found = fit_moments(moments_of(training), penalties, self.unpenalized(training))
+        if found and self.study.missing != "impute":  # or test rows might hold imputed values
+            return LeastSquaresFit(found, training)
+        return LinearFit(found or self._from_rows(training, penalties, wide), "identity", intercept)
 
     def restore(self, state: State) -> LinearFit:
         return LinearFit.from_state(state)
@@ -117,15 +139,9 @@ class LinearLearner(PathLearner):
             intercept=training.encoding.intercept,
         )
 
-    def _least_squares(self, training: Training, penalties: list[Penalty]) -> Path:
-        """Use the cheapest method that is accurate for these rows."""
+    def _from_rows(self, training: Training, penalties: list[Penalty], wide: bool) -> Path:
+        """Least squares, where moments would be too large or lose too many digits."""
         intercept, unpenalized = training.encoding.intercept, self.unpenalized(training)
-        wide = len(training.encoding.term_of_column) > 2 * len(training.rows)
-        path = None
-        if intercept and not wide:
-            path = fit_moments(training_moments(training), penalties, unpenalized)
-        if path:
-            return path
         y, weights = training.outcomes.observed, training.outcomes.weight
         if training.offset is not None:
             y = y - training.offset

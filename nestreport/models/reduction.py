@@ -43,6 +43,10 @@ class ReducedEncoding(Encoding):
         return self._named(self._full.readable_names)
 
     @property
+    def width(self) -> int:
+        return len(self._reduction.kept) + len(self._reduction.loadings)
+
+    @property
     def term_of_column(self) -> tuple[int, ...]:
         terms = self._full.term_of_column
         return (*(terms[at] for at in self._reduction.kept), *[-1] * len(self._reduction.loadings))

@@ -43,7 +43,7 @@ def spoiled(data, rows, rng):
 def lessons(terms, data, train, impute):
     encoding = Designer(data, impute=impute, functions={}).learn(terms, train, indicators=impute)
     matrix, offset, strata = encoding.matrix(train), encoding.offset(train), encoding.strata(train)
-    assert matrix.flags.c_contiguous
+    assert matrix.flags.forc
     extras = [None if values is None else values.tolist() for values in (offset, strata)]
     return matrix.tobytes(), matrix.strides, extras, encoding.names, encoding.key, encoding.state()
 

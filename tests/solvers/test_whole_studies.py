@@ -10,6 +10,7 @@ from sklearn import linear_model
 
 import nestreport as nr
 from nestreport.models import blocks
+from nestreport.models.linear import LeastSquaresFit
 
 PENALTIES = [1, 0.1, 0.01]
 
@@ -157,3 +158,26 @@ def test_what_is_cached_changes_no_bit(case, monkeypatch):
     cramped = study.run(frame)
     assert cramped.predictions.equals(expected.predictions)
     assert cramped.record.outer_folds == expected.record.outer_folds
+
+
+@pytest.mark.parametrize(
+    ("formula", "missing"),
+    [
+        ("y ~ x0 + f + offset(x1)", "error"),
+        ("y ~ x0 + rare", "error"),
+        ("y ~ x0 + holed", "impute"),
+        ("far ~ I(x0 + 1e9)", "error"),
+        ("exact ~ x0 + x1", "error"),
+    ],
+)
+def test_scoring_from_moments_equals_scoring_the_rows(formula, missing, monkeypatch):
+    frame = simulate(600)
+    frame["rare"] = frame.f.mask(frame.index == 7, "z")
+    frame["holed"] = frame.x1.mask(frame.index == 7)
+    frame["far"], frame["exact"] = frame.y + 1e9, frame.x0 + frame.x1 + 1e-7 * frame.y
+    models = {"ridge": nr.Ridge(grid={"penalty": [1, 0]})}
+    study = nr.Study(formula, weights="w", missing=missing, models=models)
+    quick = study.run(frame).record.outer_folds
+    monkeypatch.setattr(LeastSquaresFit, "squared_errors", lambda *_: None)
+    plain = study.run(frame).record.outer_folds
+    assert_allclose([f.inner_score for f in quick], [f.inner_score for f in plain], rtol=1e-7)

@@ -63,6 +63,18 @@ def fit_wide_ridge(x: Floats, y: Floats, weights: Floats, amounts: Floats) -> Pa
     return replace(path, coefficients=beta)
 
 
+def squared_errors(path: Path, moments: Moments) -> Floats | None:
+    """Return each solution's weighted sum of squared errors on the rows with these moments."""
+    beta, scatter = path.coefficients, moments.scatter
+    means = (moments.anchor[:-1] - path.origin) + moments.shift[:-1]
+    bias = (path.intercepts - moments.anchor[-1]) + (beta @ means - moments.shift[-1])
+    contrasts = np.column_stack([beta, np.full(len(beta), -1)])
+    errors: Floats = ((contrasts @ scatter) * contrasts).sum(axis=1) + moments.weight * bias**2
+    # The sum cancels terms of this size, so a near-perfect fit must be scored from the rows.
+    gross = (np.abs(contrasts) @ np.sqrt(scatter.diagonal())) ** 2
+    return errors if (errors > 1e-5 * gross).all() else None
+
+
 def _fit_leg(leg: Leg, gram: Floats, free: int) -> tuple[Floats, Floats] | None:
     """Regress everything on the `free` leading columns, and solve for the rest on the residuals."""
     if not free:

@@ -24,7 +24,7 @@ class Moments(NamedTuple):
     def of(cls, x: Floats, y: Floats, weights: Floats) -> Self:
         """Measure one block of rows."""
         anchor = np.concatenate([x[0], y[:1]])
-        block = np.empty((len(y), len(anchor)), order="F" if x.flags.f_contiguous else "C")
+        block = np.empty((len(y), len(anchor)), order="C" if x.flags.c_contiguous else "F")
         np.subtract(x, x[0], out=block[:, :-1])
         np.subtract(y, y[0], out=block[:, -1])
         weight = float(weights.sum())
