@@ -28,17 +28,20 @@ class Clustering(NamedTuple):
     text: str
 
 
+def _whole_numbered(block: Floats) -> list[int]:
+    return np.flatnonzero(~(block > np.floor(block)).any(axis=1)).tolist()
+
+
 def _id_like(found: Evidence, unused: list[str]) -> list[str]:
     """Labels and whole numbers: unused ones with many values, and any named like an identifier."""
     table, predictors = found.data.read, found.data.predictors
-    first = predictors.block[:, :4]
-    whole = (~(first > np.floor(first)).any(axis=1)).nonzero()[0].tolist()
+    whole = _whole_numbered(predictors.block[:, :4])
     named = [name for at in whole if PERSON.search(name := predictors.names[at])]
     if not unused:
         return named
     rows = spread(found.data.rows, FEWEST_ROWS // 2, predictors.stream)
     block = block_of([table[name] for name in unused], rows)
-    whole = (~(block > np.floor(block)).any(axis=1)).nonzero()[0].tolist()
+    whole = _whole_numbered(block)
     many = count_distinct(block[whole]) >= FEWEST_IDS
     named += [name for at in whole if PERSON.search(name := unused[at]) or SITE.search(name)]
     return list(dict.fromkeys([*named, *(unused[whole[at]] for at in many.nonzero()[0])]))
@@ -128,7 +131,7 @@ def hidden_groups(found: Evidence) -> Finding:
 def _among(row_set: RowSet, rows: Rows) -> NDArray[np.bool_]:
     member = np.zeros(len(row_set.partition.sizes) + 1, dtype=bool)  # the last serves block -1
     member[list(row_set.blocks)] = True
-    return member[row_set.partition.block_of_row[rows]]
+    return member.take(row_set.partition.block_of_row[rows])
 
 
 def _twins(columns: list[Floats], rows: Rows) -> tuple[Rows, Rows]:

@@ -197,7 +197,7 @@ def check_timing(
         if not lags:
             continue
         shortest, longest = (pick(lags, key=lambda lag: lag.periods) for pick in (min, max))
-        gap, horizon = getattr(loop.scheme, "gap", 0), getattr(loop.scheme, "horizon", None)
+        gap, horizon = getattr(loop.scheme, "gap", 0), getattr(loop.scheme, "horizon", 0)
         if not ahead and not horizon:
             stop(
                 "short_lag",

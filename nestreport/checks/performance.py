@@ -7,7 +7,8 @@ from scipy.special import ndtri
 
 from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Finding, check, figure, not_applicable, percent, warn_if
-from nestreport.data.table import Floats
+from nestreport.checks.size import scarce_events
+from nestreport.data.table import Floats, Rows
 from nestreport.errors import counted
 from nestreport.metrics.measure import Ranking
 from nestreport.record.base import PROCEDURE, Interval
@@ -15,10 +16,12 @@ from nestreport.record.base import PROCEDURE, Interval
 POOLING_GAP = 0.02
 SLOPE_MARGIN, RATIO_MARGIN = 0.2, 0.1
 COUNTS = ("poisson", "negative_binomial", "tweedie", "gamma")
-FEW_ROWS = 5
-TIMES_NORMAL, SMALLEST_SHARE = 1.5, 0.1  # how much of the loss a few units may hold
+FEW_ROWS, ROWS_AN_EVENT = 5, 4
+TIMES_NORMAL, SMALLEST_SHARE = 1.35, 0.1  # how much of the loss a few units may hold
 FEWEST_PERIODS = 8
 LOSS_AUTOCORRELATION, ERROR_AUTOCORRELATION = 0.55, 0.65
+BEYOND_CHANCE = 3.0  # standard errors
+MOST_NOISE = 0.4  # correcting for more would magnify chance
 
 
 @check(
@@ -129,6 +132,9 @@ def dominated(found: Evidence) -> Finding:
     few = min(FEW_ROWS, len(by_row) // 20 or 1)
     share = np.partition(by_row, -few)[-few:].sum() / total
     fault = share > _allowed_share(few, len(by_row))
+    if fault and (scarce := scarce_events(found)):  # rare events rightly bear most of the loss
+        bearers = ROWS_AN_EVENT * scarce[1][np.unique(rows)].sum()
+        fault = share > _allowed_share(few, max(int(bearers), few))
     worst = f"{few} of {len(by_row):,} rows hold" if few > 1 else f"of {len(by_row):,} rows holds"
     text = f"The worst {worst} {percent(share)} of the loss"
     for name, coded in (found.study.group, layout.groups), (found.study.time, layout.periods):
@@ -137,15 +143,29 @@ def dominated(found: Evidence) -> Finding:
         codes = coded.codes[rows]
         shares, sizes = np.bincount(codes, losses) / total, np.bincount(codes) / len(rows)
         at, units = shares.argmax(), int(np.count_nonzero(sizes))
-        fault |= shares[at] > max(_allowed_share(1, units), 2 * sizes[at])
-        text += f"; `{name}` {coded.labels[at]} holds {percent(shares[at])}, with"
+        dominates = shares[at] > max(_allowed_share(1, units), 2 * sizes[at])
+        fault |= dominates
+        which = f"`{name}` {coded.labels[at]}" if dominates else f"the worst `{name}`"
+        text += f"; {which} holds {percent(shares[at])}, with"
         text += f" {percent(sizes[at])} of the rows"
     return warn_if(fault, f"{text}.")
 
 
-def _autocorrelation(series: Floats) -> float:
-    """At lag one, about zero."""
-    return float(series[1:] @ series[:-1] / (series @ series or np.inf))
+def _autocorrelation(codes: Rows, values: Floats) -> float:
+    """Of the periods' totals, at lag one and about zero."""
+    totals = np.bincount(codes, values)[np.bincount(codes) > 0]
+    return float(totals[1:] @ totals[:-1] / (totals @ totals or np.inf))
+
+
+def _persistence(codes: Rows, errors: Floats) -> float:
+    """The autocorrelation about zero of what a period's errors share, less its rows' own noise."""
+    tested = (sizes := np.bincount(codes)) > 0
+    sizes, totals = sizes[tested], np.bincount(codes, errors)[tested]
+    within = np.bincount(codes, errors**2)[tested] * sizes - totals**2
+    noise, squares = (within / np.maximum(sizes - 1, 1)).sum(), totals @ totals
+    lasting = squares - np.mean(np.diff(totals) ** 2) * len(totals) / 2
+    shared = max(squares - noise, (1 - MOST_NOISE) * squares)
+    return float(np.clip(lasting / (shared or np.inf), -1, 1))
 
 
 @check(
@@ -158,12 +178,11 @@ def serial_losses(found: Evidence) -> Finding:
     if not periods or performance.influence is None:
         return not_applicable("The interval does not rest on a series of periods' losses.")
     codes = periods.codes[performance.rows]
-    tested = np.bincount(codes) > 0
-    if (count := int(tested.sum())) < FEWEST_PERIODS:
+    if (count := int(np.count_nonzero(np.bincount(codes)))) < FEWEST_PERIODS:
         return not_applicable(
             f"With {counted(count, 'test period')}, autocorrelation cannot be judged."
         )
-    of_losses = _autocorrelation(np.bincount(codes, performance.influence)[tested])
+    of_losses = _autocorrelation(codes, performance.influence)
     text = (
         f"Over {count:,} test periods, the lag-one autocorrelation of the loss is"
         f" {figure(of_losses)}"
@@ -171,7 +190,7 @@ def serial_losses(found: Evidence) -> Finding:
     fault = of_losses > LOSS_AUTOCORRELATION
     # In a short series, lasting errors show far more surely than the lasting losses they cause.
     if performance.errors is not None:
-        of_errors = _autocorrelation(np.bincount(codes, performance.errors)[tested])
-        text += f", and that of the error, about zero, is {figure(of_errors)}"
-        fault |= of_errors > ERROR_AUTOCORRELATION
+        of_errors = _persistence(codes, performance.errors)
+        text += f", and that of the error that a period's rows share is {figure(of_errors)}"
+        fault |= of_errors > max(ERROR_AUTOCORRELATION, BEYOND_CHANCE / count**0.5)
     return warn_if(fault, f"{text}.")

@@ -51,7 +51,7 @@ def _level_means(codes: Floats, y: Floats, half: Mask) -> Floats:
     """Put labels in the response's order, each half of the rows by the other half's means."""
     levels = np.where(np.isnan(codes), 0, codes + 1).astype(np.intp)
     cells, size = 2 * levels + half, 2 * levels.max() + 2
-    return (np.bincount(cells, y, size) / np.bincount(cells, None, size))[cells ^ 1]
+    return np.take(np.bincount(cells, y, size) / np.bincount(cells, None, size), cells ^ 1)
 
 
 def _agreement(block: Floats, low: Rows, high: Rows) -> Floats:
@@ -93,7 +93,8 @@ def _associations(
         missing = 1.0 * np.isnan(block[gapped])
         best = np.abs(missing @ _centred_ranks(y)) / np.sqrt(missing.var(axis=1) + 1e-12)
         name, flags = f"whether `{names[gapped[best.argmax()]]}` is missing", missing[best.argmax()]
-        yield _association(name, *((flags, y) if target.is_binary else (y, flags)), target, True)
+        scores, classes = (flags, y) if target.is_binary else (y, flags)
+        yield _association(name, scores, classes, target, True)
 
 
 @check(

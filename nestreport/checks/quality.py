@@ -31,7 +31,7 @@ def _run_in(found: Evidence) -> Mask:
     series = layout.groups.codes + 1 if layout.groups else np.zeros(layout.n_rows, dtype=np.intp)
     first = np.full(series.max() + 1, np.inf)
     np.minimum.at(first, series, periods)
-    return periods < first[series] + max(lags)  # type: ignore[no-any-return]
+    return periods < first[series] + max(lags)
 
 
 @check(

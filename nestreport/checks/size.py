@@ -15,13 +15,13 @@ FEWEST_EVENTS, FEWEST_IN_FOLD, FEWEST_A_PARAMETER = 100, 10, 10
 FEWEST_GROUPS, FEWEST_PERIODS = 30, 3
 
 
-def _events(found: Evidence) -> tuple[str, Floats] | None:
+def scarce_events(found: Evidence) -> tuple[str, Floats] | None:
     """What is scarce, and each row's count of it. Weights are relative, so they add none."""
     study, outcomes, rows = found.study, found.data.sample.outcomes, found.data.rows
     observed = outcomes.observed
     if study.family == "binomial":
         trials = outcomes.extra.get("trials", 1.0)
-        events, others = observed * trials, (1 - observed) * trials
+        events, others = np.multiply([observed, 1 - observed], trials)
         is_rarer = events[rows].sum() <= others[rows].sum()
         return ("events", events) if is_rarer else ("non-events", others)
     if study.levels:
@@ -31,7 +31,7 @@ def _events(found: Evidence) -> tuple[str, Floats] | None:
         rarest = np.where(counts, counts, np.inf).argmin()
         return f"rows of the rarest class, {study.levels[rarest]}", 1.0 * (observed == rarest)
     if study.family == "tweedie":
-        return "responses above zero", 1.0 * (observed > 0)
+        return "responses above zero", np.sign(observed)
     if study.family in ("cox", "poisson", "negative_binomial"):
         return "events", outcomes.extra.get("status", observed)
     return None
@@ -40,7 +40,7 @@ def _events(found: Evidence) -> tuple[str, Floats] | None:
 def _fewest(events: Floats, row_sets: Iterable[RowSet]) -> float:
     @cache
     def by_block(partition: Partition) -> list[float]:
-        return np.bincount(partition.block_of_row + np.intp(1), events)[1:].tolist()  # type: ignore[return-value, no-any-return, unused-ignore]
+        return np.bincount(partition.block_of_row + np.intp(1), events)[1:].tolist()  # type: ignore[no-any-return]
 
     return min(sum(map(by_block(one.partition).__getitem__, one.blocks)) for one in row_sets)
 
@@ -51,7 +51,7 @@ def _widest(found: Evidence) -> tuple[str, int]:
 
 @check("Few events", "Use fewer parameters, a penalty or fewer folds, or get more data.")
 def few_events(found: Evidence) -> Finding:
-    if not (scarce := _events(found)):
+    if not (scarce := scarce_events(found)):
         return not_applicable("The response is continuous.")
     (what, events), splits = scarce, found.splits.outer
     total = events[found.data.rows].sum()

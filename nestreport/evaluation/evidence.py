@@ -53,10 +53,10 @@ def _parameters(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -
     """Its columns and an intercept. Only a factor's width depends on which rows are seen."""
     problem, terms, settings = evaluation.plan.problem, candidate.terms, candidate.settings
     if candidate is evaluation.final.candidate:
-        return len(evaluation.final.encoding.term_of_column) + 1
+        return evaluation.final.encoding.width + 1
     try:
         encoding = problem.fitter.designer.learn(terms, problem.rows if terms.factors else sampled)
-        width = len(encoding.term_of_column)
+        width = encoding.width
     except FitError:  # which `failed_fits` reports
         width = len(terms.products)
     return min(width, settings.screen or width, settings.pca or width) + 1

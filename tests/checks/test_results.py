@@ -114,6 +114,7 @@ def test_dominated():
     shifted = GROUPED.assign(y=GROUPED.y + 6 * (GROUPED.g == 3))
     expect("warning", "dominated", shifted, says="`g` 3 holds")
     expect("warning", "dominated", PANEL.assign(y=PANEL.y + 5 * (PANEL.t == 38)), says="`t` 38")
+    expect("passed", "dominated", PLAIN[:500].assign(y=PLAIN.x6 > 1.6))
     expect("not_applicable", "dominated", BINARY, loss="auc")
 
 
