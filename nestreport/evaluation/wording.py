@@ -24,7 +24,8 @@ def outcome_info(plan: Plan) -> OutcomeInfo:
         description = f"the time to the event, {response.text}"
         predicted = f"the risk of the event by time {study.risk_time:g}"
     elif study.event is not None:
-        description = f"whether {response.text} is {spelled(study.event)}"
+        event = f"“{study.event}”" if isinstance(study.event, str) else spelled(study.event)
+        description = f"whether {response.text} is {event}"
         predicted = "the probability of the event"
     elif classes := classes_of(study):
         order = " < ".join(classes) if study.family == "ordinal" else listing(classes)

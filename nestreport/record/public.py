@@ -84,10 +84,10 @@ def _shared_coefficients(record: Record) -> FinalModel:
 
 def _without_small_names(check: Check, group: str | None, large: set[str]) -> Check:
     """A check may say which group holds most of the loss; a small one goes unnamed."""
-    named = re.search(rf"`{re.escape(group or '')}` (.+?) holds ", check.evidence)
+    named = re.search(rf"; `{re.escape(group or '')}` (.+?) holds ", check.evidence)
     if check.code != "dominated" or not named or named[1] in large:
         return check
-    return _with(check, evidence=check.evidence.replace(named[0], f"one `{group}` holds "))
+    return _with(check, evidence=check.evidence.replace(named[0], f"; one `{group}` holds "))
 
 
 def printable(record: Record) -> Record:

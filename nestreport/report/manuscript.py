@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from nestreport.errors import counted, listing
-from nestreport.record.rounding import level, stated
+from nestreport.record.rounding import Rounding, level, stated
 from nestreport.record.schema import Record
 from nestreport.report import references, words
 from nestreport.report.text import capital, clip, curled, sentences
@@ -228,7 +228,7 @@ def _results(record: Record) -> str:
         for name, one in list(record.metrics.items())[1:]
     ]
     benchmarks = [
-        f"{words.loss_rounding(record)(one.value)} for {words.benchmark_name(record, name)}"
+        f"{Rounding.matching(one)(one.value)} for {words.benchmark_name(record, name)}"
         for name, one in record.benchmarks.items()
         if one.value is not None
     ]

@@ -78,7 +78,8 @@ def value(setting: Any) -> str:
         mantissa, _, power = f"{float(f'{setting:.4g}'):,g}".partition("e")
         return (f"{mantissa}e{int(power)}" if power else mantissa).replace("-", "−")
     if isinstance(setting, list):
-        return f"({', '.join(map(value, setting))})"
+        listed = ", ".join(map(value, setting))
+        return listed if len(setting) == 1 and isinstance(setting[0], str) else f"({listed})"
     return clip(str(setting), 40)
 
 

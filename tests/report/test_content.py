@@ -82,7 +82,7 @@ def test_a_crosswalk_says_who_answers_each_item():
     assert "17 | Ethics approval | – | See Appendix D |" in after
     assert "23b | Heterogeneity across clusters | Section 6 |" in before
     ungrouped = sections(studies.forecast(), "clinical")["crosswalks"]
-    assert "23b | Heterogeneity across clusters | Not applicable |" in ungrouped
+    assert "23b | Heterogeneity across clusters | Not generated |" in ungrouped
 
 
 def test_sr_11_7_names_the_model_risk_template_and_is_called_superseded():

@@ -73,6 +73,12 @@ def test_no_check_names_a_small_group_for_its_loss():
     assert "clinic0" not in str(printable(record).checks) + json.dumps(public_record(record))
 
 
+def test_evidence_that_names_no_group_is_printed_as_it_is():
+    record = studies.run_of(studies.panel(), "y ~ x", group="site", time="year").record
+    assert "the worst `site` holds" in str(record.checks)
+    assert printable(record).checks == record.checks
+
+
 def test_coefficients_of_small_groups_are_not_printed():
     data = studies.panel(4, 8)
     run = studies.run_of(data, "y ~ x + site", group="site", time="year")

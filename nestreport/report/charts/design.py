@@ -37,7 +37,7 @@ def flow(record: Record) -> Figure:
         f"Used for training only: {rows.used - rows.scored:,}",
     ]
     figure, axes = canvas(2.2 + 0.3 * max(len(reasons) - 2, 0))
-    axes.set(xlim=(0, 1), ylim=(2.3, -0.3))
+    axes.set(xlim=(-0.06, 0.94), ylim=(2.3, -0.3))
     axes.set_axis_off()
     for k, text in enumerate(stages):
         box = Rectangle((0.08, k - 0.27), 0.4, 0.54, facecolor=PALE, edgecolor=INK, linewidth=0.6)

@@ -87,7 +87,7 @@ def _generated(record: Record, item: Item) -> "Text | None":
         return "Out of scope"
     has = {**record.study, "tuning": words.is_tuned(record)}
     if item.needs and not has[item.needs]:
-        return "Not applicable"
+        return "Not generated"
     return ref("section", item.section) if item.section else None
 
 

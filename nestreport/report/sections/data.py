@@ -68,7 +68,8 @@ def _flow(record: Record, *, printed: bool) -> Table:
 
 
 def _summary(column: Characteristic, used: int, between: Text) -> Text:
-    if column.role in ("group", "time") or not (column.counts or column.mean is not None):
+    measured = column.mean is not None and column.distinct > 2
+    if column.role in ("group", "time") or not (column.counts or measured):
         return counted(column.distinct, "distinct value")
     if not column.counts:
         show = Rounding.of([column.sd or column.mean])

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from nestreport.errors import listing
 from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.rounding import Rounding, stated
 from nestreport.record.schema import Record
@@ -68,8 +69,10 @@ def _measures(record: Record) -> Table:
         for about, one in zip(info, found, strict=True)
         if one.reason
     ]
+    by_fold = [i.label for i, one in zip(info, found, strict=True) if one.aggregation != "pooled"]
     note = sentences(
         "Pooled scores all held-out predictions together; the fold mean averages the folds’ scores",
+        f"The estimate is the fold mean for the {listing(by_fold)}" if by_fold else None,
         *notes,
     )
     return Table("measures", f"Performance of {words.subject(record)}.", columns, prose(note))

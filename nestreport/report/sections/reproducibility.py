@@ -5,7 +5,7 @@ from nestreport.report import words
 from nestreport.report.blocks import Block, Bullets, Paragraph
 from nestreport.report.source import Source
 from nestreport.report.table import Table, counts, facts, intervals, labels
-from nestreport.report.text import Text, capital, clip, code, prose, ref
+from nestreport.report.text import Text, capital, clip, code, prose, ref, sentences
 
 
 def section(source: Source) -> list[Block]:
@@ -61,19 +61,20 @@ def assessments(source: Source) -> list[Block]:
         *intervals("value", "Estimate", scores, record.estimate.confidence),
     ]
     text: Text = [
-        f"{counted(len(made), 'assessment')} of the final model on other data ",
-        f"{'was' if len(made) == 1 else 'were'} made after the run (",
+        f"After the run, {counted(len(made), 'assessment')} of the final model on other data ",
+        f"{'was' if len(made) == 1 else 'were'} made (",
         ref("table", "assessments"),
         "). Such a result is about that one fitted model, and is no part of the estimate in ",
         ref("section", "performance"),
         ". Quoting only the best of several would be optimistic." if len(made) > 1 else ".",
     ]
-    hashes = "; ".join(f"{k}, {one.fingerprint[:16]}" for k, one in enumerate(made[:20], 1))
     warnings = [
         prose(f"Warning for assessment {k}: {warning}", 500)
         for k, one in enumerate(made, 1)
         for warning in one.warnings
     ]
-    caption, note = "The final model on other data.", f"The data’s hashes begin: {hashes}."
-    table = Table("assessments", caption, columns, note, whole="assessment files")
+    notes = [f"Data {k}: hash {one.fingerprint[:16]}" for k, one in enumerate(made, 1)]
+    notes += dict.fromkeys(f"Some limits are absent: {s.reason}" for s in scores if s.reason)
+    caption, note = "The final model on other data.", prose(sentences(*notes))
+    table = Table("assessments", caption, columns, note, len(found))
     return [Paragraph(text), table, *([Bullets(warnings[:30])] if warnings else [])]

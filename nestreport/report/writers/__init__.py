@@ -1,7 +1,6 @@
 """Thin writers: each turns the same document into one format."""
 
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
