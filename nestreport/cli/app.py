@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from nestreport import __version__
-from nestreport.cli import reporting, reusing, running
+from nestreport.cli import reporting, reusing, running, starting
 from nestreport.cli.options import complain
 from nestreport.errors import NestreportError
 
@@ -40,6 +40,8 @@ def _options(
 
 
 for command in (
+    starting.init,
+    starting.example,
     running.plan,
     running.run,
     reporting.report,

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from nestreport.data.request import Request, option
 from nestreport.data.table import Rows
 from nestreport.errors import DataError
+from nestreport.spec.text import ENCODINGS, encoding_of
 
 # Commas last: on a tie, they are decimal marks between the real separators.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _NAME_ENCODING = f"Save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1250')}."
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 _BATCH = 500_000  # cells held as Python strings at one time
@@ -73,7 +73,9 @@ def _trimmed(cells: list[str]) -> pa.Array:
 
 def read_delimited(path: Path, request: Request) -> Grid:
     raw = path.read_bytes()
-    encoding = request.options.encoding or _encoding(raw)
+    encoding = request.options.encoding or encoding_of(raw)
+    if encoding is None:
+        raise DataError(f"The file is not UTF-8, UTF-16 or Windows-1252 text. {_NAME_ENCODING}")
     try:
         lines = io.TextIOWrapper(io.BytesIO(raw), encoding, newline="")
         top = [line.removeprefix("\ufeff") for line in islice(lines, 200)]
@@ -83,27 +85,14 @@ def read_delimited(path: Path, request: Request) -> Grid:
         grid = Grid(_records(chain(top, lines), separator), separator)
     except UnicodeError:
         raise DataError(
-            f"{path.name} is not {_ENCODINGS.get(encoding, encoding)} text. {_NAME_ENCODING}"
+            f"{path.name} is not {ENCODINGS.get(encoding, encoding)} text. {_NAME_ENCODING}"
         ) from None
     between = _SEPARATORS.get(separator, "spaces" if separator == " " else f'"{separator}"')
     request.note(
-        f"The file was read as {_ENCODINGS.get(encoding, encoding)} text, with {between} between "
+        f"The file was read as {ENCODINGS.get(encoding, encoding)} text, with {between} between "
         "columns."
     )
     return grid
-
-
-def _encoding(raw: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Of these three, the first that is valid is right. Left to judge a longer sample by how much
-    # it looks like prose, the library takes some tables in UTF-8 for Windows-1252.
-    match = from_bytes(
-        raw, cp_isolation=list(_ENCODINGS), steps=1, chunk_size=1, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise DataError(f"The file is not UTF-8, UTF-16 or Windows-1252 text. {_NAME_ENCODING}")
-    return match.encoding
 
 
 def _separator(lines: list[str]) -> str:

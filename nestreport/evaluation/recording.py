@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from nestreport import __version__
 from nestreport.evaluation import ledger, summaries, wording
 from nestreport.evaluation.development import development_table
 from nestreport.evaluation.diagram import diagram
@@ -150,7 +149,7 @@ def versions(plan: Plan | None = None) -> dict[str, str]:
     models = [*plan.problem.models, *plan.benchmarks] if plan else []
     libraries = ["numpy", "scipy", "pandas", "patsy"]
     libraries += sorted({name for model in models for name in model.learner.libraries})
-    ours = {"nestreport": __version__, "python": platform.python_version()}
+    ours = {"nestreport": version("nestreport"), "python": platform.python_version()}
     return ours | {name: version(name) for name in libraries}
 
 

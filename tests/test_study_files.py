@@ -1,0 +1,174 @@
+"""Whatever a study file holds, it gives a result or a NestreportError."""
+
+import copy
+import random
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nestreport as nr
+
+TEXT = """
+formula = "y ~ x + f"
+title = "Größe"
+group = "g"
+[models.m]
+type = "ridge"
+grid = { penalty = [1, 0.1] }
+"""
+rng = np.random.default_rng(0)
+DATA = pd.DataFrame(
+    {"g": np.arange(96) % 8, "t": np.arange(96) // 8, "x": rng.normal(size=96)}
+).assign(y=rng.gamma(2, size=96), f=rng.choice(list("abc"), 96), b=rng.random(96) < 0.5, one=1.0)
+SCHEMES = [
+    {"scheme": "group_kfold", "folds": 3, "repeats": 1, "stratify": True},
+    {
+        "scheme": "rolling_origin",
+        "origins": 2,
+        "horizon": 1,
+        "gap": 0,
+        "step": 1,
+        "window": 6,
+        "group_folds": None,
+    },
+    {"scheme": "blocked", "folds": 3, "gap": 1},
+    {"scheme": "holdout", "fraction": 0.3, "by": "groups"},
+    {"scheme": "predefined", "column": "g"},
+]
+MODELS = [
+    {
+        "type": "glm",
+        "formula": "~ ns(x, {k}) + f",
+        "grid": {"k": [1, 2]},
+        "screen": None,
+        "pca": None,
+    },
+    {
+        "type": "elastic_net",
+        "l1_ratio": 0.5,
+        "grid": {"penalty": {"log_uniform": [0.01, 1]}},
+        "draws": 2,
+        "unpenalized": ["x"],
+    },
+    {"type": "estimator", "class": "sklearn.tree.DecisionTreeRegressor", "max_depth": 2},
+    {"type": "glm", "formula": "~ lag(x, 1)", "missing_indicators": True},
+    {"type": "last_value", "season": 1},
+]
+VALUES = [
+    *(None, True, 0, 1, 2, -1, 0.5, 1.5, 10**9, 10**30, 1e308, float("nan")),
+    *(
+        "",
+        "x",
+        "y",
+        "g",
+        "t",
+        "f",
+        "b",
+        "one",
+        "~ .",
+        "b ~ x",
+        "f ~ x",
+        "one ~ x",
+        "Surv(y, b) ~ x",
+        "cbind(g, t) ~ x",
+    ),
+    *(
+        "auc",
+        "r2",
+        "mase",
+        "one_se",
+        "fold_mean",
+        "impute",
+        "poisson",
+        "cox",
+        "custom",
+        "mixed",
+        "{x}",
+        "\0",
+    ),
+    *([], [0], [0.5, 2], ["x"], ["mae", "mae"], [[1]], {}, {"x": 1}, {"x": [1]}, {"proxy": "why"}),
+]
+
+
+def tables_in(keys):
+    yield keys
+    for value in keys.values():
+        if isinstance(value, dict) and value:
+            yield from tables_in(value)
+
+
+def mutated_keys(pick):
+    keys = copy.deepcopy(
+        {
+            "formula": "y ~ x + f",
+            "group": "g",
+            "time": "t",
+            "outer": pick(SCHEMES),
+            "models": {"a": pick(MODELS), "b": pick(MODELS)},
+        }
+    )
+    for _ in range(pick([1, 1, 2])):
+        table = pick([keys, *tables_in(keys)])
+        table[pick(list(nr.Study.model_fields if table is keys else table))] = copy.deepcopy(
+            pick(VALUES)
+        )
+    return keys
+
+
+def mutated_study(seed):
+    """Most mutations fail the schema; go on to one that gets further."""
+    pick = random.Random(seed).choice
+    while True:
+        with suppress(nr.NestreportError):
+            return nr.Study.from_mapping(mutated_keys(pick))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "seeds", [range(200), pytest.param(range(200, 2500), marks=pytest.mark.slow)]
+)
+def test_mutated_studies(seeds):
+    finished = 0
+    for seed in seeds:
+        try:
+            assert mutated_study(seed).run(DATA).methods()
+            finished += 1
+        except nr.NestreportError:
+            continue
+        except Exception as error:
+            error.add_note(f"seed {seed}: {mutated_study(seed)!r}")
+            raise
+    assert finished > len(seeds) / 20
+
+
+def test_mutated_bytes(tmp_path):
+    source, path, loaded = random.Random(0), tmp_path / "study.toml", 0
+    for _ in range(500):
+        content = bytearray(TEXT.encode())
+        at = source.randrange(len(content))
+        content[at : at + source.randrange(3)] = source.choice(
+            [b"", b"[" * 5000, b'"', b"\n", b"9" * 5000, source.randbytes(2)]
+        )
+        path.write_bytes(content)
+        try:
+            loaded += bool(nr.Study.from_toml(path))
+        except nr.NestreportError:
+            continue
+    assert 0 < loaded < 500
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_study_file_as_editors_save_it(tmp_path, encoding, newline):
+    (tmp_path / "study.toml").write_text(TEXT, encoding=encoding, newline=newline)
+    models = {"m": nr.Ridge(grid={"penalty": [1, 0.1]})}
+    assert nr.Study.from_toml(tmp_path / "study.toml") == nr.Study(
+        "y ~ x + f", title="Größe", group="g", models=models
+    )
+
+
+def test_arguments_after_the_first_go_by_name():
+    with pytest.raises(nr.NestreportError, match="by name"):
+        nr.KFold(5, 2)
