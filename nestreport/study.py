@@ -77,8 +77,10 @@ class Study(StudySpec):
         """
         plan, lock = self._plan(data), self._lock()
         destination = None if out is None else Destination(Path(out), overwrite)
+        status = lock.status(plan) if lock else None
+        if lock:
+            lock.require_log()
         with destination.claim(possible_run_ids(plan)) if destination else nullcontext():
-            status = lock.status(plan) if lock else None
             audited = audit_plan(plan, jobs) if audit else None
             with checkpoints(plan, destination) as saved, progress_bar() as progress:
                 evaluation = evaluate(plan, jobs, saved, progress)

@@ -37,7 +37,7 @@ def verify(
     jobs: Jobs = None,
     allow_import: AllowImport = None,
 ) -> None:
-    """Rerun a recorded study, and name the first difference if there is one.
+    """Rerun a recorded study, and name any difference.
 
     Without --data, a folder's figures are worked out again from its stored predictions.
     """
@@ -98,7 +98,10 @@ def assess(
     no_report: NoReport = False,
     allow_import: AllowImport = None,
 ) -> None:
-    """Score a run's final model on a test set, and add that to the folder and its reports."""
+    """Score a run's final model on a test set.
+
+    The result is filed in the folder, whose reports are rendered again.
+    """
     from nestreport.record.folder import REPORTS
     from nestreport.result import load
 

@@ -90,7 +90,7 @@ def audit(
     jobs: Jobs = None,
     allow_import: AllowImport = None,
 ) -> None:
-    """Scramble held-out rows, and confirm that no choice or prediction moves."""
+    """Test a study for leakage. No choice or prediction may move when held-out rows change."""
     from nestreport.study import Study
 
     with allowing(allow_import):

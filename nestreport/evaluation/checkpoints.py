@@ -36,12 +36,27 @@ def checkpoint_key(plan: Plan) -> str:
         problem.dot,
         [(name, column.kind, column.levels) for name, column in table.items()],
         versions(plan),
+        _imported_files(plan),
         platform.machine(),
     ]
     key = sha256(json.dumps(about).encode())
     for column in table.values():
         key.update(column.values.tobytes())
     return key.hexdigest()[:32]
+
+
+def _imported_files(plan: Plan) -> list[tuple[str, int, int]]:
+    """Another package's estimator can be edited with no change of version."""
+    specs = [*plan.study.models.values(), *plan.study.benchmarks.values()]
+    packages = {(getattr(spec, "class_name", None) or "").partition(".")[0] for spec in specs}
+    files = []
+    for name in sorted((packages & sys.modules.keys()) - {"sklearn"}):
+        module = sys.modules[name]
+        files += [Path(module.__file__)] if module.__file__ else []
+        files += [
+            file for root in getattr(module, "__path__", []) for file in Path(root).rglob("*.py")
+        ]
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files)]
 
 
 def _plain(value: Any) -> Any:
@@ -86,16 +101,10 @@ class Journal:
                 rest = rest[self._file.write(rest) :]
 
 
-def _has_foreign_code(plan: Plan) -> bool:
-    specs = [*plan.study.models.values(), *plan.study.benchmarks.values()]
-    classes = filter(None, (getattr(spec, "class_name", None) for spec in specs))
-    return bool(custom_code(plan)) or any(not name.startswith("sklearn.") for name in classes)
-
-
 @contextmanager
 def checkpoints(plan: Plan, destination: Destination | None) -> Iterator[Journal | None]:
-    """None for a study with code of its own, since nothing would show that it had changed."""
-    if not destination or _has_foreign_code(plan):
+    """None for a study given functions or objects, since nothing would show that they had changed."""
+    if not destination or custom_code(plan):
         yield None
         return
     with writing(destination.path):

@@ -35,7 +35,9 @@ def _words(column: Column) -> Words:
         for label in column.levels
     ]
     missing = np.array([np.nan]).view(np.uint64)[0]
-    return np.array([*words, missing], np.uint64)[np.nan_to_num(column.values, nan=-1).astype(int)]
+    places = np.nan_to_num(column.values, nan=-1).astype(np.intp)
+    found: Words = np.array([*words, missing], np.uint64)[places]
+    return found
 
 
 def row_hashes(table: Table, names: Iterable[str], salt: str) -> NDArray[np.int64]:

@@ -21,6 +21,7 @@ from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Features, Fit, Learner, Sample
 from nestreport.models.catalogue import learner_for
 from nestreport.models.reduction import restore_encoding
+from nestreport.record.files import damaged
 from nestreport.record.model import StoredModel
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
@@ -79,6 +80,14 @@ class Predictor:
 
     def predict(self, new: Table, history: Table | None = None) -> Floats:
         """NaN, with a warning, for a row that the study itself would have excluded."""
+        try:
+            return self._predict(new, history)
+        except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
+            if self.live_fit:
+                raise
+            raise damaged("The stored model", f"{error!r:.200}") from error
+
+    def _predict(self, new: Table, history: Table | None) -> Floats:
         sample, origin = self._sample(new, history)
         usable = self._usable(sample, new.n_rows)
         rows = usable.nonzero()[0]
@@ -113,12 +122,7 @@ class Predictor:
 
     def _fit(self) -> Fit:
         if self.stored.fit is not None:
-            try:
-                return self.learner.restore(self.stored.fit)
-            except (KeyError, IndexError, TypeError, ValueError) as error:
-                raise RecordError(
-                    f"The stored model is damaged ({error!r}). Run the study again."
-                ) from None
+            return self.learner.restore(self.stored.fit)
         if self.live_fit is None:
             raise RecordError(
                 f"The final model, `{self.stored.model}`, is not stored, since that would take a "
@@ -235,7 +239,7 @@ class Predictor:
 
 
 def _warn(text: str) -> None:
-    warnings.warn(text, stacklevel=4)
+    warnings.warn(text, stacklevel=5)
 
 
 def _require(table: Table, names: Sequence[str], what: str) -> None:

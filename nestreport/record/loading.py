@@ -40,6 +40,7 @@ def record_from(keys: dict[str, Any], name: object) -> Record:
         "it names an unknown measure": {one.measure for one in estimates}
         <= record.measure_info.keys(),
         "it names an unknown model": {one.model for one in choices} <= study.models.keys(),
+        "it states no assumption": record.tuning or record.protocol.assumptions,
         "it lacks a hash": {*TABLES, "rows", "model"} <= record.hashes.keys(),
     }
     for fault, sound in holds.items():

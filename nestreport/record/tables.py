@@ -41,8 +41,12 @@ def read_table(path: Path) -> pd.DataFrame:
         parse_options=csv.ParseOptions(newlines_in_values=True),
         convert_options=csv.ConvertOptions(column_types=dict.fromkeys(text, pyarrow.string())),
     ).to_pandas()
-    numbers = {name: pd.to_numeric(table[name]) for name in header if name not in text}
-    return table.assign(**numbers, **{name: table[name].str.removeprefix("'") for name in text})
+    return pd.DataFrame(
+        {
+            name: column.str.removeprefix("'") if name in text else pd.to_numeric(column)
+            for name, column in table.items()
+        }
+    )
 
 
 def table_hash(table: pd.DataFrame) -> str:

@@ -16,4 +16,4 @@ class _Callable(ModuleType):
 
 
 sys.modules[__name__].__class__ = _Callable
-__doc__ = verify.__doc__
+__doc__ = verify.__doc__ or ""

@@ -51,7 +51,7 @@ def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> As
     flow.exclude("zero weight or trials", [outcomes.weight == 0])
     for name, cells in missing_cells(table, _roles(record, study), flow.used).items():
         flow.exclude(f"missing {name}", [cells])
-    flow.exclude("no prediction", [np.isnan(predicted.reshape(table.n_rows, -1)).any(axis=1)])
+    flow.exclude("no prediction", [np.isnan(predicted.reshape(table.n_rows, -1).sum(axis=1))])
     reasons = listing(f"{count:,} ({reason})" for reason, count in flow.excluded.items())
     if not len(rows := flow.used.nonzero()[0]):
         raise DataError(f"No row of {reading.source} can be scored. Left out: {reasons}.")

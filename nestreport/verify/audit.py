@@ -1,9 +1,10 @@
 """Evidence that held-out rows touch nothing: change them, and see whether anything moves."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from nestreport.errors import FitError, counted, listing
 from nestreport.evaluation.loops import Loops, describe_fold, run_loops
 from nestreport.evaluation.parallel import one_blas_thread
 from nestreport.evaluation.plan import Plan
+from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.tasks import Task, perform
 from nestreport.record.evidence import Audit
 from nestreport.splits.rows import Partition, Split
@@ -32,9 +34,7 @@ NO_ROWS = np.array([], dtype=np.intp)
 def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit:
     count = len(plan.splits)
     sampled = np.unique(np.linspace(count - 1, 0, min(folds, count)).round().astype(int)).tolist()
-    with one_blas_thread(), np.errstate(all="ignore"):
-        audits = (_FoldAudit(_one_fold(plan, at), jobs) for at in sampled)
-        faults = [fault for audit in audits if (fault := audit.fault())]
+    faults = _faults([_one_fold(plan, at) for at in sampled], jobs)
     lags_sound, on_lags = check_lags(plan)
     still = "no inner score, no choice and no" if plan.searches else "no"
     findings = faults or [
@@ -49,6 +49,16 @@ def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit
         findings=[*findings, *filter(None, [on_lags])],
         blind_spots=BLIND_SPOTS,
     )
+
+
+def _faults(plans: list[Plan], jobs: int | None) -> list[str]:
+    total = sum(3 * (len(plan.inner_splits) + 1) for plan in plans)  # as it is, and twice changed
+    done = itertools.count(1)
+    with one_blas_thread(), np.errstate(all="ignore"), progress_bar() as progress:
+        run = partial(
+            run_loops, jobs=jobs, progress=lambda *_: progress(min(next(done), total), total)
+        )
+        return [fault for plan in plans if (fault := _FoldAudit(plan, run).fault())]
 
 
 def _one_fold(plan: Plan, at: int) -> Plan:
@@ -73,7 +83,7 @@ class _Change:
 @dataclass(frozen=True)
 class _FoldAudit:
     plan: Plan  # of one outer fold
-    jobs: int | None
+    run: Callable[[Plan], Loops]
 
     @property
     def split(self) -> Split:
@@ -85,7 +95,7 @@ class _FoldAudit:
 
     @cached_property
     def baseline(self) -> Loops:
-        return run_loops(self.plan, self.jobs)
+        return self.run(self.plan)
 
     @cached_property
     def scrambler(self) -> Scrambler:
@@ -134,9 +144,7 @@ class _FoldAudit:
         """What the change moved."""
         before, job = self.baseline, self.baseline.job
         try:
-            after = run_loops(
-                self.scrambler.scrambled(change.responses, change.predictors), self.jobs
-            )
+            after = self.run(self.scrambler.scrambled(change.responses, change.predictors))
         except FitError:
             return "which candidates could be fitted"
         for old, new in zip(before.searches, after.searches, strict=True):

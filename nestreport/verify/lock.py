@@ -102,6 +102,11 @@ class Lock:
             earlier_runs=sum(_same_data(line.columns, now.columns) for line in self._logged()),
         )
 
+    def require_log(self) -> None:
+        """A run that could not be logged must not start."""
+        with writing(self.log):
+            self.log.open("ab").close()
+
     def add_to_log(self, record: Record) -> None:
         line = _LogLine(
             finished=_now(),

@@ -38,7 +38,8 @@ def _first_miscopied(plan: Plan, lag: Lag) -> int | None:
     groups = layout.groups.codes if layout.groups else np.zeros_like(periods)
     placed = (periods >= 0) & (groups >= 0)
     by_place = pd.Series(table[lag.column].values, [groups, periods])[placed]
-    wanted = by_place.reindex([groups[rows], periods[rows] - lag.periods]).to_numpy()
+    earlier = pd.MultiIndex.from_arrays([groups[rows], periods[rows] - lag.periods])
+    wanted = by_place.reindex(earlier).to_numpy()
     wrong = ~np.isclose(table[lag.name].values[rows], wanted, rtol=0, atol=0, equal_nan=True)
     return int(rows[wrong][0]) + 1 if wrong.any() else None
 

@@ -14,6 +14,7 @@ from verify.kinds import KINDS, STUDY_FILE, command, contents, panel, project, t
 
 import nestreport as nr
 from nestreport.evaluation import parallel
+from nestreport.models.imports import allow_imports
 from nestreport.record import folder
 from nestreport.record.folder import hold
 
@@ -79,6 +80,17 @@ def test_a_changed_study_or_data_reuses_no_checkpoint(fits, tmp_path):
     for study, data in [(tuned(), panel()), *tries, (own, panel()), (own, panel())]:
         assert fits.made(study, data, tmp_path, stop_after=14) == 14
     assert fits.made(tuned(title="Any title"), panel(), tmp_path) == 1
+
+
+def test_an_edited_package_reuses_no_checkpoint(fits, tmp_path, monkeypatch):
+    (tmp_path / "edited.py").write_text("from sklearn.linear_model import Ridge")
+    monkeypatch.syspath_prepend(tmp_path)
+    study = tuned(models={"own": {"type": "estimator", "class": "edited.Ridge"}})
+    with allow_imports(["edited"]):
+        fits.made(study, panel(), tmp_path / "run", stop_after=1)
+        (tmp_path / "edited.py").write_text("from sklearn.linear_model import Lasso as Ridge")
+        assert fits.made(study, panel(), tmp_path / "run", stop_after=2) == 2
+        assert fits.made(study, panel(), tmp_path / "run") == 1
 
 
 def test_an_occupied_folder_is_refused_before_any_fit(fits, tmp_path):

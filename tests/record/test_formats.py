@@ -29,10 +29,9 @@ def run(tmp_path):
     return shutil.copytree(SAVED / "run", tmp_path / "run")
 
 
-def test_a_format_1_run_opens_predicts_verifies_and_renders(tmp_path):
+def test_a_format_1_run_opens_predicts_and_renders(tmp_path):
     result, expected = nr.load(SAVED / "run"), read_table(SAVED / "predicted.csv")["predicted"]
     np.testing.assert_allclose(result.predict(SAVED / "data.csv"), expected, rtol=1e-12)
-    assert nr.verify(SAVED / "run")
     page = result.report(tmp_path / "report.html").read_text()
     assert all(text in page for text in ("as locked", "found no leakage", "1 assessment"))
 

@@ -228,6 +228,14 @@ def test_verify_is_callable_whatever_was_imported_first(first, original):
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_help_waits_for_no_heavy_import():
+    code = "from nestreport.cli import main; main()"
+    words = [sys.executable, "-X", "importtime", "-c", code, "--help"]
+    shown = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert "verify" in shown.stdout and "typer" in shown.stderr
+    assert not any(name in shown.stderr for name in ("pandas", "numpy", "pydantic"))
+
+
 @pytest.mark.slow
 def test_a_pdf_verifies_and_shows_its_edits(original, tmp_path):
     file, edited = nr.load(original).report(tmp_path / "report.pdf"), tmp_path / "edited.pdf"
