@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import factorial
 from typing import Any
 
 import numpy as np
@@ -89,22 +90,28 @@ class NaturalSpline(BSpline):
         return super().width() - 2
 
     def apply(self, x: Floats, learned: Parameters) -> Column:
-        ends = learned["boundary knots"]
-        curves = _natural_curves(self, tuple(learned["knots"]), tuple(ends))
-        within = np.minimum(np.maximum(x, ends[0]), ends[1])
-        basis = curves(within)
-        if len(beyond := np.flatnonzero(x != within)):
-            basis[beyond] += (x - within)[beyond, None] * curves(within[beyond], 1)
-        return Column("number", basis)
+        low, high = learned["boundary knots"]
+        starts, powers = _natural_pieces(self, tuple(learned["knots"]), low, high)
+        piece = (x >= starts[1:, None]).sum(axis=0, dtype=np.int16).astype(np.intp)
+        distance, basis = x - starts.take(piece), powers[3].take(piece, axis=1, mode="clip")
+        for coefficients in powers[2::-1]:  # Horner's rule
+            basis *= distance
+            basis += coefficients.take(piece, axis=1, mode="clip")
+        return Column("number", basis.T)
 
 
-@lru_cache(maxsize=32)  # the same knots serve a fold's training rows, then its test rows
-def _natural_curves(
-    spline: NaturalSpline, knots: tuple[float, ...], ends: tuple[float, ...]
-) -> Any:
-    learned = {"knots": list(knots), "boundary knots": list(ends)}
-    curvature = spline._curves(learned, np.eye(spline.width() + 2))(ends, 2)
-    return spline._curves(learned, _null_space(curvature))
+@lru_cache(maxsize=8)  # the same knots serve a fold's training rows, then its test rows
+def _natural_pieces(
+    spline: NaturalSpline, knots: tuple[float, ...], low: float, high: float
+) -> tuple[Floats, Floats]:
+    """Where each polynomial piece is measured from, and its powers × columns × pieces."""
+    learned = {"knots": list(knots), "boundary knots": [low, high]}
+    curves = spline._curves(learned, np.eye(spline.width() + 2))
+    starts = np.array([low, low, *(knot for knot in knots if knot > low), high])
+    powers = np.array([curves(starts, power) / factorial(power) for power in range(4)])
+    rotation = _null_space(powers[2, [0, -1]])
+    powers[2:, [0, -1]] = 0  # the first and last pieces are the straight lines beyond
+    return starts, rotation.T @ powers.transpose(0, 2, 1)
 
 
 def _null_space(constraints: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, solve_triangular
+from scipy.linalg import lapack
 
 from nestreport.models.solvers.columns import ROUNDING, Standardized, independent, standardize
 from nestreport.models.solvers.newton import FAINT, Descent, ScreenedDescent, Units
@@ -59,19 +59,20 @@ def _fit_leg(
     # A constant column is usable only where it stands in for the intercept, so it is free too.
     penalized = ~free & ~columns.constant
     kept, first = columns.usable & ~penalized, int(intercept)
-    basis, triangle = np.ones((len(weights), first), order="F"), np.empty((0, 0))
+    whitening = np.empty((0, 0))
     if kept.any():
         flags, triangle = independent(_select(columns.x, kept), weights, columns.noise[kept])
         kept[kept] = flags
-        basis = _beside(basis, _select(columns.x, kept))
-        basis[:, first:] = blas.dtrsm(1.0, triangle, basis[:, first:], side=1, overwrite_b=1)
+        whitening = lapack.dtrtri(triangle)[0] if flags.any() else whitening
+    basis = np.empty((len(weights), first + len(whitening)), order="F")
+    basis[:, :first] = 1
+    np.matmul(whitening.T, _select(columns.x, kept).T, out=basis[:, first:].T)
     base = _fit_unpenalized(objective, basis, intercept, columns.x)
     amounts, leading, trailing = _follow(leg, objective, base, _select(columns.x, penalized))
 
     beta = np.zeros((len(amounts), len(free)))
     beta[:, slice(None) if penalized.all() else penalized] = trailing
-    if kept.any():
-        beta[:, kept] = solve_triangular(triangle, leading[:, first:].T, check_finite=False).T
+    beta[:, kept] = leading[:, first:] @ whitening.T
     beta /= columns.scale
     where = leg.positions
     path.coefficients[where] = beta
@@ -102,7 +103,7 @@ def _fit_unpenalized(
     if (point := descent.solve(descent.at(beta), 0.0, 0.0)) is None:
         return Unpenalized(x, beta * np.nan, units, separated=False)
     # Under separation the gradient vanishes only because the objective has gone flat far away.
-    separated = np.abs(point.eta - start).max() > 12 and (
+    separated = np.abs(point.eta - start).max() > 15 and (
         np.linalg.eigvalsh(objective.hessian(point.eta, x))[0] < 1e-8 * units.curvature
     )
     return Unpenalized(x, point.beta, units, bool(separated))
