@@ -110,8 +110,8 @@ def _grid(record: Record) -> Text:
     ]
     count = counted(len(record.candidates), "candidate")
     if len(lines) <= 3 and sum(map(len, lines)) > 70:
-        listed: list[Text] = [[NEW_LINE, line] for line in lines]
-        return [f"{count}, from:", listed]
+        listed: list[Text] = [[NEW_LINE, f"–\xa0{line}"] for line in lines]
+        return [f"{count}, from these models:", listed]
     return f"{count}: {clip(listing(lines, 5), 400)}"
 
 

@@ -32,12 +32,17 @@ def _svg(content: bytes) -> Markup:
     return Markup("data:image/svg+xml," + quote(svg, safe=" /:;=,()"))
 
 
+def _even_powers(text: str) -> str:
+    """The body font has only some of the raised digits, and a mixture looks ragged."""
+    return re.sub("[⁻⁰¹²³⁴-⁹]{2,}", r'<span class="power">\g<0></span>', str(text))
+
+
 def html(report: Report, source: Source) -> str:
     def inline(text: Text) -> Markup:
         return Markup().join(
             Markup('<a href="#{}">{}</a>').format(span.text, report.words(span))
             if span.kind == "ref"
-            else Markup(TAGS[span.kind].format(escape(span.text)))
+            else Markup(TAGS[span.kind].format(_even_powers(escape(span.text))))
             for span in spans(text)
         )
 
