@@ -154,13 +154,23 @@ class Plain:
 class Stretch:
     """Neighbouring terms that learn only levels, so that one matrix serves many training sets."""
 
-    def __init__(self, pieces: list[Plain | Product]) -> None:
-        self._pieces = pieces
+    def __init__(self, pieces: list[Plain | Product], alone: bool) -> None:
+        self._pieces, self._alone = pieces, alone
         self._key = "\n".join(piece.identity() for piece in pieces)
         self._width = sum(piece.width for piece in pieces)
         self._irregular_key = f"irregular {self._key}"
 
     def block(self, training: Training, rows: Rows) -> Floats:
+        if self._alone:
+            return self._gather(training, rows)
+
+        # Formulas that differ only in a learned term, such as a spline, have this part in common.
+        def gather() -> Column:
+            return Column("number", np.asfortranarray(self._gather(training, rows)))
+
+        return training.shared(f"stretch {self._key}", rows, gather).values
+
+    def _gather(self, training: Training, rows: Rows) -> Floats:
         source = training.source
         cells = source.table.n_rows * self._width
         if cells > CACHED_CELLS:
@@ -258,5 +268,5 @@ class Layout:
         sections: list[Plain | Product | Stretch] = []
         for learned, run in groupby(self._pieces, lambda piece: piece.learned):
             pieces = list(run)
-            sections += pieces if learned else [Stretch(pieces)]
+            sections += pieces if learned else [Stretch(pieces, len(pieces) == len(self._pieces))]
         return sections

@@ -115,14 +115,13 @@ def _natural_pieces(
 
 
 def _null_space(constraints: Floats) -> Floats:
-    """Find it by Householder reflections with R's signs, which decide the columns of `ns`."""
-    rotation = np.eye(constraints.shape[1])
-    for j, constraint in enumerate(constraints):
-        mirror = (constraint @ rotation)[j:]
-        mirror /= np.sqrt(mirror @ mirror) * (-1 if mirror[0] < 0 else 1)
-        mirror[0] += 1
-        rotation[:, j:] -= (rotation[:, j:] @ mirror)[:, None] * (mirror / mirror[0])
-    return rotation[:, len(constraints) :]
+    """Find it by Householder reflections, whose signs are R's and decide the columns of `ns`."""
+    from scipy.linalg import lapack
+
+    count, size = constraints.shape
+    reflectors = np.zeros((size, size), order="F")
+    reflectors[:, :count], factors, *_ = lapack.dgeqrf(constraints.T + 0.0)  # no negative zeros
+    return np.asarray(lapack.dorgqr(reflectors, factors)[0][:, count:])
 
 
 @dataclass(frozen=True)

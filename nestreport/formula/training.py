@@ -127,9 +127,10 @@ class Training:
         def compute() -> Column:
             return self._require_finite(expr, self._value(expr, rows), rows)
 
-        return self._shared(expr.text, rows, compute) if expr.learned else compute()
+        return self.shared(expr.text, rows, compute) if expr.learned else compute()
 
-    def _shared(self, key: str, rows: Rows, compute: Callable[[], Column]) -> Column:
+    def shared(self, key: str, rows: Rows, compute: Callable[[], Column]) -> Column:
+        """Compute once for all formulas, on the training rows or the latest others."""
         if rows is not self.rows and rows is not self._held_out[0]:
             self._held_out = (rows, Cache())
         return (self._blocks if rows is self.rows else self._held_out[1]).fetch(key, compute)

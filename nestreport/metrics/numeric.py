@@ -71,9 +71,10 @@ def mase(previous_row: Rows | None) -> Average:
         assert previous_row is not None
         in_training = np.zeros(len(outcomes) + 1, dtype=bool)  # the last serves row -1
         in_training[train] = True
-        rows = train[in_training[previous_row[train]]]
-        changes = np.abs(outcomes.observed[rows] - outcomes.observed[previous_row[rows]])
-        error = np.average(changes, weights=outcomes.weight[rows]) if len(rows) else np.nan
+        rows = train[in_training.take(previous_row.take(train))]
+        observed = outcomes.observed
+        changes = np.abs(observed.take(rows) - observed.take(previous_row.take(rows)))
+        error = np.average(changes, weights=outcomes.weight.take(rows)) if len(rows) else np.nan
         return np.full(len(test), error or np.nan)
 
     return Average(

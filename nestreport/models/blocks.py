@@ -70,15 +70,18 @@ def moments_of(training: Training) -> Moments:
 
     # Rolling origins start with the same blocks, so each resumes from an earlier running total.
     def total(start: int, before: list[Moments]) -> Moments:
-        return recent.fetch(
-            (key, partition.name, blocks[: start + STRIDE]),
-            lambda: Moments.merged(before + [block(b) for b in blocks[start : start + STRIDE]]),
-        )
+        def compute() -> Moments:
+            return Moments.merged(before + [block(b) for b in blocks[start : start + STRIDE]])
+
+        return recent.fetch(name(start), compute) if start + STRIDE <= len(blocks) else compute()
+
+    def name(start: int) -> Hashable:
+        return key, partition.name, blocks[: start + STRIDE]
 
     starts = range(0, len(blocks), STRIDE)
-    known = (s for s in reversed(starts) if (key, partition.name, blocks[: s + STRIDE]) in recent)
+    resume = next((start for start in reversed(starts) if name(start) in recent), 0)
     running: list[Moments] = []
-    for start in range(next(known, 0), len(blocks), STRIDE):
+    for start in range(resume, len(blocks), STRIDE):
         running = [total(start, running)]
     return running[0]
 

@@ -114,6 +114,17 @@ def test_least_squares_agrees_with_scikit_learn(shape, l1_ratio):
         assert_allclose(from_moments.predict(x), expected, atol=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_whole_lasso_path_agrees_with_scikit_learn(seed):
+    random, x, _, _, eta = problem(seed, 90, 30)
+    y, z = draw("gaussian", random, eta), (x - x.mean(axis=0)) / x.std(axis=0)
+    amounts, expected, _ = linear_model.lasso_path(
+        z, y - y.mean(), eps=1e-4, tol=1e-14, max_iter=10**6
+    )
+    path = fit_moments(Moments.of(x, y, np.ones(90)), [Penalty(amount, 1) for amount in amounts])
+    assert_allclose(path.coefficients * x.std(axis=0), expected.T, atol=1e-7)
+
+
 @pytest.mark.filterwarnings("ignore:.*penalty")  # its spelling differs between versions
 @pytest.mark.parametrize("l1_ratio", [0, 0.05, 0.5, 1])
 @pytest.mark.parametrize("shape", [(150, 8), (25, 90)])

@@ -21,7 +21,13 @@ from nestreport.models.solvers.path import (
     accuracy,
     legs,
 )
-from nestreport.models.solvers.quadratic import Gram, extrapolate, minimise, violations
+from nestreport.models.solvers.quadratic import (
+    Gram,
+    InvertedGram,
+    extrapolate,
+    minimise,
+    violations,
+)
 
 
 def fit_moments(
@@ -117,7 +123,7 @@ def _ridge(matrix: Floats, target: Floats, amounts: Floats) -> Floats | None:
     bordered = np.zeros((count + 1, count + 1), order="F")
     bordered[1:, 0], bordered[1:, 1:] = target, matrix.T
     reflectors, diagonal, beside, factors, _ = lapack.dsytrd(
-        bordered, lower=1, lwork=16 * (count + 1), overwrite_a=1
+        bordered, lower=1, lwork=8 * (count + 1), overwrite_a=1
     )
     least, largest = amounts.min(), 3 * diagonal.max()  # no eigenvalue is larger
     faint = not least * GRAM_CONDITION > largest
@@ -135,7 +141,9 @@ def _ridge(matrix: Floats, target: Floats, amounts: Floats) -> Floats | None:
 
 
 def _elastic_net(matrix: Floats, target: Floats, amounts: Floats, l1_ratio: float) -> Floats | None:
-    curvature, steepest = Gram(np.ascontiguousarray(matrix), free=0), float(np.abs(target).max())
+    matrix, steepest = np.ascontiguousarray(matrix), float(np.abs(target).max())
+    triangle = trusted_cholesky(matrix) if l1_ratio == 1 and len(amounts) > 10 else None
+    curvature = Gram(matrix, free=0) if triangle is None else InvertedGram(matrix, triangle)
     l1, l2 = amounts * l1_ratio, amounts * (1 - l1_ratio)
     tolerances = [steepest * accuracy(strength) for strength in (l1 / steepest + l2).tolist()]
     solutions: list[Floats] = []

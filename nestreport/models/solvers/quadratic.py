@@ -61,6 +61,26 @@ class Gram:
         self._factored = None
 
 
+class InvertedGram(Gram):
+    """A fixed, well-conditioned Hessian. Once most columns are active, it factors the others."""
+
+    def __init__(self, matrix: Floats, triangle: Floats) -> None:
+        super().__init__(matrix, free=0)
+        upper = lapack.dpotri(triangle)[0]
+        self._inverse = np.ascontiguousarray(upper + np.triu(upper, 1).T)
+
+    def solve(self, active: Positions, l2: float, target: Floats) -> Floats:
+        if l2 or 2 * len(active) < len(self.matrix):
+            return super().solve(active, l2, target)
+        spread, is_idle = np.zeros(len(self.matrix)), np.ones(len(self.matrix), bool)
+        spread[active], is_idle[active] = target, False
+        step: Floats = self._inverse @ spread
+        if len(idle := is_idle.nonzero()[0]):  # hold them at zero by Lagrange multipliers
+            rows = self._inverse.take(idle, axis=0)
+            step -= lapack.dposv(rows.take(idle, axis=1).T, step[idle], lower=1)[1] @ rows
+        return step[active]
+
+
 class Root:
     """A Hessian A'A held as A: for when A'A would be huge, or would lose too many digits."""
 
