@@ -61,7 +61,7 @@ class Evaluation:
     @cached_property
     def fit_problems(self) -> list[FitProblem]:
         loops, kept = self.loops, {*self.models, *self.benchmarks}
-        everyone = range(len(loops.job.candidates))
+        everyone = tuple(range(len(loops.job.candidates)))
         tasks = [(everyone, result) for result in loops.inner.values()]
         tasks += [(task.candidates, result) for task, result in loops.refits]
         counts: Counter[tuple[str, str, bool]] = Counter()
@@ -204,11 +204,12 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
 
 def fit_final(plan: Plan, candidate: Candidate) -> Final:
     model = next(model for model in plan.problem.models if model.name == candidate.model)
+    # Named as the outer folds' blocks, the same rows reuse what was measured of those.
+    rows, dealt = plan.final_rows.rows(), plan.splits[0].train.partition.whole()
+    row_set = dealt if np.array_equal(dealt.rows(), rows) else plan.final_rows
     try:
         with np.errstate(all="ignore"):
-            fit, encoding = model.fit(
-                plan.problem.fitter, plan.final_rows, plan.final_rows.rows(), [candidate]
-            )
+            fit, encoding = model.fit(plan.problem.fitter, row_set, rows, [candidate])
         if fit.failures:
             raise FitError(fit.failures[0])
     except (FitError, np.linalg.LinAlgError) as error:
