@@ -1,6 +1,7 @@
 """The run folder's tables of splits and inner scores."""
 
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,22 +31,18 @@ def _spans(rows: RowSet) -> str:
 def split_tables(plan: Plan) -> dict[str, pd.DataFrame]:
     """`blocks` gives each row's block in each partition, and `splits` names blocks."""
     number = {split: at for at, split in enumerate(plan.inner_splits)}
-    lines = [("outer", split.repeat, split.fold, None, None, None, split) for split in plan.splits]
+    lines: list[tuple[Any, ...]] = [
+        ("outer", split.repeat, split.fold, None, None, None, split) for split in plan.splits
+    ]
     for position, search in zip(_searches(plan), plan.searches, strict=True):
         lines += [
             ("inner", *position, split.repeat, split.fold, number[split], split) for split in search
-        ]  # type: ignore[misc]
+        ]
     sides = {side: None for line in lines for side in (line[-1].train, line[-1].test)}
     described = {side: (side.size, side.partition.name, _spans(side)) for side in sides}
     columns = ["loop", "repeat", "fold", "inner_repeat", "inner_fold", "inner_split"]
-    columns += [
-        "n_train",
-        "train_partition",
-        "train_blocks",
-        "n_test",
-        "test_partition",
-        "test_blocks",
-    ]
+    for side in ("train", "test"):
+        columns += [f"n_{side}", f"{side}_partition", f"{side}_blocks"]
     splits = pd.DataFrame(
         [(*line[:-1], *described[line[-1].train], *described[line[-1].test]) for line in lines],
         columns=columns,

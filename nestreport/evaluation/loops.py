@@ -101,9 +101,8 @@ def run_loops(
         searches = [
             summarise(job, [(split, inner[split]) for split in splits]) for splits in plan.searches
         ]
-        choices = [
-            _choose(job, plan, search) for search in searches or [None] * (len(plan.splits) + 1)
-        ]
+        choices = [_choose(job, plan, search) for search in searches]
+        choices = choices or [_choose(job, plan, None)] * (len(plan.splits) + 1)
         for position, choice in enumerate(choices):
             if choice[PROCEDURE] is None:
                 raise _none_eligible(plan, position, inner)

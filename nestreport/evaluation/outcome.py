@@ -70,7 +70,7 @@ def code_outcome(study: StudySpec, response: Response, table: Table) -> Outcome:
 
 
 def _beyond_zero_one(values: Floats) -> NDArray[np.bool_]:
-    return (values != 0) & (values != 1) & ~np.isnan(values)
+    return np.asarray((values != 0) & (values != 1) & ~np.isnan(values))
 
 
 def _is_zero_one(column: Column) -> bool:

@@ -95,11 +95,12 @@ class Workers:
                 (position, perform(self._job, task, self._fitter))
                 for position, task in enumerate(tasks)
             )
-        calls = (
+        calls: Iterator[Any] = (
             (_perform_in_worker, (self._job, task, position), {})
             for position, task in enumerate(tasks)
         )
-        return iter(self._parallel(calls))
+        finished: Iterator[tuple[int, TaskResult]] = self._parallel(calls)
+        return finished
 
 
 @contextmanager
@@ -114,7 +115,7 @@ def cluster(address: str) -> Iterator[None]:
     import joblib
 
     try:
-        client = Client(address, timeout=10)
+        client = Client(address, timeout=10)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise NestreportError(
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "

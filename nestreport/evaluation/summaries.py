@@ -48,7 +48,7 @@ def extent(problem: Problem, rows: Rows) -> Extent:
     events = outcomes.extra.get("status")
     if problem.study.family == "binomial":
         events = outcomes.observed * outcomes.extra.get("trials", 1.0)
-    periods = np.bincount(layout.periods.codes[rows]).nonzero()[0] if layout.periods else []
+    periods = np.bincount(layout.periods.codes[rows] if layout.periods else rows[:0]).nonzero()[0]
     return Extent(
         rows=len(rows),
         events=None if events is None else round(float(events[rows].sum()), 6),

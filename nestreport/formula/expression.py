@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from nestreport.data.table import Kind
 from nestreport.formula.syntax import spell_name
 
-Functions = Mapping[str, Callable[..., Any]]  # the user's own, by name
+Functions = Mapping[str, Callable[..., Any] | None]  # the user's own; a record has only names
 
 
 class Lag(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from nestreport.data.labels import sort_labels
 from nestreport.data.table import Column, Floats
-from nestreport.errors import FormulaError
+from nestreport.errors import FormulaError, MissingCodeError
 from nestreport.formula.expression import Expr, Functions
 
 LAST_DAY = 1e9  # from 1970, past which a date cannot be spelled
@@ -218,10 +218,12 @@ def _call_own(expr: Expr, inputs: Sequence[Column], functions: Functions) -> Col
     if not complete.any():
         return Column("number", result)
     given = [_as_argument(x, complete if v else ...) for x, v in zip(inputs, varies, strict=True)]
-    pairs = list(zip(keywords, given, strict=True))
+    pairs, function = list(zip(keywords, given, strict=True)), functions[name]
+    if function is None:
+        raise MissingCodeError(f"`{name}` is your own function. Run the study from Python with it.")
     try:
         returned = np.asarray(
-            functions[name](*[x for key, x in pairs if not key], **{k: x for k, x in pairs if k})
+            function(*[x for key, x in pairs if not key], **{k: x for k, x in pairs if k})
         )
     except Exception as error:
         raise FormulaError(

@@ -60,8 +60,9 @@ class EstimatorFit(Fit):
                 self.fail(rounds, error)
         if features.offset is None:
             return predicted
-        gaussian = self.study.family == "gaussian"
-        return predicted + features.offset if gaussian else predicted * np.exp(features.offset)
+        if self.study.family == "gaussian":
+            return predicted + features.offset
+        return np.asarray(predicted * np.exp(features.offset))
 
     def _stages(self, estimator: Any, x: Any, staged: bool) -> Iterator[Floats]:
         while staged and isinstance(estimator, Pipeline):

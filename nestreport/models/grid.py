@@ -14,14 +14,12 @@ ATTEMPTS_PER_DRAW = 50
 
 
 def simplest_first(grid: dict[str, Axis]) -> dict[str, Axis]:
-    def is_penalty(name: str, axis: Axis) -> bool:
-        numbers = isinstance(axis, list) and all(isinstance(value, int | float) for value in axis)
-        return name in PENALTIES and numbers
-
-    return {
-        name: sorted(axis, reverse=True) if is_penalty(name, axis) else axis  # type: ignore[type-var, arg-type]
-        for name, axis in grid.items()
-    }
+    ordered = dict(grid)
+    for name in PENALTIES:
+        axis: Any = grid.get(name)
+        if isinstance(axis, list) and all(isinstance(value, int | float) for value in axis):
+            ordered[name] = sorted(axis, reverse=True)
+    return ordered
 
 
 def grid_points(grid: dict[str, Axis], draws: int | None, stream: Stream) -> list[Params]:

@@ -74,8 +74,8 @@ def _as_scheme(value: Any) -> Any:
     if isinstance(value, str):
         return {"scheme": value}
     if hasattr(value, "get_n_splits") and not isinstance(value, Spec):
-        named = type(value).__repr__ is not object.__repr__  # the default holds an address
-        name = " ".join(repr(value).split()) if named else type(value).__name__
+        text = " ".join(repr(value).split())
+        name = type(value).__name__ if " at 0x" in text else text  # an address would never recur
         return CustomSchemeSpec(name=name, splitter=value)
     return value
 

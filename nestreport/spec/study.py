@@ -61,7 +61,7 @@ class StudySpec(Spec):
     exposure: Name | None = None
     lead: Whole | None = Field(default=None, ge=1)
     missing: Literal["error", "drop", "impute"] = "error"
-    models: dict[Name, AnyModel] = Field(default_factory=lambda: {"glm": GLM()})
+    models: dict[Name, AnyModel] = {"glm": GLM()}
     benchmarks: dict[Name, AnyModel] = {}
     outer: SchemeSpec | None = None
     inner: SchemeSpec | None = None

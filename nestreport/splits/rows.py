@@ -31,7 +31,7 @@ class Partition:
         return hash(self.name)
 
     def rows_of(self, block: int) -> Rows:
-        return (self.block_of_row == block).nonzero()[0]
+        return np.nonzero(self.block_of_row == block)[0]
 
     def whole(self) -> "RowSet":
         return RowSet(self, tuple(self.sizes.nonzero()[0].tolist()))

@@ -116,7 +116,7 @@ def quantile_bins(values: Any) -> Rows:
     """Strata for a numeric response: its values if there are few, else its quintiles."""
     distinct = np.unique(values)
     edges = distinct[1:] if len(distinct) <= 10 else np.nanquantile(values, [0.2, 0.4, 0.6, 0.8])
-    return np.searchsorted(edges, values, side="right")
+    return np.asarray(np.searchsorted(edges, values, side="right"))
 
 
 def refuse_too_many(n_splits: int) -> None:

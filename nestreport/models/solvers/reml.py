@@ -93,7 +93,7 @@ class RestrictedLikelihood:
         step, here = 1e-6 * (1 + np.abs(parameters).max()), self.gradient(parameters)
         moves = parameters + step * np.eye(len(parameters))
         changes: Floats = np.array([self.gradient(moved) for moved in moves]) - here
-        return (changes + changes.T) / (2 * step)
+        return (changes + changes.T) / float(2 * step)
 
 
 def fit_reml(
