@@ -156,7 +156,8 @@ class Predictor:
             {name: _stacked(name, parts) for name in stored.kinds},
             sum(part.n_rows for part in parts),
         )
-        periods, last_developed = self._periods(table[study.time])
+        periods = self._periods(table[study.time], new.n_rows)
+        last_developed = len(stored.periods) - 1
         layout = Layout(table.n_rows, coded(table, study.group), periods)
         # Where a row is in both, the history's stands for it.
         keys = periods.codes + len(periods.labels) * (layout.groups.codes if layout.groups else 0)
@@ -172,10 +173,16 @@ class Predictor:
             # With `lead`, a new row's response is known by the time later ones are predicted.
             observed[: new.n_rows][~sources[: new.n_rows] | (not study.lead)] = np.nan
         origin = int(periods.codes[new.n_rows :].max()) if history else last_developed
+        if self.learner.needs_origin and origin > last_developed:
+            _warn(
+                f"The forecasts start from {periods.labels[last_developed]}, where the development"
+                " data end; `history` does not update them. For that, run the study on the newer"
+                " data."
+            )
         outcomes = Outcomes(observed, np.ones(table.n_rows))
         return Sample(with_lags(table, layout, lags, sources), outcomes, layout, None), origin
 
-    def _periods(self, time: Column) -> tuple[Coded, int]:
+    def _periods(self, time: Column, n_new: int) -> Coded:
         """Number periods as the development data did, continuing past their last."""
         stored = self.stored
         known = Column(
@@ -183,28 +190,28 @@ class Predictor:
             np.array(stored.periods),
             tuple(stored.period_levels),
         )
-        both = _joined(f"`{self.study.time}`", [known, time])
+        both = _joined(f"`{self.study.time}`", [time, known])
         codes, labels = both.codes()
         count = len(stored.periods)
-        if (codes[:count] != np.arange(count)).any():
-            stray = labels[int((codes[:count] != np.arange(count)).argmax())]
+        if (moved := codes[-count:] != np.arange(count)).any():
             raise DataError(
-                f"The period {stray} falls before or between those of the development data, which "
-                "would change what a lag means. Leave it out."
+                f"The period {labels[int(moved.argmax())]} falls before or between those of the"
+                " development data, which would change what a lag means. Leave it out."
             )
         steps = np.diff(np.unique(both.values[codes >= 0]))
-        if (
-            count > 1
-            and known.kind != "label"
-            and (jumps := steps > 1.5 * steps[: count - 1].max()).any()
-        ):
+        jumps = steps > 1.5 * max(steps[: count - 1], default=np.inf)
+        if not (self.learner.uses_history or self.learner.needs_origin):
+            # Lags cannot cross a jump that lies further back than they reach.
+            first = codes[:n_new].min(initial=len(labels), where=codes[:n_new] >= 0)
+            jumps[: max(first - max(back for _, back in stored.lags), 0)] = False
+        if jumps.any():
             at = int(jumps.argmax())
             raise DataError(
                 f"Periods are missing between {labels[at]} and {labels[at + 1]}, so a step back "
                 "would reach further than it did in development. Include them in `history` or in "
                 "the new data."
             )
-        return Coded(codes[count:], labels), count - 1
+        return Coded(codes[:-count], labels)
 
     def _usable(self, sample: Sample, n_new: int) -> Any:
         study, stored = self.study, self.stored
@@ -255,6 +262,7 @@ def _stacked(name: str, tables: Sequence[Table]) -> Column:
 
 
 def _joined(name: str, columns: Sequence[Column]) -> Column:
+    """Give the columns newest first: an older one's labels come before those that it lacks."""
     kinds = sorted({column.kind for column in columns if not np.isnan(column.values).all()}) or [
         "number"
     ]
@@ -262,7 +270,7 @@ def _joined(name: str, columns: Sequence[Column]) -> Column:
         raise DataError(
             f"{name} holds {kinds[0]}s in one table and {kinds[1]}s in another. Make them alike."
         )
-    levels = {label: None for column in columns for label in column.levels}
+    levels = {label: None for column in reversed(columns) for label in column.levels}
     place = {label: at for at, label in enumerate(levels)}
     values = [
         (

@@ -127,6 +127,29 @@ def test_lags_follow_group_and_period_in_fitting_and_in_prediction():
         assert_allclose(result.predict(data), by_hand.predict(data.merge(earlier, how="left")))
 
 
+def test_history_need_reach_back_only_as_far_as_the_lags():
+    series = DATA.assign(t=range(60))
+    result = nr.Study("y ~ lag(y, 2)", time="t").run(series[:40])
+    expected = np.polyval(np.polyfit(series.y[:38], series.y[2:40], 1), series.y[56:58])
+    assert_allclose(result.predict(series[58:], history=series[56:58]), expected)
+    with pytest.raises(nr.NestreportError, match="missing between 39 and 57"):
+        result.predict(series[58:], history=series[57:58])
+
+
+def test_labelled_periods_keep_their_order_and_gaps_in_prediction():
+    def labelled(rows):
+        names = [f"visit {60 - at}" for at in rows.index]
+        return rows.assign(t=pd.Categorical(names, names, ordered=True))
+
+    study = nr.Study("y ~ lag(y, 1)", time="t")
+    expected = np.polyval(np.polyfit(DATA.y[:39], DATA.y[1:40], 1), DATA.y[42])
+    result = study.run(labelled(DATA[:40]))
+    assert_allclose(result.predict(labelled(DATA[43:44]), history=labelled(DATA[:43])), expected)
+    visits = labelled(DATA)
+    with pytest.raises(nr.NestreportError, match="missing between visit 21 and visit 17"):
+        study.run(visits[:40]).predict(visits[43:44], history=visits[:40])
+
+
 def test_the_final_model_keeps_to_the_window():
     result = nr.Study("y ~ x", time="t", outer=nr.RollingOrigin(window=5)).run(DATA)
     assert_allclose(result.predict(DATA), smf.ols("y ~ x", DATA[-15:]).fit().predict(DATA))

@@ -87,6 +87,10 @@ def test_the_final_model_forecasts_from_its_stored_state(tmp_path):
         loaded.predict(SERIES[81:])
     with pytest.raises(nr.NestreportError, match="only periods after"):
         loaded.predict(SERIES[70:])
+    with pytest.warns(UserWarning, match="start from 77.*does not update"):
+        assert_allclose(
+            loaded.predict(SERIES[81:], history=SERIES[:81]), R["regression"][3:], atol=2e-3
+        )
 
 
 def test_orders_are_tuned_and_a_short_series_is_a_counted_failure():
