@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import nestreport as nr
 
@@ -172,3 +173,28 @@ def test_a_study_file_as_editors_save_it(tmp_path, encoding, newline):
 def test_arguments_after_the_first_go_by_name():
     with pytest.raises(nr.NestreportError, match="by name"):
         nr.KFold(5, 2)
+
+
+def quantile_loss(level):
+    def pinball(observed, predicted):
+        return np.mean((observed - predicted) * (level - (observed < predicted)))
+
+    return nr.Metric(pinball, higher_is_better=False)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (
+            {"loss": quantile_loss(0.9), "metrics": [quantile_loss(0.1)]},
+            "two measures named `pinball`",
+        ),
+        ({"outer": 5}, "`outer` should be a scheme"),
+        ({"inner": nr.KFold}, "`inner` should be a scheme"),
+        ({"models": {"a": nr.GLM}}, "`models.a` should be a model"),
+        ({"benchmarks": {"a": LinearRegression()}}, "`benchmarks.a` is a scikit-learn estimator"),
+    ],
+)
+def test_slips_in_python_are_named(keys, message):
+    with pytest.raises(nr.NestreportError, match=message):
+        nr.Study("y ~ x", **keys)

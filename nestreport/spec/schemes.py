@@ -73,11 +73,16 @@ class CustomSchemeSpec(Spec):
 def _as_scheme(value: Any) -> Any:
     if isinstance(value, str):
         return {"scheme": value}
-    if hasattr(value, "get_n_splits") and not isinstance(value, Spec):
-        text = " ".join(repr(value).split())
-        name = type(value).__name__ if " at 0x" in text else text  # an address would never recur
-        return CustomSchemeSpec(name=name, splitter=value)
-    return value
+    if isinstance(value, dict | Spec):
+        return value
+    if isinstance(value, type) or not hasattr(value, "get_n_splits"):
+        raise ValueError(
+            'should be a scheme, such as KFold(folds=5) or { scheme = "kfold", folds = 5 }, '
+            f"not {value!r:.60}"
+        )
+    text = " ".join(repr(value).split())
+    name = type(value).__name__ if " at 0x" in text else text  # an address would never recur
+    return CustomSchemeSpec(name=name, splitter=value)
 
 
 SchemeSpec = Annotated[

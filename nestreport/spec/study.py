@@ -27,9 +27,20 @@ Family = Literal[
     "ordinal",
     "cox",
 ]
+
+
+def _refuse_bare_model(model: Any) -> Any:
+    if hasattr(model, "get_params"):
+        raise ValueError("is a scikit-learn estimator: wrap it as Estimator(...)")
+    if not isinstance(model, dict | Spec):
+        raise ValueError(f"should be a model, such as GLM() or Lasso(), not {model!r:.60}")
+    return model
+
+
 AnyModel = Annotated[
     GLM | Ridge | Lasso | ElasticNet | ARIMA | ETS | LastValue | Mixed | Estimator,
     Field(discriminator="type"),
+    BeforeValidator(_refuse_bare_model),
 ]
 Aggregation = Literal["pooled", "fold_mean"]
 Probability = Annotated[Real, Field(gt=0, lt=1)]
@@ -106,6 +117,10 @@ class StudySpec(Spec):
             raise ValueError(f"has a model and a benchmark named `{min(shared)}`; rename one")
         if "procedure" in self.models or "procedure" in self.benchmarks:
             raise ValueError("keeps the name `procedure` for the whole search; rename that model")
+        own: dict[str, Metric] = {}
+        for one in [self.loss, *(self.metrics or [])]:
+            if isinstance(one, Metric) and own.setdefault(one.name, one) != one:
+                raise ValueError(f"has two measures named `{one.name}`; give each its own `name`")
         if self.lead and not self.time:
             raise ValueError("has `lead` but no `time` column to count periods in; name one")
         return self
