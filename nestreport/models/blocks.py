@@ -13,9 +13,8 @@ from nestreport.models.solvers.moments import Moments
 
 CACHED_CELLS = 2**25  # a quarter of a gigabyte
 SMALLEST_BLOCK = 32  # rows, on average; smaller blocks cost more to merge than to measure afresh
-LONG = 8192  # rows, past which they are taken in chunks
-CHUNK_ROWS = 1024
-STRIDE = 16  # blocks between running totals
+CHUNK_CELLS = 100_000  # about what stays in the processor's cache
+STRIDE = 8  # blocks between running totals
 
 
 class _Recent:
@@ -87,16 +86,22 @@ def moments_of(training: Training) -> Moments:
 
 
 def chunks(features: Features) -> Iterator[Features]:
-    """Split the rows into runs whose columns stay in the processor's cache."""
-    for start in range(0, len(features.rows), CHUNK_ROWS):
-        rows = features.rows[start : start + CHUNK_ROWS]
+    """Split many rows into runs, so that their columns are never all held at once."""
+    size = max(CHUNK_CELLS // (features.encoding.width + 1), 1024)
+    if len(features.rows) <= 4 * size:
+        yield features
+        return
+    for start in range(0, len(features.rows), size):
+        rows = features.rows[start : start + size]
         yield Features(features.sample, features.encoding, rows, features.origin)
 
 
 def _measure(features: Features) -> Moments:
+    return reduce(lambda *pair: Moments.merged(pair), map(_measure_chunk, chunks(features)))
+
+
+def _measure_chunk(features: Features) -> Moments:
     sample, rows = features.sample, features.rows
-    if len(rows) > LONG:
-        return reduce(lambda *pair: Moments.merged(pair), map(_measure, chunks(features)))
     y = sample.outcomes.observed[rows]
     if features.offset is not None:
         y -= features.offset

@@ -8,7 +8,7 @@ import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.models.base import Features, Fit, State, Training
-from nestreport.models.blocks import LONG, chunks, is_shared, moments_of
+from nestreport.models.blocks import chunks, is_shared, moments_of
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.glm import fit_glm
 from nestreport.models.solvers.least_squares import fit_moments, fit_wide_ridge, squared_errors
@@ -41,9 +41,7 @@ class LinearFit(Fit):
         self.notes = notes
 
     def predict(self, features: Features) -> Floats:
-        if len(features.rows) > LONG:  # never hold all of their columns at once
-            return np.hstack([LinearFit.predict(self, chunk) for chunk in chunks(features)])
-        linear = self.path.predict(features.x)
+        linear = np.hstack([self.path.predict(chunk.x) for chunk in chunks(features)])
         if features.offset is not None:
             linear += features.offset
         if self.link == "identity":

@@ -20,10 +20,10 @@ from threadpoolctl import threadpool_limits
 AGREEMENT = 5e-3  # in nested loss; the peers run at their own default tolerances
 
 
-def timed(function, seconds=3, clock=time.process_time):
+def timed(function, seconds=3, calls=50, clock=time.process_time):
     """The least time of as many calls as fit in `seconds`, and the last call's result."""
     times = []
-    while sum(times) < seconds and len(times) < 50:
+    while sum(times) < seconds and len(times) < calls:
         start = clock()
         result = function()
         times.append(clock() - start)
@@ -80,7 +80,7 @@ def scale():
     for rows in 100_000, 1_000_000:
         job = Job("ridge", rows, 50, 50, groups=rows // 40)
         job.study.run(job.frame.head(10_000))
-        seconds.append(timed(lambda job=job: job.study.run(job.frame), seconds=5)[0])
+        seconds.append(timed(lambda job=job: job.study.run(job.frame), seconds=60, calls=5)[0])
     ratio = seconds[1] / seconds[0]
     shown = f"{seconds[1]:.2f} s / {seconds[0]:.2f} s = {ratio:.1f}×"
     yield ["Grouped ridge, 1,000,000 against 100,000 rows × 50", shown, "at most 12×"], ratio <= 12

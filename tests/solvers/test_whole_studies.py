@@ -99,7 +99,6 @@ ROLLING = {"group": "unit", "time": "period", "outer": nr.RollingOrigin(origins=
 CASES = {
     "small ridge": (simulate(45, 30), "y", nr.Ridge, ridge, THREE),
     "grouped ridge": (simulate(600), "y", nr.Ridge, ridge, GROUPED),
-    "chunked ridge": (simulate(27_000), "y", nr.Ridge, ridge, THREE),
     "rolling ridge": (simulate(36 * 40, periods=36), "y", nr.Ridge, ridge, ROLLING),
     "lasso": (simulate(500, 12), "y", nr.Lasso, lasso, THREE),
     "wide ridge": (simulate(45, 120), "y", nr.Ridge, ridge, THREE),
@@ -181,3 +180,14 @@ def test_scoring_from_moments_equals_scoring_the_rows(formula, missing, monkeypa
     monkeypatch.setattr(LeastSquaresFit, "squared_errors", lambda *_: None)
     plain = study.run(frame).record.outer_folds
     assert_allclose([f.inner_score for f in quick], [f.inner_score for f in plain], rtol=1e-7)
+
+
+def test_taking_rows_in_chunks_changes_no_answer(monkeypatch):
+    frame, (study, _) = simulate(13_000), study_of("grouped ridge")
+    study = study.model_copy(update={"outer": nr.GroupKFold(folds=2)})
+    whole = study.run(frame)
+    expected = whole.estimate.value, whole.predict(frame)
+    monkeypatch.setattr(blocks, "CHUNK_CELLS", 1)
+    chunked = study.run(frame)
+    assert_allclose(chunked.estimate.value, expected[0], rtol=1e-12)
+    assert_allclose(chunked.predict(frame), expected[1], atol=1e-12)
