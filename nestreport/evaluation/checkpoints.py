@@ -103,7 +103,7 @@ class Journal:
 
 @contextmanager
 def checkpoints(plan: Plan, destination: Destination | None) -> Iterator[Journal | None]:
-    """None for a study given functions or objects, since nothing would show that they had changed."""
+    """None for a study given functions or objects, since their code may have changed."""
     if not destination or custom_code(plan):
         yield None
         return

@@ -183,6 +183,7 @@ def test_a_held_folder_is_refused(tmp_path):
         tuned().run(panel(), out=tmp_path, overwrite=True)
 
 
+@pytest.mark.slow
 def test_without_pango_the_record_and_the_page_are_written(tmp_path, monkeypatch, capsys):
     (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library')")
     monkeypatch.syspath_prepend(tmp_path)

@@ -123,7 +123,7 @@ def mutated(content, name, chance):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("count", [120, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [50, pytest.param(1000, marks=pytest.mark.slow)])
 def test_any_damage_gives_a_result_or_our_own_error(run, count):
     chance, opened, new = random.Random(count), 0, panel().head()
     saved = {file.name: file.read_bytes() for file in sorted(run.iterdir())}

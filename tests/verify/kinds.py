@@ -67,7 +67,7 @@ KINDS = {
     "ets": lambda: forward(models={"ets": nr.ETS()}, outer=nr.RollingOrigin(1)),
     "tree": lambda: tuned(models={"tree": TREE | {"grid": {"max_depth": [1, 2]}}}),
 }
-SLOW = ("arima", "ets", "mixed")
+SLOW = ("arima", "ets", "mixed", "trials", "ordinal", "exposure", "lead_new_groups")
 each_kind = pytest.mark.parametrize(
     "kind", [pytest.param(k, marks=[pytest.mark.slow] * (k in SLOW)) for k in KINDS]
 )

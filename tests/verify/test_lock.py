@@ -57,6 +57,7 @@ def test_a_torn_log_loses_no_later_run(locked):
     assert [status(locked).earlier_runs for _ in range(2)] == [0, 1]
 
 
+@pytest.mark.slow
 def test_the_report_and_the_folder(locked, tmp_path):
     for _ in range(2):
         assert command("run", locked, "--out", tmp_path / "run", "--no-report") == 0

@@ -1,5 +1,7 @@
 """The final model, from its folder: predictions and assessments."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,8 +102,8 @@ def test_a_formula_function_must_be_supplied(tmp_path):
     np.testing.assert_allclose(nr.load(tmp_path, study=study).predict(FUTURE), expected)
 
 
-@pytest.mark.filterwarnings("always::UserWarning")
 def test_the_commands(tmp_path, capsys):
+    warnings.simplefilter("always", UserWarning)
     run, new, to = tmp_path / "run", tmp_path / "new.csv", tmp_path / "out" / "predicted.csv"
     result = nr.Study.from_toml(project(tmp_path)).run(out=run)
     panel(seed=1, first_site=8).to_csv(new, index=False)
