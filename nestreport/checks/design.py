@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn
 
+import numpy as np
+
 from nestreport.errors import StudyError, counted
 from nestreport.formula import Response
 from nestreport.metrics.survival import event_by
@@ -123,11 +125,13 @@ def check_predictors(
                 "outcome_in_predictors",
                 f"The `{role}` column may not be part of the response. Name another column.",
             )
-    waived = None
+    waived, outcome = None, outcome_columns(response, loops[0].sample)
     for model in models:
         for terms in model.terms:
-            if leaked := [name for name in response.columns if name in terms.columns]:
-                waived = _leak(study, response, model.name, leaked)
+            if leaked := [name for name in outcome if name in terms.columns]:
+                # The baseline in a change score may well be known beforehand.
+                may_be_known = response.form != "Surv" and len(leaked) < len(outcome)
+                waived = _leak(study, model.name, leaked[0], may_be_known)
             if "groups" in keeps and study.group in terms.fixed_columns:
                 stop(
                     "held_out_factor",
@@ -143,12 +147,23 @@ def check_predictors(
     return waived
 
 
-def _leak(study: StudySpec, response: Response, model: str, leaked: list[str]) -> str:
+def outcome_columns(response: Response, sample: Sample) -> list[str]:
+    """The response's columns but the n of cbind(s, n - s), which a model takes as given."""
+    trials = sample.outcomes.extra.get("trials")
+    if trials is None:
+        return list(response.columns)
+    known = ~np.isnan(trials)
+    return [
+        name
+        for name in response.columns
+        if not np.array_equal(sample.table[name].values[known], trials[known])
+    ]
+
+
+def _leak(study: StudySpec, model: str, column: str, may_be_known: bool) -> str:
     fault = (
-        f"Model `{model}` has `{leaked[0]}` among its predictors, and the response is made from it."
+        f"Model `{model}` has `{column}` among its predictors, and the response is made from it."
     )
-    # A baseline in a change score, or the n of cbind(s, n - s), may well be known beforehand.
-    may_be_known = response.form != "Surv" and len(leaked) < len(response.columns)
     if not (may_be_known and "outcome_in_predictors" in study.waive):
         remedy = " Remove it" + ", or lag it" * bool(study.time) + "."
         if may_be_known:

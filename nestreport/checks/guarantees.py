@@ -1,6 +1,6 @@
 """What the stopping checks established. A study that reaches these has passed or waived them."""
 
-from nestreport.checks.design import KEEPING
+from nestreport.checks.design import KEEPING, outcome_columns
 from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Finding, check, not_applicable, passed, warn_if, warning
 from nestreport.errors import counted, listing
@@ -71,7 +71,9 @@ def scheme_mismatch(found: Evidence) -> Finding:
 def outcome_in_predictors(found: Evidence) -> Finding:
     if fault := found.splits.waived.get("outcome_in_predictors"):
         return warning(fault)
-    columns = listing(f"`{name}`" for name in found.data.response.columns)
+    columns = listing(
+        f"`{name}`" for name in outcome_columns(found.data.response, found.data.sample)
+    )
     return passed(f"Of {_formulas(found)}, none has {columns} unlagged on its right side.")
 
 

@@ -87,6 +87,10 @@ def test_outcome_in_predictors():
     stops("outcome_in_predictors", PLAIN, "y ~ x1 + I(y > 0)", waive=waive)
     stops("outcome_in_predictors", PLAIN, "y ~ x1 + offset(y)")
     stops("outcome_in_predictors", PANEL, "I(y - t) ~ x1")
+    counts = PLAIN.assign(s=(PLAIN.y > 0) + PLAIN.index % 2, n=3 + PLAIN.index % 5)
+    expect("passed", "outcome_in_predictors", counts, "cbind(s, n - s) ~ x1 + log(n)")
+    stops("outcome_in_predictors", counts, "cbind(s, n - s) ~ s", waive=waive)
+    stops("outcome_in_predictors", counts, "cbind(s, n) ~ n")
 
 
 def test_held_out_factor():
