@@ -25,6 +25,7 @@ DEFAULTS = {
 def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
     if study.risk_time:
         return survival.survival_measures(study.risk_time)
+    errors = [numeric.MSE, numeric.RMSE, numeric.MAE, numeric.R2]
     if study.family == "binomial":
         rate = classes.ERROR_RATE
         return [
@@ -34,12 +35,12 @@ def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
             rate,
             classes.accuracy(rate),
             classes.F1,
+            *errors,
         ]
     if study.family in ("multinomial", "ordinal"):
         rate = classes.CLASS_ERROR_RATE
         return [classes.CLASS_LOG_LOSS, classes.CLASS_BRIER, rate, classes.accuracy(rate)]
-    measures: list[Measure] = [numeric.MSE, numeric.RMSE, numeric.MAE, numeric.R2]
-    measures += [numeric.POISSON_DEVIANCE, numeric.GAMMA_DEVIANCE]
+    measures: list[Measure] = [*errors, numeric.POISSON_DEVIANCE, numeric.GAMMA_DEVIANCE]
     if study.power:
         measures.append(numeric.tweedie_deviance(study.power))
     if study.time:

@@ -31,6 +31,8 @@ def on_classes(function):
         ),
         ("event", "log_loss", metrics.log_loss),
         ("event", "brier", metrics.brier_score_loss),
+        ("event", "mae", metrics.mean_absolute_error),
+        ("event", "rmse", metrics.root_mean_squared_error),
         ("event", "auc", metrics.roc_auc_score),
         ("event", "accuracy", on_classes(metrics.accuracy_score)),
         ("event", "error_rate", on_classes(metrics.zero_one_loss)),
