@@ -42,7 +42,7 @@ def run(
     ] = None,
     template: Template = None,
     no_report: NoReport = False,
-    audit: Annotated[bool, typer.Option("--audit", help="Audit it, and report that too.")] = False,
+    audit: Annotated[bool, typer.Option("--audit", help="Also test for leakage, and report the outcome.")] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace another run in DIR; other files stay.")
     ] = False,

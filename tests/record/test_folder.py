@@ -202,6 +202,11 @@ def start(study, out, *more, **keys):
     return subprocess.Popen(words, text=True, start_new_session=True, **pipes, **keys)
 
 
+def last_words(process):
+    """Its standard error, less the progress lines that a slow machine adds."""
+    return [line for line in process.communicate()[1].splitlines() if not line.startswith("Fitted")]
+
+
 def wait_for_checkpoints(process, out):
     while not any(file.stat().st_size > 2000 for file in out.glob(".unfinished/*.checkpoints")):
         assert process.poll() is None
@@ -232,12 +237,12 @@ def test_a_real_kill(long_study, tmp_path, kill, jobs):
     process = start(long_study[0], tmp_path, "--jobs", jobs, preexec_fn=from_a_terminal)
     wait_for_checkpoints(process, tmp_path)
     os.killpg(process.pid, kill)
-    said = process.communicate()[1]
+    said = last_words(process)
     assert not (tmp_path / "record.json").exists()
     if kill == signal.SIGINT:
         assert (process.returncode, said) == (
             130,
-            "Interrupted. The same command resumes the run.\n",
+            ["Interrupted. The same command resumes the run."],
         )
     assert_resumes(long_study, tmp_path)
 
@@ -248,7 +253,7 @@ def test_a_write_that_the_system_cuts_short(long_study, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
     process = start(long_study[0], tmp_path, preexec_fn=little_room)
-    (line,) = process.communicate()[1].splitlines()
+    (line,) = last_words(process)
     assert process.returncode == 2 and line.startswith("error: Cannot write to")
     assert_resumes(long_study, tmp_path)
 
