@@ -92,7 +92,8 @@ class NaturalSpline(BSpline):
     def apply(self, x: Floats, learned: Parameters) -> Column:
         low, high = learned["boundary knots"]
         starts, powers = _natural_pieces(self, tuple(learned["knots"]), low, high)
-        piece = (x >= starts[1:, None]).sum(axis=0, dtype=np.int16).astype(np.intp)
+        passed = (x >= starts[1:, None]).view(np.uint8)  # far quicker than a binary search
+        piece = passed.sum(axis=0, dtype=np.min_scalar_type(len(starts))).astype(np.intp)
         distance, basis = x - starts.take(piece), powers[3].take(piece, axis=1, mode="clip")
         for coefficients in powers[2::-1]:  # Horner's rule
             basis *= distance

@@ -148,7 +148,8 @@ class Training:
         if expr.op == "column":
             return self._imputed(expr, rows)
         if expr.op == "transform":
-            learned, x = self.parameters(expr), self.finite(expr.args[0], rows)
+            learned, given = self.parameters(expr), expr.args[0]
+            x = self.shared(f"input {given.text}", rows, lambda: self.finite(given, rows))
             with np.errstate(all="ignore"):
                 return expr.detail.apply(x.values, learned)  # type: ignore[no-any-return]
         if expr.op == "positions":

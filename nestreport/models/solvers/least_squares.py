@@ -4,7 +4,6 @@ Each returns None unless those hold enough digits for every solution; `fit_glm` 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -63,10 +62,9 @@ def fit_wide_ridge(x: Floats, y: Floats, weights: Floats, amounts: Floats) -> Pa
         return None
     beta = (dual * root) @ columns.x
     beta *= 1 / columns.scale
-    path = Path.blank(columns.origin, len(amounts))
-    path.intercepts[:], path.penalties[:] = y[0] + (y_shift - beta @ columns.shift), amounts
-    path.dropped[:] = ~columns.usable
-    return replace(path, coefficients=beta)
+    intercepts, converged = y[0] + (y_shift - beta @ columns.shift), np.ones(len(beta), bool)
+    dropped = np.broadcast_to(~columns.usable, beta.shape)
+    return Path(columns.origin, intercepts, beta, amounts, converged, ~converged, dropped)
 
 
 def squared_errors(path: Path, moments: Moments) -> Floats | None:
