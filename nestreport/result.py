@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import pandas as pd
 
@@ -27,7 +27,7 @@ from nestreport.record.files import damaged, validated
 from nestreport.record.folder import Destination, add_assessment
 from nestreport.record.loading import MODEL, load_run
 from nestreport.record.model import StoredModel
-from nestreport.record.results import Estimate
+from nestreport.record.results import Comparison, Estimate
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record, Run
 from nestreport.spec.study import StudySpec
@@ -130,7 +130,13 @@ class Result:
         """Every check, passed ones too, with its evidence and remedy."""
         return pd.DataFrame([dict(check) for check in self._found.checks])
 
-    def compare(self, first: str, second: str, *others: str) -> Any:
+    @overload
+    def compare(self, first: str, second: str) -> Comparison: ...
+
+    @overload
+    def compare(self, first: str, second: str, third: str, /, *more: str) -> list[Comparison]: ...
+
+    def compare(self, first: str, second: str, *others: str) -> Comparison | list[Comparison]:
         """The paired difference in the loss, with an interval, a p-value and a sentence.
 
         Name models, benchmarks or "procedure". With `others`, `first` is compared with each in
@@ -298,6 +304,12 @@ def load(
 
     Only to predict may it need more: the development `data`, if the final model is a scikit-learn
     estimator, which is fitted again; and the author's `study`, if that holds their own code.
+
+    >>> import nestreport as nr, pandas as pd, tempfile
+    >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     nr.Study("y ~ x").run(data, out=folder).estimate == nr.load(folder).estimate
+    True
     """
     result = Result(load_run(Path(folder)), data=data, code=study)
     result._folder = Path(folder).absolute()

@@ -36,8 +36,8 @@ def _run_in(found: Evidence) -> Mask:
 
 @check(
     "Rows left out",
-    "The estimate speaks only for rows like those kept. Recover the values, or try missing ="
-    ' "impute".',
+    "The estimate speaks only for rows like those kept. Recover the values or, for missing"
+    ' predictors, try missing = "impute".',
 )
 def rows_lost(found: Evidence) -> Finding:
     data, read = found.data, len(found.data.used)

@@ -1,5 +1,6 @@
 """The application. Each command imports what it needs when it runs, so that help comes at once."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -55,6 +56,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: complain("warning", message)
     try:
         app()

@@ -42,7 +42,9 @@ def run(
     ] = None,
     template: Template = None,
     no_report: NoReport = False,
-    audit: Annotated[bool, typer.Option("--audit", help="Also test for leakage, and report the outcome.")] = False,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Also test for leakage, and report the outcome.")
+    ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace another run in DIR; other files stay.")
     ] = False,

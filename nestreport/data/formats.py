@@ -30,10 +30,13 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:
     for at, field in enumerate(table.schema):
-        # Polars keeps a Categorical's labels in order of appearance, which nobody chose.
-        if any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or ()):
+        marks = b" ".join(field.metadata or ())
+        if b"_PL_" in marks and pa.types.is_dictionary(field.type):
             labels = table[at].cast(pa.dictionary(pa.int64(), pa.large_string()))
-            table = table.set_column(at, field.name, labels.cast(pa.large_string()))
+            # Polars keeps a Categorical's labels in order of appearance, which nobody chose.
+            if b"_PL_CATEGORICAL" in marks:
+                labels = labels.cast(pa.large_string())
+            table = table.set_column(at, field.name, labels)
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # even with gaps
     frame: pd.DataFrame = table.to_pandas(types_mapper=exact.get, date_as_object=False)
     return frame

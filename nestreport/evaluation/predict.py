@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nestreport.data import Reading, Wanted, read_table
+from nestreport.data.stacking import joined, stacked
 from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
 from nestreport.evaluation.outcome import classes_of, code_outcome
@@ -153,7 +155,7 @@ class Predictor:
         )
         parts = [new, *([history] if history else [])]
         table = Table(
-            {name: _stacked(name, parts) for name in stored.kinds},
+            {name: stacked(name, parts) for name in stored.kinds},
             sum(part.n_rows for part in parts),
         )
         periods = self._periods(table[study.time], new.n_rows)
@@ -190,7 +192,7 @@ class Predictor:
             np.array(stored.periods),
             tuple(stored.period_levels),
         )
-        both = _joined(f"`{self.study.time}`", [time, known])
+        both = joined(f"`{self.study.time}`", [time, known])
         codes, labels = both.codes()
         count = len(stored.periods)
         if (moved := codes[-count:] != np.arange(count)).any():
@@ -213,7 +215,7 @@ class Predictor:
             )
         return Coded(codes[:-count], labels)
 
-    def _usable(self, sample: Sample, n_new: int) -> Any:
+    def _usable(self, sample: Sample, n_new: int) -> NDArray[np.bool_]:
         study, stored = self.study, self.stored
         usable = np.arange(sample.table.n_rows) < n_new
         roles = [
@@ -252,34 +254,3 @@ def _warn(text: str) -> None:
 def _require(table: Table, names: Sequence[str], what: str) -> None:
     if absent := [f"`{name}`" for name in dict.fromkeys(names) if name not in table]:
         raise DataError(f"The final model needs {listing(absent)} in the {what}.")
-
-
-def _stacked(name: str, tables: Sequence[Table]) -> Column:
-    blanks = (Column("number", np.full(table.n_rows, np.nan)) for table in tables)
-    return _joined(
-        f"`{name}`", [table.get(name, blank) for table, blank in zip(tables, blanks, strict=True)]
-    )
-
-
-def _joined(name: str, columns: Sequence[Column]) -> Column:
-    """Give the columns newest first: an older one's labels come before those that it lacks."""
-    kinds = sorted({column.kind for column in columns if not np.isnan(column.values).all()}) or [
-        "number"
-    ]
-    if len(kinds) > 1:
-        raise DataError(
-            f"{name} holds {kinds[0]}s in one table and {kinds[1]}s in another. Make them alike."
-        )
-    levels = {label: None for column in reversed(columns) for label in column.levels}
-    place = {label: at for at, label in enumerate(levels)}
-    values = [
-        (
-            np.array([*map(place.get, column.levels), np.nan])[
-                np.nan_to_num(column.values, nan=-1).astype(np.intp)
-            ]
-            if column.kind == "label"
-            else column.values
-        )
-        for column in columns
-    ]
-    return Column(kinds[0], np.concatenate(values), tuple(levels))

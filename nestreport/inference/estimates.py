@@ -70,7 +70,7 @@ class Scoring:
             ]
         )
         with np.errstate(all="ignore"):
-            return (float(without.mean()) - without) * (1 - 1 / len(folds))
+            return np.asarray((without.mean() - without) * (1 - 1 / len(folds)))
 
 
 def _of_folds(outer: OuterPredictions, values: Floats) -> Uncertainty | str:

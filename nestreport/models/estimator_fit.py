@@ -47,7 +47,7 @@ class EstimatorFit(Fit):
 
     def predict(self, features: Features) -> Floats:
         classes = [len(self.study.levels)] if self.study.levels else []
-        predicted = np.full((self.count, len(features.rows), *classes), np.nan)
+        predicted: Floats = np.full((self.count, len(features.rows), *classes), np.nan)
         for estimator, scaling, rounds in self.fitted:
             x = scaling.apply(features.x) if scaling else features.x.copy()
             try:
@@ -62,7 +62,7 @@ class EstimatorFit(Fit):
             return predicted
         if self.study.family == "gaussian":
             return predicted + features.offset
-        return np.asarray(predicted * np.exp(features.offset))
+        return predicted * np.exp(features.offset)
 
     def _stages(self, estimator: Any, x: Any, staged: bool) -> Iterator[Floats]:
         while staged and isinstance(estimator, Pipeline):

@@ -1,5 +1,6 @@
 """The command as a user meets it: output, messages and exit status."""
 
+import io
 import json
 import subprocess
 import sys
@@ -79,6 +80,15 @@ def test_a_bad_study_exits_2_with_a_message_and_writes_nothing(command, tmp_path
     assert (status, out) == (2, "")
     assert message in err
     assert not (tmp_path / "run").exists()
+
+
+def test_output_that_cannot_take_a_name_escapes_it(command, tmp_path, monkeypatch):
+    (tmp_path / "data.csv").write_text("x,体重\n" + "1,2\n3,5\n4,4\n" * 4, encoding="utf-8")
+    command("init", "data.csv", "--response", "体重")
+    pipe = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", pipe)
+    assert command("plan", "study.toml")[0] == 0
+    assert rb"\u4f53\u91cd" in pipe.buffer.getvalue()
 
 
 def test_version_and_completion(command):

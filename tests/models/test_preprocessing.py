@@ -32,7 +32,7 @@ def test_agrees_with_a_scikit_learn_pipeline(settings, steps, tmp_path):
     data = DATA.assign(x3=DATA.x3.mask(DATA.y > 2)) if "missing_indicators" in settings else DATA
     study = nr.Study("y ~ .", models={"m": nr.GLM(**settings)}, missing="impute")
     result, x = study.run(data), data.drop(columns="y")
-    pipeline = make_pipeline(*steps, LinearRegression(tol=1e-12))
+    pipeline = make_pipeline(*steps, LinearRegression())
     expected = cross_val_predict(pipeline, x, data.y, cv=study.plan(data).splits())
     assert_allclose(result.predictions.sort_values("row").predicted, expected, atol=1e-7)
     result.save(tmp_path / "run")
