@@ -1,5 +1,6 @@
 """Running tasks here, in worker processes, or on a Dask cluster, with the same results."""
 
+import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -81,8 +82,11 @@ class Workers:
             self._stack.enter_context(
                 joblib.parallel_config("dask", client=client, scatter=[self._job])
             )
+        # Ctrl-C reaches the workers too. This process stops them, so they need print nothing.
+        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        options = deaf if isinstance(backend, joblib.parallel.LokyBackend) else {}
         self._parallel = self._stack.enter_context(
-            joblib.Parallel(jobs, return_as="generator_unordered", max_nbytes="64K")
+            joblib.Parallel(jobs, return_as="generator_unordered", max_nbytes="64K", **options)
         )
         return self
 
