@@ -79,8 +79,9 @@ ORDINARY = {
     ]
     for binary in (False, True)
 }
+WIDE = Cell(World("rows", 80, predictors=60))
 FURTHER = {
-    "80 rows × 60 predictors": Cell(World("rows", 80, predictors=60)),
+    "500 rows, t₃ noise": Cell(World("rows", 500, heavy_tails=True)),
     "2,000 rows": Cell(World("rows", 2000)),
     "100 rows, 3 repeats": Cell(World("rows", 100), nr.KFold(repeats=3)),
     "500 rows, 7% events": Cell(World("rows", 500, binary=True, intercept=-3)),
@@ -94,13 +95,12 @@ FURTHER = {
 }
 HARD = {
     "100 rows, t₃ noise": Cell(World("rows", 100, heavy_tails=True)),
-    "500 rows, t₃ noise": Cell(World("rows", 500, heavy_tails=True)),
     "Panel, ρ = 0.9": Cell(World("periods", 60, rho=0.9), ONE_AHEAD, rivals=True),
 }
-CELLS = ORDINARY | FURTHER | HARD
+PUBLISHED = ORDINARY | {"80 rows × 60 predictors": WIDE} | HARD
+CELLS = PUBLISHED | FURTHER
 
 
-WIDE = FURTHER["80 rows × 60 predictors"]
 GRIDS = {
     **{
         f"{count} penalties": {"ridge": ridge(penalties=np.geomspace(100, 0.01, count).tolist())}

@@ -10,7 +10,7 @@ import zlib
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
-from simulation.cells import CELLS, GRIDS, WIDE
+from simulation.cells import CELLS, GRIDS, PUBLISHED, WIDE
 
 from nestreport.inference.estimates import Scoring
 from nestreport.metrics.classes import LOG_LOSS
@@ -112,9 +112,10 @@ def optimism(models, seed, sets):
     for rng in streams(seed, "grids", sets):
         data, last = WIDE.world.sample(rng)
         result = WIDE.run(data, models)
+        loops = result._source.loops  # the record holds the same score, and is slower to make
         found.append(
             {
-                "Tuned score": result.record.final.inner_score,
+                "Tuned score": loops.searches[-1].scores[loops.chosen(-1)],
                 "Nested estimate": result.estimate.value,
                 "True risk, 64 rows": WIDE.risks_at_training_size(rng, 0, models)[0],
                 "True risk, 80 rows": WIDE.risks(result, rng, last)[0],
@@ -137,9 +138,10 @@ def main(arguments=None):
     parser.add_argument("--sets", type=int, default=500, help="data sets in each cell")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="run the cells and grids whose names hold this")
+    parser.add_argument("--further", action="store_true", help="add the unpublished cells")
     options = parser.parse_args(arguments)
-    cells = {}
-    for name in (name for name in CELLS if options.only in name):
+    cells, wanted = {}, CELLS if options.further else PUBLISHED
+    for name in (name for name in wanted if options.only in name):
         cells[name] = trials(name, options.seed, options.sets)
         print(f"{name}: coverage {coverage(cells[name])['Coverage']}", file=sys.stderr)
     rivals = {name: found for name, found in cells.items() if CELLS[name].rivals}

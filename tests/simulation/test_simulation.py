@@ -17,7 +17,7 @@ def test_true_risks_match_those_of_many_drawn_responses():
 
 
 def test_the_command_prints_its_tables(capsys):
-    run.main(["--sets", "2", "--only", "8 origins"])
+    run.main(["--sets", "2", "--further", "--only", "8 origins"])
     assert capsys.readouterr().out.count("| Panel, 8 origins |") == 2
 
 
