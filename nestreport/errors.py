@@ -44,6 +44,10 @@ class ReportError(NestreportError):
     """A report cannot be rendered."""
 
 
+class NoPangoError(ReportError):
+    """A PDF needs a system library that is not installed."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean `x`?" for the known name nearest to `word`, or "" if none is near."""
     by_folded = {name.casefold(): name for name in known}

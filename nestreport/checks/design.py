@@ -197,6 +197,16 @@ def check_timing(
                     f"which the {loop.name} splits do not test. Use rolling origin, without "
                     "`group_folds`.",
                 )
+            is_searched = loop.name == "inner" and (
+                model.name in study.models or model.candidates[1:]
+            )
+            if model.learner.uses_history and is_searched and "gap" in loops[0].keeps:
+                stop(
+                    "short_lag",
+                    f"Model `{model.name}` repeats earlier responses, and after a held-out block "
+                    "those are test responses, which would steer the selection. Make it an "
+                    "untuned benchmark, or use rolling origin.",
+                )
         ahead = study.lead
         if (
             ahead

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nestreport.cli.options import RunFolder, Template, complain, table_in
-from nestreport.errors import ReportError
+from nestreport.errors import NoPangoError
 
 
 def report(
@@ -45,9 +45,7 @@ def write_folder_reports(folder: Path, template: str | None) -> None:
     with hold(folder):
         try:
             written = write_reports(load_summary(folder), [html, pdf], template=template)
-        except ReportError as error:
-            if "Pango" not in str(error):
-                raise
+        except NoPangoError as error:
             pdf.unlink(missing_ok=True)  # it would no longer match the page beside it
             written = [html]
             complain("warning", f"{error} Then run `nestreport report {folder} --to {pdf}`.")

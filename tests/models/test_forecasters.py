@@ -124,3 +124,12 @@ def test_last_value_follows_lead():
 def test_unsuitable_studies_are_refused(model, keys, message):
     with pytest.raises(nr.NestreportError, match=message):
         forecast("level", model, **keys)
+
+
+def test_last_value_may_not_be_searched_inside_blocks():
+    keys = {"outer": nr.Blocked(3), "lead": 1}
+    with pytest.raises(nr.NestreportError, match="would steer the selection"):
+        forecast("level", None, models={"a": nr.GLM(), "b": nr.LastValue()}, **keys)
+    assert forecast(
+        "level", nr.Ridge("~ x"), benchmarks={"b": nr.LastValue()}, **keys
+    ).estimate.value

@@ -53,8 +53,9 @@ def test_honest_models_raise_no_alarm(kind):
 )
 def test_gaps_windows_and_leads_raise_no_alarm(keys):
     models = {"plain": nr.GLM(), "naive": nr.LastValue(), "curve": nr.GLM("~ ns(x, 2)")}
+    rivals = {"naive": models.pop("naive")} if isinstance(keys["outer"], nr.Blocked) else {}
     data = panel().assign(x=lambda data: data["x"].mask(data.index % 9 == 0))
-    audit = forward(models=models, missing="impute", **keys).audit(data)
+    audit = forward(models=models, benchmarks=rivals, missing="impute", **keys).audit(data)
     assert audit.passed, audit
 
 

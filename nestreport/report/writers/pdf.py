@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import matplotlib
 
-from nestreport.errors import ReportError, listing
+from nestreport.errors import NoPangoError, ReportError, listing
 from nestreport.record.public import public_record
 from nestreport.record.schema import Record
 
@@ -34,7 +34,7 @@ def _weasyprint() -> Any:
         with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
             import weasyprint
     except OSError:
-        raise ReportError(
+        raise NoPangoError(
             "A PDF needs the Pango library, which was not found. Install it with "
             "`sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, "
             "Ubuntu), `brew install pango` (macOS) or `conda install -c conda-forge pango`. "
