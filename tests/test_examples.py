@@ -48,7 +48,11 @@ def test_only_the_noise_example_lacks_skill(path):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if blocks(page, "python") or "tutorials" in page.parts],
+    [
+        pytest.param(page, marks=[pytest.mark.slow] * (not blocks(page, "python")))
+        for page in PAGES
+        if blocks(page, "python") or "tutorials" in page.parts
+    ],
     ids=lambda page: page.stem,
 )
 def test_the_manuals_code_runs(page, tmp_path, monkeypatch):

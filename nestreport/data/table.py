@@ -1,7 +1,7 @@
 """The one shape that data take inside nestreport, whatever file or frame they came from."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -71,6 +71,10 @@ class Table(Mapping[str, Column]):
     @cached_property
     def _packed(self) -> Floats:
         return np.array([column.values for column in self._columns.values()])
+
+    def __deepcopy__(self, _memo: Any) -> "Table":
+        copies = {name: replace(one, values=one.values.copy()) for name, one in self.items()}
+        return Table(copies, self.n_rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As one array, which joblib maps into every worker once instead of copying it per task.

@@ -5,6 +5,8 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -46,11 +48,10 @@ def one_blas_thread() -> Iterator[None]:
 
 def _perform_in_worker(job: Job, task: Task, position: int) -> tuple[int, TaskResult]:
     if getattr(_resident, "token", None) != job.token:
-        _resident.token, _resident.job, _resident.fitter = (
-            job.token,
-            job,
-            Fitter(job.sample, job.study),
-        )
+        # Keeping joblib's mapped arrays would keep their files, and the parent waiting on them.
+        job = replace(job, sample=deepcopy(job.sample))
+        _resident.token, _resident.job = job.token, job
+        _resident.fitter = Fitter(job.sample, job.study)
     with one_blas_thread():
         return position, perform(_resident.job, task, _resident.fitter)
 

@@ -14,8 +14,11 @@ from pathlib import Path
 import numpy as np
 import peers
 import sklearn
-from jobs import JOBS, Job
+from jobs import JOBS, Job, simulate
+from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
+
+import nestreport as nr
 
 AGREEMENT = 5e-3  # in nested loss; the peers run at their own default tolerances
 
@@ -102,8 +105,15 @@ def scale():
 
 
 def parallel():
-    job = Job("lasso", 100_000, 120, 100, binary=True)
-    study, frame = job.study, job.frame
+    """Jobs of about a minute: one bound by memory traffic, one by arithmetic."""
+    lasso = Job("lasso", 100_000, 120, 100, binary=True)
+    forest = nr.Estimator(RandomForestClassifier(), grid={"min_samples_leaf": [20, 5, 1]})
+    yield two_cores("Logistic lasso, 100,000 × 120", lasso.study, lasso.frame)
+    study = nr.Study("y ~ .", models={"forest": forest})
+    yield two_cores("Random forest, 3,000 × 30", study, simulate(3000, 30, binary=True))
+
+
+def two_cores(name, study, frame):
     (one, serial), (two, both) = (
         timed(lambda jobs=jobs: study.run(frame, jobs=jobs), clock=time.perf_counter)
         for jobs in (1, 2)
@@ -112,8 +122,8 @@ def parallel():
     shown = (
         f"{one:.0f} s / {two:.0f} s = {one / two:.2f}×, {'same' if same else 'different'} numbers"
     )
-    subject = f"Logistic lasso, {job.rows:,} × {job.columns}: `jobs=1` against `jobs=2`, wall time"
-    yield [subject, shown, "at least 1.6×"], same and one / two >= 1.6
+    subject = f"{name}: `jobs=1` against `jobs=2`, wall time"
+    return [subject, shown, "at least 1.6×"], same and one / two >= 1.6
 
 
 def print_table(header, rows):
