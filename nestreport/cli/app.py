@@ -1,5 +1,6 @@
 """The application. Each command imports what it needs when it runs, so that help comes at once."""
 
+import gc
 import io
 import sys
 import warnings
@@ -56,6 +57,7 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # typesetting makes millions of objects, and few are garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: complain("warning", message)
