@@ -15,6 +15,7 @@ from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.model import Model, build_model
 from nestreport.record.results import Fits
+from nestreport.spec import limits
 from nestreport.spec.models import LastValue
 from nestreport.spec.study import StudySpec
 from nestreport.splits.catalogue import scheme_for
@@ -134,7 +135,7 @@ def make_plan(problem: Problem) -> Plan:
         for parent, name in zip(parents, names, strict=True):
             with _blaming(f"The inner scheme, in a training set of {counted(parent.size, 'row')},"):
                 searches.append(_made(inner, Request(layout, parent, name, stream.child(name))))
-                refuse_too_many(len(searches[0]) * len(parents))
+                refuse_too_many(len(searches[0]) * len(parents), limits.SPLITS)
         design.check_nesting(zip(parents, searches, strict=True))
 
     study = study.model_copy(update={"outer": outer, "inner": inner})

@@ -7,6 +7,7 @@ training sets that have blocks in common.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,22 +20,34 @@ class Partition:
 
     def __init__(self, name: str, n_rows: int, rows: Rows, blocks: Rows) -> None:
         self.name = name
+        self.checksum = crc32(name.encode())  # unlike `hash`, the same in every process
         self.sizes = np.bincount(blocks)
         narrowest = np.min_scalar_type(-len(self.sizes) - 1)
         self.block_of_row: NDArray[np.signedinteger] = np.full(n_rows, -1, dtype=narrowest)
         self.block_of_row[rows] = blocks
+        self._spans: dict[tuple[int, int], RowSet] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_spans": {}}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Partition) and other.name == self.name
 
     def __hash__(self) -> int:
-        return hash(self.name)
+        return self.checksum
 
     def rows_of(self, block: int) -> Rows:
         return np.nonzero(self.block_of_row == block)[0]
 
     def whole(self) -> "RowSet":
-        return RowSet(self, tuple(self.sizes.nonzero()[0].tolist()))
+        return self.span(0, len(self.sizes) - 1)
+
+    def span(self, first: int, last: int) -> "RowSet":
+        """All blocks from one to another. Nested rolling origins ask for each many times."""
+        if (first, last) not in self._spans:
+            blocks = self.sizes[first : last + 1].nonzero()[0] + first
+            self._spans[first, last] = RowSet(self, tuple(blocks.tolist()))
+        return self._spans[first, last]
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,18 @@ class RowSet:
 
     partition: Partition
     blocks: tuple[int, ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.blocks, self.partition.checksum))
+
+    @cached_property
+    def is_span(self) -> bool:
+        """Whether it skips no block between its first and its last."""
+        return not self.blocks or self == self.partition.span(self.blocks[0], self.blocks[-1])
 
     @cached_property
     def size(self) -> int:

@@ -119,21 +119,17 @@ def quantile_bins(values: Any) -> Rows:
     return np.asarray(np.searchsorted(edges, values, side="right"))
 
 
-def refuse_too_many(n_splits: int) -> None:
-    if n_splits > limits.SPLITS:
+def refuse_too_many(n_splits: int, limit: int = limits.FOLDS) -> None:
+    if n_splits > limit:
         raise StudyError(
-            f"would bring the study to {n_splits:,} splits, past the limit of {limits.SPLITS:,}. "
+            f"would make {n_splits:,} splits, past the limit of {limit:,}. "
             "Use fewer folds, repeats or origins."
         )
 
 
 def each_block_held_out(partition: Partition, repeat: int = 0) -> list[Split]:
     blocks = partition.whole().blocks
-    if len(blocks) > limits.FOLDS:
-        raise StudyError(
-            f"would hold out {len(blocks):,} sets of rows in turn, past the limit of "
-            f"{limits.FOLDS:,}. Use K-fold or group K-fold with fewer folds."
-        )
+    refuse_too_many(len(blocks))
     return [
         Split(
             train=RowSet(partition, blocks[:fold] + blocks[fold + 1 :]),

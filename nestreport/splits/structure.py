@@ -58,7 +58,9 @@ def escapes(splits: list[Split], parent: RowSet) -> bool:
     blocks: dict[Partition, set[int]] = {}
     for split in splits:
         for side in (split.train, split.test):
-            blocks.setdefault(side.partition, set()).update(side.blocks)
+            ends_suffice = side.partition == parent.partition and parent.is_span
+            named = side.blocks[:1] + side.blocks[-1:] if ends_suffice else side.blocks
+            blocks.setdefault(side.partition, set()).update(named)
     return any(
         not used.issubset(parent.blocks)
         if partition == parent.partition

@@ -29,10 +29,10 @@ def by_period(request: Request) -> RowSet:
 
 def within(rows: RowSet, start: int, stop: int) -> RowSet:
     """The periods of `rows` from `start` up to `stop`."""
-    return RowSet(
-        rows.partition,
-        rows.blocks[bisect_left(rows.blocks, start) : bisect_left(rows.blocks, stop)],
-    )
+    low, high = bisect_left(rows.blocks, start), bisect_left(rows.blocks, stop)
+    if low < high and rows.is_span:
+        return rows.partition.span(rows.blocks[low], rows.blocks[high - 1])
+    return RowSet(rows.partition, rows.blocks[low:high])
 
 
 class RollingOrigin(RollingOriginSpec, Scheme):

@@ -229,3 +229,10 @@ def test_a_scikit_learn_splitter_is_used_seeded_checked_and_named():
     record = nr.Study("y ~ x", time="t", outer=model_selection.TimeSeriesSplit(4)).run(data).record
     assert record.protocol.generalises_to == "later periods"
     assert "TimeSeriesSplit" in record.custom_code[0]
+
+
+def test_years_of_daily_origins_share_their_rows_and_their_fits():
+    made = plan(table(450), time="t")._plan
+    assert sum(map(len, made.searches)) > 15_000
+    assert len(made.inner_splits) == 250  # test periods 200 to 449
+    assert len({id(split.train) for search in made.searches for split in search}) == 250
