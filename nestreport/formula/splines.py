@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from math import factorial
-from typing import Any
 
 import numpy as np
 
@@ -50,23 +48,16 @@ class BSpline(Transform):
     def width(self, learned: Parameters | None = None) -> int:
         return self.n_knots + self.degree + self.intercept
 
-    def _curves(self, learned: Parameters, weights: Floats) -> Any:
-        """Combine the B-splines, one row of `weights` each (the first only with an intercept)."""
+    def apply(self, x: Floats, learned: Parameters) -> Column:
         from scipy.interpolate import BSpline as Curves
 
         low, high = learned["boundary knots"]
         # A knot on or beyond a boundary only adds a B-spline that is zero between the boundaries.
         inner = [knot for knot in learned["knots"] if low < knot < high]
         first, order = sum(knot <= low for knot in learned["knots"]), self.degree + 1
-        if not self.intercept:
-            weights = np.concatenate([np.zeros((1, weights.shape[1])), weights])
-        weights = np.ascontiguousarray(weights[first : first + len(inner) + order])
+        columns = np.eye(len(inner) + order, self.width(), first - (not self.intercept))
         knots = np.array([*[low] * order, *inner, *[high] * order])
-        return Curves.construct_fast(knots, weights, self.degree)
-
-    def apply(self, x: Floats, learned: Parameters) -> Column:
-        basis = self._curves(learned, np.eye(self.width()))(x)
-        high = learned["boundary knots"][1]
+        basis = Curves.construct_fast(knots, columns, self.degree)(x)
         if learned["knots"][-self.degree - 1 :] == [high] * (self.degree + 1):
             # With so many knots tied at the top, R gives that value a column of its own.
             basis[x == high] = np.eye(self.width())[-self.degree - 1]
@@ -91,7 +82,7 @@ class NaturalSpline(BSpline):
 
     def apply(self, x: Floats, learned: Parameters) -> Column:
         low, high = learned["boundary knots"]
-        starts, powers = _natural_pieces(self, tuple(learned["knots"]), low, high)
+        starts, powers = _natural_pieces(tuple(learned["knots"]), low, high, self.intercept)
         passed = (x >= starts[1:, None]).view(np.uint8)  # far quicker than a binary search
         piece = passed.sum(axis=0, dtype=np.min_scalar_type(len(starts))).astype(np.intp)
         distance, basis = x - starts.take(piece), powers[3].take(piece, axis=1, mode="clip")
@@ -103,16 +94,28 @@ class NaturalSpline(BSpline):
 
 @lru_cache(maxsize=8)  # the same knots serve a fold's training rows, then its test rows
 def _natural_pieces(
-    spline: NaturalSpline, knots: tuple[float, ...], low: float, high: float
+    knots: tuple[float, ...], low: float, high: float, intercept: bool
 ) -> tuple[Floats, Floats]:
     """Where each polynomial piece is measured from, and its powers × columns × pieces."""
-    learned = {"knots": list(knots), "boundary knots": [low, high]}
-    curves = spline._curves(learned, np.eye(spline.width() + 2))
     starts = np.array([low, low, *(knot for knot in knots if knot > low), high])
-    powers = np.array([curves(starts, power) / factorial(power) for power in range(4)])
-    rotation = _null_space(powers[2, [0, -1]])
-    powers[2:, [0, -1]] = 0  # the first and last pieces are the straight lines beyond
-    return starts, rotation.T @ powers.transpose(0, 2, 1)
+    padded = np.array([*[low] * 4, *(max(knot, low) for knot in knots), *[high] * 4])
+    powers = _cubic_pieces(padded, starts)[:, int(not intercept) :]
+    rotation = _null_space(powers[2].take([0, -1], axis=1).T)
+    powers[2:, :, 0] = powers[2:, :, -1] = 0  # the straight lines beyond the boundaries
+    return starts, rotation.T @ powers
+
+
+def _cubic_pieces(knots: Floats, starts: Floats) -> Floats:
+    """Run the Cox–de Boor recursion on polynomials in the distance from each start."""
+    powers, ahead = np.zeros((4, len(knots) - 1, len(starts))), knots[:, None] - starts
+    powers[0, knots[:-4].searchsorted(starts, "right") - 1, np.arange(len(starts))] = 1
+    for degree in (1, 2, 3):
+        spans = knots[degree:] - knots[:-degree]
+        powers /= (spans + (spans == 0))[:, None]  # a B-spline without a span is zero anyway
+        rising, falling = powers[:, :-1], powers[:, 1:]
+        powers = ahead[degree + 1 :] * falling - ahead[: -degree - 1] * rising
+        powers[1:] += (rising - falling)[:-1]
+    return powers
 
 
 def _null_space(constraints: Floats) -> Floats:
