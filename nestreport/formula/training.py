@@ -37,6 +37,7 @@ class Training:
         self._fills: dict[str, float] = {}
         self._parameters: dict[str, Parameters] = {}
         self._counts: dict[str, dict[str, int]] = {}
+        self._levels: dict[str, tuple[str, ...]] = {}
         self.release()
 
     def release(self) -> None:
@@ -77,7 +78,13 @@ class Training:
         return self._counts[expr.text]
 
     def levels(self, expr: Expr) -> tuple[str, ...]:
-        """The levels present. A small sample usually shows that all of them are."""
+        """The levels present."""
+        if expr.text not in self._levels:
+            self._levels[expr.text] = self._find_levels(expr)
+        return self._levels[expr.text]
+
+    def _find_levels(self, expr: Expr) -> tuple[str, ...]:
+        """A small sample usually shows that all the table's levels are present."""
         if expr.text not in self._counts and not self._may_gain_levels(expr):
             labels = self.source.labels(expr)
             sample = take(labels, self.rows[:: len(self.rows) // _SAMPLED_ROWS | 1])

@@ -11,12 +11,18 @@ from nestreport.models.base import Features, Fit, State, Training
 from nestreport.models.blocks import chunks, is_shared, moments_of
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.glm import fit_glm
-from nestreport.models.solvers.least_squares import fit_moments, fit_wide_ridge, squared_errors
+from nestreport.models.solvers.least_squares import (
+    DualPath,
+    fit_moments,
+    fit_wide_ridge,
+    squared_errors,
+)
 from nestreport.models.solvers.objectives import Binomial, Gaussian, Objective, Poisson, Tweedie
 from nestreport.models.solvers.path import Path, Penalty
 from nestreport.spec.models import ModelSpec
 from nestreport.splits.rows import RowSet
 
+DROPPED = "dropped columns"
 REGRESSIONS = {
     "gaussian": "linear regression",
     "binomial": "logistic regression",
@@ -35,7 +41,7 @@ class LinearFit(Fit):
             (~path.converged).nonzero()[0].tolist(), "the solver did not converge"
         )
         notes: dict[int, list[str]] = {}
-        for note, flags in ("separation", path.separated), ("dropped columns", path.dropped.any(1)):
+        for note, flags in ("separation", path.separated), (DROPPED, path.dropped.any(1)):
             for point in np.nonzero(flags)[0].tolist():
                 notes.setdefault(point, []).append(note)
         self.notes = notes
@@ -94,6 +100,19 @@ class LeastSquaresFit(LinearFit):
         return squared_errors(self.path, moments_of(held))
 
 
+class DualFit(Fit):
+    """Wide ridge fits that are only to be scored, and so need no coefficients."""
+
+    def __init__(self, path: DualPath) -> None:
+        self._path = path
+        if not path.columns.usable.all():
+            self.notes = {point: [DROPPED] for point in range(len(path.amounts))}
+
+    def predict(self, features: Features) -> Floats:
+        linear = np.hstack([self._path.predict(chunk.x) for chunk in chunks(features)])
+        return linear if features.offset is None else linear + features.offset
+
+
 class LinearLearner(PathLearner):
     """`glm`, `ridge`, `lasso` and `elastic_net` for the families in `REGRESSIONS`."""
 
@@ -102,7 +121,7 @@ class LinearLearner(PathLearner):
         power = f" and variance power {self.study.power:g}" if self.study.power else ""
         return REGRESSIONS[str(self.study.family)] + power
 
-    def fit(self, training: Training, points: Sequence[ModelSpec]) -> LinearFit:
+    def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
         penalties, family = [penalty_of(point) for point in points], str(self.study.family)
         intercept = training.encoding.intercept
         if family != "gaussian":
@@ -114,7 +133,9 @@ class LinearLearner(PathLearner):
             found = fit_moments(moments_of(training), penalties, self.unpenalized(training))
         if found and self.study.missing != "impute":  # or test rows might hold imputed values
             return LeastSquaresFit(found, training)
-        return LinearFit(found or self._from_rows(training, penalties, wide), "identity", intercept)
+        if found:
+            return LinearFit(found, "identity", intercept)
+        return self._from_rows(training, penalties, wide)
 
     def restore(self, state: State) -> LinearFit:
         return LinearFit.from_state(state)
@@ -137,7 +158,7 @@ class LinearLearner(PathLearner):
             intercept=training.encoding.intercept,
         )
 
-    def _from_rows(self, training: Training, penalties: list[Penalty], wide: bool) -> Path:
+    def _from_rows(self, training: Training, penalties: list[Penalty], wide: bool) -> Fit:
         """Least squares, where moments would be too large or lose too many digits."""
         intercept, unpenalized = training.encoding.intercept, self.unpenalized(training)
         y, weights = training.outcomes.observed, training.outcomes.weight
@@ -145,8 +166,10 @@ class LinearLearner(PathLearner):
             y = y - training.offset
         if intercept and wide and unpenalized is None and self.spec.type == "ridge":
             amounts = np.array([penalty.amount for penalty in penalties])
-            if path := fit_wide_ridge(training.x, y, weights, amounts):
-                return path
+            if dual := fit_wide_ridge(training.x, y, weights, amounts):
+                if len(amounts) > 1:
+                    return DualFit(dual)
+                return LinearFit(dual.primal(), "identity", intercept)
         level = y[0] if intercept else 0.0  # so that a response near 1e9 loses no digits
         path = self._solve(Gaussian(y - level, weights), training, penalties)
-        return replace(path, intercepts=path.intercepts + level)
+        return LinearFit(replace(path, intercepts=path.intercepts + level), "identity", intercept)

@@ -182,6 +182,18 @@ def test_scoring_from_moments_equals_scoring_the_rows(formula, missing, monkeypa
     assert_allclose([f.inner_score for f in quick], [f.inner_score for f in plain], rtol=1e-7)
 
 
+def test_wide_ridge_is_scored_alike_with_an_offset_a_constant_and_a_far_column():
+    frame, (study, _) = CASES["wide ridge"][0], study_of("wide ridge")
+    frame = frame.assign(x0=frame.x0.round(0))
+    awkward = frame.assign(x0=frame.x0 + 1e12, same=7.0, y=frame.y + 100 * frame.w)
+    formula = f"{study.formula} + same + offset(100 * w)"
+    plain = study.run(frame).record
+    found = study.model_copy(update={"formula": formula}).run(awkward).record
+    assert_allclose(*([f.inner_score for f in one.outer_folds] for one in (found, plain)), 1e-10)
+    dropped = [problem.count for problem in found.fit_problems if problem.what == "dropped columns"]
+    assert dropped == [4 * 3 * len(PENALTIES) + 3]  # in four searches of three folds; three refits
+
+
 def test_taking_rows_in_chunks_changes_no_answer(monkeypatch):
     frame, (study, _) = simulate(13_000), study_of("grouped ridge")
     study = study.model_copy(update={"outer": nr.GroupKFold(folds=2)})

@@ -58,6 +58,13 @@ def trusted_cholesky(gram: Floats) -> Floats | None:
     return triangle if reciprocal * GRAM_CONDITION > 1 else None
 
 
+def _gram(x: Floats, weights: Floats) -> Floats:
+    if (weights == weights[0]).all():  # spares a copy of `x`
+        return x.T @ x * float(weights[0])
+    root = x * np.sqrt(weights)[:, None]
+    return root.T @ root
+
+
 def independent(x: Floats, weights: Floats, noise: Floats) -> tuple[Flags, Floats]:
     """Keep each column that earlier ones do not explain, as R does.
 
@@ -65,9 +72,9 @@ def independent(x: Floats, weights: Floats, noise: Floats) -> tuple[Flags, Float
     is the rounding error in each column.
     """
     rows, count = x.shape
-    x = x * np.sqrt(weights)[:, None]
-    if count <= rows and (triangle := trusted_cholesky(x.T @ x)) is not None:
+    if count <= rows and (triangle := trusted_cholesky(_gram(x, weights))) is not None:
         return np.ones(count, bool), triangle
+    x = x * np.sqrt(weights)[:, None]
     if count < rows:
         x = np.asarray(qr(x, mode="raw", overwrite_a=True, check_finite=False)[1], float)
     limits = np.maximum(DEPENDENT * np.linalg.norm(x, axis=0), noise)

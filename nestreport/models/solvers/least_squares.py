@@ -4,11 +4,18 @@ Each returns None unless those hold enough digits for every solution; `fit_glm` 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from nestreport.models.solvers.columns import GRAM_CONDITION, standardize, trusted_cholesky, varies
+from nestreport.models.solvers.columns import (
+    GRAM_CONDITION,
+    Standardized,
+    standardize,
+    trusted_cholesky,
+    varies,
+)
 from nestreport.models.solvers.moments import Moments
 from nestreport.models.solvers.path import (
     EPSILON,
@@ -53,18 +60,38 @@ def fit_moments(
     return path
 
 
-def fit_wide_ridge(x: Floats, y: Floats, weights: Floats, amounts: Floats) -> Path | None:
+class DualPath(NamedTuple):
+    """Ridge solutions as combinations of the training rows."""
+
+    columns: Standardized
+    mean: float  # of the response
+    amounts: Floats
+    multiples: Floats  # penalties × rows
+
+    def predict(self, x: Floats) -> Floats:
+        """With few rows to predict, this costs less than forming the coefficients."""
+        z = x - self.columns.origin
+        z -= self.columns.shift
+        z *= 1 / self.columns.scale
+        centred: Floats = np.linalg.multi_dot([self.multiples, self.columns.x, z.T])
+        return self.mean + centred
+
+    def primal(self) -> Path:
+        columns = self.columns
+        beta = self.multiples @ columns.x / columns.scale
+        intercepts, yes = self.mean - beta @ columns.shift, np.ones(len(beta), bool)
+        dropped = np.broadcast_to(~columns.usable, beta.shape)
+        return Path(columns.origin, intercepts, beta, self.amounts, yes, ~yes, dropped)
+
+
+def fit_wide_ridge(x: Floats, y: Floats, weights: Floats, amounts: Floats) -> DualPath | None:
     """Fit ridge in its dual form, which has one unknown a row."""
     weights = weights / weights.sum()
     columns, root, y_shift = standardize(x, weights, True), np.sqrt(weights), weights @ (y - y[0])
     kernel = columns.x @ columns.x.T * np.outer(root, root)
     if (dual := _ridge(kernel, root * (y - y[0] - y_shift), amounts)) is None:
         return None
-    beta = (dual * root) @ columns.x
-    beta *= 1 / columns.scale
-    intercepts, converged = y[0] + (y_shift - beta @ columns.shift), np.ones(len(beta), bool)
-    dropped = np.broadcast_to(~columns.usable, beta.shape)
-    return Path(columns.origin, intercepts, beta, amounts, converged, ~converged, dropped)
+    return DualPath(columns, y[0] + y_shift, amounts, dual * root)
 
 
 def squared_errors(path: Path, moments: Moments) -> Floats | None:
