@@ -30,6 +30,8 @@ from nestreport.record.results import Estimate
 from nestreport.record.schema import Record, Run
 from nestreport.spec.study import StudySpec
 
+_TRUE_AND_FALSE = {"0", "1", "FALSE", "TRUE"}
+
 
 def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> Assessment:
     record, study = run.record, predictor.study
@@ -53,6 +55,10 @@ def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> As
         flow.exclude(f"missing {name}", [cells])
     flow.exclude("no prediction", [np.isnan(predicted.reshape(table.n_rows, -1).sum(axis=1))])
     reasons = listing(f"{count:,} ({reason})" for reason, count in flow.excluded.items())
+    notes = [str(warning.message) for warning in caught if warning.category is UserWarning]
+    explained = any("cannot be predicted" in note for note in notes)
+    if flow.excluded.keys() - ({"no prediction"} if explained else set()):
+        notes.insert(0, f"Rows were left out: {reasons}.")
     if not len(rows := flow.used.nonzero()[0]):
         raise DataError(f"No row of {reading.source} can be scored. Left out: {reasons}.")
     if study.risk_time and (reach := outcomes.observed[rows].max()) < study.risk_time:
@@ -71,11 +77,7 @@ def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> As
         rows_read=table.n_rows,
         rows_scored=len(rows),
         metrics=metrics,
-        warnings=[
-            *_overlaps(run, predictor, table, rows),
-            *[f"Rows were left out: {reasons}."] * bool(reasons),
-            *(str(warning.message) for warning in caught if warning.category is UserWarning),
-        ],
+        warnings=[*_overlaps(run, predictor, table, rows), *notes],
     )
 
 
@@ -94,7 +96,10 @@ def _require_known_responses(record: Record, study: StudySpec, table: Table) -> 
         if column.name not in response.columns or column.distinct != 2:
             continue
         known, found = set(column.counts), set(table[column.name].codes()[1])
-        if study.event is not None and column.kind == "label" and not found <= known:
+        # 1 and 2 in place of 0 and 1 would swap the classes; logical and 0/1 mean the same.
+        alike = all(labels <= _TRUE_AND_FALSE for labels in (known, found))
+        is_class = column.kind == "label" or len(response.columns) == 1
+        if study.event is not None and is_class and not (found <= known or alike):
             raise DataError(
                 f"`{column.name}` has {listing(sorted(found - known))}, where the development data "
                 f"had only {listing(sorted(known))}. Use the same labels."

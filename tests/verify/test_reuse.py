@@ -123,3 +123,32 @@ def test_the_commands(tmp_path, capsys):
     page = tmp_path / "report.html"
     assert command("report", run, "--to", page, "--document", tmp_path / "more.toml") == 0
     assert "2 assessments" in page.read_text() and "A small grant." in page.read_text()
+
+
+@pytest.mark.parametrize("left", ["case", "factor(case)"])
+@pytest.mark.parametrize(("developed", "event", "tested"), [(0, 1, 1), (1, 1, 0), (1, 2, 2)])
+def test_a_test_set_that_codes_the_classes_otherwise_is_refused(left, developed, event, tested):
+    train, test = panel(), panel(seed=1)
+    train["case"], test["case"] = (train["y"] > 0) + developed, (test["y"] > 0) + tested
+    result = nr.Study(f"{left} ~ x", family="binomial", event=event).run(train)
+    with pytest.raises(nr.NestreportError, match="development data had only"):
+        result.assess(test)
+
+
+def test_logical_and_zero_one_responses_are_assessed_alike():
+    train, test = (data.assign(case=data["y"] > 0) for data in (panel(), panel(seed=1)))
+    scores = [
+        nr.Study("case ~ x").run(train.astype({"case": a})).assess(test.astype({"case": b})).metrics
+        for a in (bool, int)
+        for b in (bool, int)
+    ]
+    assert all(one == scores[0] for one in scores)
+
+
+def test_rows_without_a_prediction_are_reported_once():
+    result = nr.Study("y ~ x", missing="drop").run(panel())
+    test = panel(seed=1)
+    test.loc[test.index[:2], "x"] = np.nan
+    (warning,) = result.assess(test).warnings
+    assert "2 rows" in warning
+    assert "for want of x" in warning
