@@ -198,3 +198,42 @@ def quantile_loss(level):
 def test_slips_in_python_are_named(keys, message):
     with pytest.raises(nr.NestreportError, match=message):
         nr.Study("y ~ x", **keys)
+
+
+@pytest.mark.parametrize(
+    ("lines", "said"),
+    [
+        ('[models.m]\ntype = "glm"\ngroup = "g"', "`group`. It is a key of the whole study"),
+        ('[outer]\nscheme = "kfold"\nseed = 1', "above the first [table]"),
+        ('[read]\nmissing = "drop"', "above the first [table]"),
+        ("folds = 10", "It belongs in `outer` or `inner`."),
+        ('template = "clinical"', "It belongs in `document`."),
+        ("sead = 1", "Did you mean `seed`?"),
+        ('metrics = "mae"', "`metrics` should be a list, in square brackets, not 'mae'."),
+        ('[models.m]\ntype = "forest"', "`models.m.type` should be one of 'glm'"),
+        ('[outer]\nscheme = "loocv"', "'blocked', not 'loocv'"),
+        ('[models.m]\ntype = "lasso"\npenalty = [1, 2]', "go in the model's `grid`"),
+        ("[document]\nversion = 1.10", "`document.version` should be text, in quotes"),
+        ('formula = "y ~ z"', 'only once.\n    formula = "y ~ z"'),
+        ("family = binomial", "text in quotes.\n    family = binomial"),
+        ("family = “binomial”", "straight quotes"),
+        ("seed =\xa01", "no-break space"),
+        (r'data = "C:\Users\a.csv"', "single quotes"),
+        ("[outer]\nstratify = TRUE", "lower case"),
+        ("thresholds = c(0.1, 0.2)", "as [1, 2, 3]"),
+        ('title = "Two\nlines"', "several lines"),
+    ],
+)
+def test_common_slips_get_their_own_remedy(lines, said, tmp_path):
+    (tmp_path / "s.toml").write_text(f'formula = "y ~ x"\n{lines}\n', encoding="utf-8")
+    with pytest.raises(nr.NestreportError) as refusal:
+        nr.Study.from_toml(tmp_path / "s.toml")
+    assert said in str(refusal.value)
+
+
+def test_data_in_place_of_a_study_or_a_name_are_pointed_out(tmp_path):
+    DATA.to_csv(tmp_path / "data.csv")
+    with pytest.raises(nr.NestreportError, match="nestreport init"):
+        nr.Study.from_toml(tmp_path / "data.csv")
+    with pytest.raises(nr.NestreportError, match=r"not Series\. Give a column's name"):
+        nr.Study("y ~ x", group=DATA["g"])

@@ -28,6 +28,22 @@ Name = Annotated[str, Field(min_length=1)]
 Label = bool | int | float | str  # a value of a column, as the user types it
 
 
+class _UnknownKeyError(ValueError):
+    def __init__(self, key: object, known: list[str]) -> None:
+        self.key = str(key)
+        self.hint = suggestion(self.key, known) or f" The keys are {listing(known, 40)}."
+
+
+_KINDS = {
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "dict_type": "a table of `name = value` (in Python, a dict)",
+    "float_type": "a number",
+    "int_type": "a whole number",
+    "list_type": "a list, in square brackets",
+    "string_type": "text, in quotes",
+}
+
 if TYPE_CHECKING:
     _SpecType = type(BaseModel)
 else:
@@ -51,7 +67,7 @@ class Spec(BaseModel, metaclass=_SpecType):  # type: ignore[metaclass]
         try:
             return cls.model_validate(keys)
         except ValidationError as error:
-            raise StudyError(_explain(error, keys)) from None
+            raise StudyError(_explain(cls, error, keys)) from None
 
     @model_validator(mode="before")
     @classmethod
@@ -60,16 +76,20 @@ class Spec(BaseModel, metaclass=_SpecType):  # type: ignore[metaclass]
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in keys:
                 if key not in known:
-                    hint = suggestion(str(key), known) or f" The keys are {listing(known, 40)}."
-                    raise ValueError(f"has an unknown key `{key}`.{hint}")
+                    raise _UnknownKeyError(key, known)
         return keys
+
+    @classmethod
+    def _home_of(cls, key: str, *, nested: bool) -> str:
+        """A sentence on where a key belongs that is unknown here, or in a part of this."""
+        return ""
 
     def __repr_args__(self) -> list[tuple[str | None, Any]]:
         given = self.model_fields_set - {"type", "scheme"}
         return [(name, value) for name, value in super().__repr_args__() if name in given]
 
 
-def _explain(error: ValidationError, keys: Any) -> str:
+def _explain(root: type[Spec], error: ValidationError, keys: Any) -> str:
     """One line for each faulty key, named as the user wrote it."""
     lines: dict[str, str] = {}
     for fault in error.errors(include_url=False):
@@ -83,17 +103,35 @@ def _explain(error: ValidationError, keys: Any) -> str:
         if fault["type"] == "missing":
             path.append(str(fault["loc"][-1]))
             text = "is required"
+        elif isinstance(unknown := context.get("error"), _UnknownKeyError):
+            home = root._home_of(unknown.key, nested=bool(path))
+            text = f"has an unknown key `{unknown.key}`.{f' {home}' if home else unknown.hint}"
         elif fault["type"] == "value_error":
             text = str(context["error"])
         elif fault["type"] == "union_tag_not_found":
             text = f"needs a {context['discriminator'].replace(chr(39), '`')} key"
         else:
-            expected = context.get("expected_tags") or context.get("expected")
-            got = context.get("tag", fault["input"])
-            rule = fault["msg"].partition(" ")[2] if " should " in fault["msg"] else "is not valid"
-            text = f"{f'should be one of {expected}' if expected else rule}, not {got!r:.60}."
-            if expected and isinstance(got, str):
-                text += suggestion(got, str(expected).split("'")[1::2])
+            if fault["type"] == "union_tag_invalid":
+                path.append(context["discriminator"].strip("'"))
+            text = _wrong_value(fault, in_model=path[:1] == ["models"])
         subject = f"`{'.'.join(path)}`" if path else error.title.removesuffix("Spec")
         lines.setdefault(subject, f"{subject} {text}{'' if text[-1] in '.?' else '.'}")
     return "\n".join(list(lines.values())[:10])
+
+
+def _wrong_value(fault: Mapping[str, Any], *, in_model: bool) -> str:
+    context = fault.get("ctx", {})
+    got, hint = context.get("tag", fault["input"]), ""
+    rule = fault["msg"].partition(" ")[2] if " should " in fault["msg"] else "is not valid"
+    if expected := context.get("expected_tags") or context.get("expected"):
+        expected = expected.replace(", 'custom'", "")  # a record's name for the user's splitter
+        rule = f"should be one of {expected}"
+        hint = suggestion(got, expected.split("'")[1::2]) if isinstance(got, str) else ""
+    elif kind := _KINDS.get(fault["type"]):
+        rule = f"should be {kind}"
+        if in_model and isinstance(got, list) and "number" in kind:
+            hint = " Values to choose among go in the model's `grid`."
+    if getattr(got, "ndim", 0):
+        hint = " Give a column's name, and not its values." * (fault["type"] == "string_type")
+        return f"{rule}, not {type(got).__name__}.{hint}"
+    return f"{rule}, not {got!r:.60}.{hint}"

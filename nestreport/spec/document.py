@@ -11,7 +11,8 @@ from nestreport.spec.base import Spec
 def _as_text(value: Any) -> Any:
     if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
-    return str(value) if isinstance(value, datetime.date | int | float) else value
+    # A float must be quoted, since version 1.10 would be printed as 1.1.
+    return str(value) if isinstance(value, datetime.date | int) else value
 
 
 Statement = Annotated[Annotated[str, Field(max_length=20_000)] | None, BeforeValidator(_as_text)]

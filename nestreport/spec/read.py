@@ -31,6 +31,16 @@ class ReadOptions(Spec):
     case: Literal["keep", "merge"] | None = None  # of labels that differ in nothing else
     totals: Literal["keep", "drop"] | None = None
 
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _not_the_policy(cls, words: object) -> object:
+        if isinstance(words, str) and words in ("error", "drop", "impute"):
+            raise ValueError(
+                f'lists the words that stand for a missing value. Put missing = "{words}" with the '
+                "study's keys: in a file, above the first [table]"
+            )
+        return words
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:

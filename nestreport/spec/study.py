@@ -14,7 +14,7 @@ from nestreport.spec.forecasters import ARIMA, ETS
 from nestreport.spec.metric import Metric
 from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
 from nestreport.spec.read import ReadOptions
-from nestreport.spec.schemes import SchemeSpec
+from nestreport.spec.schemes import KFoldSpec, RollingOriginSpec, SchemeSpec
 
 Family = Literal[
     "gaussian",
@@ -90,6 +90,21 @@ class StudySpec(Spec):
     document: Document = Field(default_factory=Document)
     read: ReadOptions = Field(default_factory=ReadOptions)
     waive: dict[Name, str] = {}
+
+    @classmethod
+    def _home_of(cls, key: str, *, nested: bool) -> str:
+        if nested and key in cls.model_fields:
+            return "It is a key of the whole study: in a file, put it above the first [table]."
+        homes: dict[str, list[type[Spec]]] = {
+            "`outer` or `inner`": [KFoldSpec, RollingOriginSpec],
+            "a model, under `models`": [ElasticNet],
+            "`document`": [Document],
+            "`read`": [ReadOptions],
+        }
+        for home, parts in homes.items():
+            if not nested and any(key in part.model_fields for part in parts):
+                return f"It belongs in {home}."
+        return ""
 
     @field_validator("data", mode="before")
     @classmethod
