@@ -241,7 +241,7 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder, which `load` opens without the data."""
-        destination = Destination(Path(folder), overwrite)
+        destination = Destination(Path(folder).expanduser(), overwrite)
         with destination.claim([self.record.run_id]):
             self._save(destination)
 
@@ -311,6 +311,7 @@ def load(
     ...     nr.Study("y ~ x").run(data, out=folder).estimate == nr.load(folder).estimate
     True
     """
-    result = Result(load_run(Path(folder)), data=data, code=study)
-    result._folder = Path(folder).absolute()
+    path = Path(folder).expanduser()
+    result = Result(load_run(path), data=data, code=study)
+    result._folder = path.absolute()
     return result

@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, Self
 
@@ -46,10 +47,10 @@ class Study(StudySpec):
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> Self:
         """Read a study file. Its `data` is a path relative to the file."""
-        path = Path(path)
+        path = Path(path).expanduser()
         keys = read_toml(path)
         if isinstance(keys.get("data"), str):
-            keys["data"] = str(path.parent / keys["data"])
+            keys["data"] = str(path.parent / expanduser(keys["data"]))
         study = cls.from_mapping(keys)
         vars(study)["_file"] = path.absolute()  # no key: copies keep it, and equality ignores it
         return study
@@ -76,7 +77,7 @@ class Study(StudySpec):
         With `audit`, the outcome of `Study.audit` goes into the record.
         """
         plan, lock = self._plan(data), self._lock()
-        destination = None if out is None else Destination(Path(out), overwrite)
+        destination = None if out is None else Destination(Path(out).expanduser(), overwrite)
         status = lock.status(plan) if lock else None
         if lock:
             lock.require_log()

@@ -237,3 +237,21 @@ def test_data_in_place_of_a_study_or_a_name_are_pointed_out(tmp_path):
         nr.Study.from_toml(tmp_path / "data.csv")
     with pytest.raises(nr.NestreportError, match=r"not Series\. Give a column's name"):
         nr.Study("y ~ x", group=DATA["g"])
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch):
+    home, elsewhere = tmp_path / "home", tmp_path / "elsewhere"
+    for folder in (home / "studies", home / "ours", elsewhere):
+        folder.mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.chdir(elsewhere)
+    DATA.to_csv(home / "data.csv", index=False)
+    (home / "studies/s.toml").write_text('data = "~/data.csv"\nformula = "y ~ x"')
+    (home / "ours/template.toml").write_text("")
+    nr.Study.from_toml("~/studies/s.toml").run(out="~/first").save("~/second")
+    assert nr.load("~/second").report("~/r.docx", template="~/ours") == home / "r.docx"
+    assert nr.verify("~/first", "~/data.csv")
+    assert not list(elsewhere.iterdir())
+    with pytest.raises(nr.NestreportError, match="does not exist"):
+        nr.verify("~/third")

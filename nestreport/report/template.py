@@ -88,7 +88,7 @@ def load_template(name: str | os.PathLike[str]) -> Template:
     if name in BUILT_IN:
         settings = _read(Settings, packaged(f"{name}.toml"))
         return _extended(Template("", frozenset(), {}), settings, None)
-    folder = Path(name)
+    folder = Path(name).expanduser()
     if not (folder / "template.toml").is_file():
         raise ReportError(
             f"There is no template `{name}`.{suggestion(str(name), BUILT_IN)} Choose from "

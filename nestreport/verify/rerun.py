@@ -103,6 +103,8 @@ def _opened(path: Path, found: Verification) -> Run:
             "the rest of the printed text, tables and charts",
             "what a PDF does not embed (curves, quantiles, and results for under 10 rows)",
         ]
+    elif not path.exists():
+        raise RecordError(f"{path} does not exist. Give a run folder, or its report's PDF.")
     else:
         raise RecordError(f"{path} is neither a run folder nor a PDF. Give one of those.")
     record = run.record
