@@ -28,7 +28,7 @@ class LockStatus(Part):
 
     def __str__(self) -> str:
         verdict = counted(len(self.departures), "departure") if self.departures else "as locked"
-        earlier = f"{counted(self.earlier_runs, 'earlier run')} on these data"
+        earlier = f"{counted(self.earlier_runs, 'earlier run')} on these data since the lock"
         numbered = {f"  {k}": departure for k, departure in enumerate(self.departures, 1)}
         return facts_text({"Lock": f"{verdict}; {earlier}", **numbered})
 

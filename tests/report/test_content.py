@@ -144,7 +144,7 @@ def test_checks_audit_lock_and_assessments_are_reported():
         "pooling",
         "Fold 2 moved.",
         "seed changed.",
-        "3 earlier runs",
+        "3 earlier runs on these data since then; runs made before the lock are not counted",
         "cannot prove",
     ):
         assert fact in found["checks"]

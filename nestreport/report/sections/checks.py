@@ -101,8 +101,9 @@ def _lock(record: Record) -> list[Block]:
     status: Text = [
         strong(f"The study {verdict}."),
         [" The lock, ", code(lock.fingerprint[:16]), f", is dated {clip(lock.written, 40)}. "],
-        f"Its log shows {counted(lock.earlier_runs, 'earlier run')} on these data. A local lock "
-        "cannot prove when it was written, or that its log is complete.",
+        f"Its log shows {counted(lock.earlier_runs, 'earlier run')} on these data since then; runs "
+        "made before the lock are not counted. A local lock cannot prove when it was written, or "
+        "that its log is complete.",
     ]
     listed = [Bullets([prose(one, 400) for one in lock.departures[:30]])] if lock.departures else []
     return [heading, Paragraph(status), *listed]
