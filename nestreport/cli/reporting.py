@@ -1,12 +1,13 @@
 """Rendering a saved run."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from nestreport.cli.options import RunFolder, Template, complain, table_in
-from nestreport.errors import NoPangoError
+from nestreport.errors import NoPangoError, listing
 
 
 def report(
@@ -51,3 +52,38 @@ def write_folder_reports(folder: Path, template: str | None) -> None:
             complain("warning", f"{error} Then run `nestreport report {folder} --to {pdf}`.")
     for path in written:
         print(f"Wrote {path}")
+
+
+def refresh_folder_reports(folder: Path, template: str | None) -> None:
+    """Render the folder's reports again, unless that would lose what the author added to them."""
+    from nestreport.record.folder import REPORTS
+
+    reports = [folder / name for name in REPORTS if (folder / name).exists()]
+    added = {
+        what
+        for path in reports
+        for what in re.findall(r"added: (template|statements)", _generator(path))
+    }
+    if lost := sorted(added - ({"template"} if template else set())):
+        options = [{"statements": "--document", "template": "--template"}[what] for what in lost]
+        complain(
+            "warning",
+            f"The reports in {folder} lack this assessment. They were left as they are, since the "
+            f"record does not hold their {listing(lost)}. Render them again with `nestreport "
+            f"report` and {listing(options)}.",
+        )
+    elif reports:
+        write_folder_reports(folder, template)
+
+
+def _generator(path: Path) -> str:
+    """A report's own note of what made it."""
+    from pypdf import PdfReader
+
+    if path.suffix == ".html":
+        found = re.search(r'<meta name="generator" content="(.*?)"', path.read_text("latin-1"))
+        return found[1] if found else ""
+    try:
+        return str(getattr(PdfReader(path).metadata, "creator", ""))
+    except Exception:  # pypdf has errors of many kinds for a damaged file, which holds nothing
+        return ""

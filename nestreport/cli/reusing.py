@@ -15,7 +15,7 @@ from nestreport.cli.options import (
     allowing,
     table_in,
 )
-from nestreport.cli.reporting import check_template, write_folder_reports
+from nestreport.cli.reporting import check_template, refresh_folder_reports
 from nestreport.errors import RecordError
 
 _EXIT_STATUS = {"verified": 0, "mismatch": 1, "could not verify": 3}
@@ -102,7 +102,6 @@ def assess(
 
     The result is filed in the folder, whose reports are rendered again.
     """
-    from nestreport.record.folder import REPORTS
     from nestreport.result import load
 
     check_template(template)
@@ -110,5 +109,5 @@ def assess(
         print(
             load(folder, data=data).assess(test_data, history=history, read=table_in(read, "read"))
         )
-    if not no_report and any((folder / name).exists() for name in REPORTS):
-        write_folder_reports(folder, template)
+    if not no_report:
+        refresh_folder_reports(folder, template)

@@ -121,3 +121,21 @@ def test_only_the_libraries_in_use_are_imported():
         "statsmodels",
         "weasyprint",
     }
+
+
+def test_an_assessment_keeps_what_the_author_added_to_the_reports(command, tmp_path):
+    data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+    data.to_csv("data.csv", index=False)
+    result, pdf, page = nr.Study("y ~ x").run(data, out="run"), "run/report.pdf", "run/report.html"
+    result.report(pdf, document={"purpose": "Ours."})
+    before = (tmp_path / pdf).read_bytes()
+    status, _, said = command("assess", "run", "data.csv", "--template", "clinical")
+    assert (status, (tmp_path / pdf).read_bytes()) == (0, before)
+    assert "lack this assessment" in said
+    assert "--document" in said
+
+    (tmp_path / pdf).unlink()
+    result.report(page, template="clinical")
+    assert "--template" in command("assess", "run", "data.csv")[2]
+    assert "Wrote" in command("assess", "run", "data.csv", "--template", "clinical")[1]
+    assert "3 assessments" in (tmp_path / page).read_text("utf-8")

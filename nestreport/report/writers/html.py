@@ -54,6 +54,7 @@ def html(report: Report, source: Source) -> str:
         if (drawn := equation(one.tex))
     }
     values = {
+        "generator": "; added: ".join(["nestreport", *source.additions()]),
         "images": images,
         "equations": equations,
         "logo": logo and f"data:image/png;base64,{b64encode(logo).decode()}",
