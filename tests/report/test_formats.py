@@ -1,6 +1,7 @@
 """Each writer, and an organisation's templates."""
 
 import builtins
+import io
 import json
 import re
 
@@ -175,3 +176,13 @@ def test_an_organisations_template_stays_in_its_sandbox(small, tmp_path, footer,
     organisation(folder, footer.replace("BESIDE", beside.as_uri()))
     with pytest.raises(ReportError, match=message):
         report.write_report(small, tmp_path / f"r.{suffix}", template=folder)
+
+
+def test_text_that_just_fills_a_line_before_a_link_is_not_broken_early():
+    from nestreport.report.writers.pdf import pdf
+
+    text = 'Early breaks leave one word on a line. <a href="#end">Table\xa07</a> follows.'
+    page = "".join(f'<p style="width: {width}px">{text}</p>' for width in range(200, 300))
+    content = pdf(f'<body id="end" style="font: 16px STIXGeneral">{page}', studies.grouped().record)
+    lines = "\n".join(one.extract_text() for one in PdfReader(io.BytesIO(content)).pages)
+    assert lines.count("Early breaks") == 100

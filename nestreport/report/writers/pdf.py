@@ -64,7 +64,16 @@ class _Fontless(logging.Handler):
             self.letters[chr(int(found[1], 16))] = None
 
 
+def _with_loose_spaces(page: str) -> str:
+    """Part text from the space that follows it, before a link, code or bold words.
+
+    Where the text fills a line but for that space, WeasyPrint breaks it after its first word.
+    """
+    return re.sub(r"(?<=[^\s>]) (?=<(?:a|code|strong)[ >])", "<span> </span>", page)
+
+
 def pdf(page: str, record: Record) -> bytes:
+    page = _with_loose_spaces(page)
     fontless, log = _Fontless(), logging.getLogger("weasyprint")
     log.addHandler(fontless)
     try:
