@@ -30,6 +30,7 @@ from nestreport.record.model import StoredModel
 from nestreport.record.results import Comparison, Estimate
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record, Run
+from nestreport.spec.paths import user_path
 from nestreport.spec.study import StudySpec
 from nestreport.verify.assess import assess
 from nestreport.verify.recorded import recorded_study, refit_final
@@ -241,7 +242,7 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder, which `load` opens without the data."""
-        destination = Destination(Path(folder).expanduser(), overwrite)
+        destination = Destination(user_path(folder), overwrite)
         with destination.claim([self.record.run_id]):
             self._save(destination)
 
@@ -311,7 +312,7 @@ def load(
     ...     nr.Study("y ~ x").run(data, out=folder).estimate == nr.load(folder).estimate
     True
     """
-    path = Path(folder).expanduser()
+    path = user_path(folder)
     result = Result(load_run(path), data=data, code=study)
     result._folder = path.absolute()
     return result

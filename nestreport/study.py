@@ -3,8 +3,6 @@
 from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
-from os.path import expanduser
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import field_validator
@@ -20,6 +18,7 @@ from nestreport.evaluation.run import evaluate
 from nestreport.record.evidence import Audit
 from nestreport.record.folder import Destination
 from nestreport.result import Result
+from nestreport.spec.paths import user_path
 from nestreport.spec.study import StudySpec
 from nestreport.spec.toml import read_toml
 from nestreport.splits.catalogue import scheme_for
@@ -47,10 +46,10 @@ class Study(StudySpec):
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> Self:
         """Read a study file. Its `data` is a path relative to the file."""
-        path = Path(path).expanduser()
+        path = user_path(path)
         keys = read_toml(path)
         if isinstance(keys.get("data"), str):
-            keys["data"] = str(path.parent / expanduser(keys["data"]))
+            keys["data"] = str(path.parent / user_path(keys["data"]))
         study = cls.from_mapping(keys)
         vars(study)["_file"] = path.absolute()  # no key: copies keep it, and equality ignores it
         return study
@@ -77,7 +76,7 @@ class Study(StudySpec):
         With `audit`, the outcome of `Study.audit` goes into the record.
         """
         plan, lock = self._plan(data), self._lock()
-        destination = None if out is None else Destination(Path(out).expanduser(), overwrite)
+        destination = None if out is None else Destination(user_path(out), overwrite)
         status = lock.status(plan) if lock else None
         if lock:
             lock.require_log()

@@ -255,3 +255,5 @@ def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch):
     assert not list(elsewhere.iterdir())
     with pytest.raises(nr.NestreportError, match="does not exist"):
         nr.verify("~/third")
+    DATA.to_csv(elsewhere / "~draft.csv", index=False)
+    assert nr.verify("~/first", "~draft.csv")

@@ -15,6 +15,7 @@ from nestreport.data.grid import Grid, read_delimited
 from nestreport.data.request import Request, Wanted
 from nestreport.data.table import Table
 from nestreport.errors import DataError
+from nestreport.spec.paths import user_path
 from nestreport.spec.read import ReadOptions
 
 _TYPED = {
@@ -56,7 +57,7 @@ def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
             read_frame(formats.from_polars(source), request, _position),
         )
     elif isinstance(source, str | PathLike):
-        name, content = Path(source).name, _load(Path(source).expanduser(), request)
+        name, content = Path(source).name, _load(user_path(source), request)
         if isinstance(content, Grid):
             table = read_grid(content, request)
         else:

@@ -15,6 +15,7 @@ from nestreport.report.source import Source
 from nestreport.report.template import Part, Template, load_template
 from nestreport.report.text import Span, spans
 from nestreport.spec.document import Document
+from nestreport.spec.paths import user_path
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +47,7 @@ def write_reports(
     statements = _statements(run, document)
     chosen = load_template(template or statements.template or "paper")
     source = Source(printable(run.record), run.record, run.assessments, statements, chosen)
-    files = [Path(path).expanduser() for path in paths]
+    files = [user_path(path) for path in paths]
     write(build(source), source, files)
     return files
 

@@ -12,6 +12,7 @@ from pydantic import model_validator
 from nestreport.errors import ReportError, StudyError, listing, suggestion
 from nestreport.report.outline import STATEMENTS, TITLES
 from nestreport.spec.base import Spec
+from nestreport.spec.paths import user_path
 
 BUILT_IN = ("paper", "clinical", "model_risk")
 SUPERSEDED = "SR 11-7"
@@ -88,7 +89,7 @@ def load_template(name: str | os.PathLike[str]) -> Template:
     if name in BUILT_IN:
         settings = _read(Settings, packaged(f"{name}.toml"))
         return _extended(Template("", frozenset(), {}), settings, None)
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if not (folder / "template.toml").is_file():
         raise ReportError(
             f"There is no template `{name}`.{suggestion(str(name), BUILT_IN)} Choose from "

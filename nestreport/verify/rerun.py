@@ -26,6 +26,7 @@ from nestreport.record.files import digest, read_bytes, read_json
 from nestreport.record.loading import CHECKSUM, RECORD, altered_files, checksum, load_unchecked
 from nestreport.record.schema import Run
 from nestreport.spec.metric import Metric
+from nestreport.spec.paths import user_path
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
 from nestreport.verify.audit import audit_plan
@@ -72,7 +73,7 @@ def verify(
     if not 0 <= tolerance < 1:
         raise StudyError(f"The tolerance should be small, such as 1e-6, not {tolerance}.")
     options = None if read is None else ReadOptions.from_mapping(read)
-    path, found = Path(source).expanduser(), Verification(tolerance=tolerance)
+    path, found = user_path(source), Verification(tolerance=tolerance)
     try:
         stored = _opened(path, found)
         if data is not None:
