@@ -253,6 +253,10 @@ def _results(record: Record) -> str:
         f"The final search chose {words.candidate(final)}{agreed}" * words.is_tuned(record),
         f"Automatic checks raised {counted(len(raised), 'warning')} ({', '.join(raised)})"
         * bool(raised),
+        "The leakage audit failed" if record.audit and not record.audit.passed else None,
+        "The study departed from its locked plan"
+        if record.lock and record.lock.departures
+        else None,
     )
 
 

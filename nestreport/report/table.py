@@ -80,9 +80,16 @@ class Table:
     def footnote(self) -> Text:
         if self.length <= self.most or not self.whole:
             return self.note
-        shown = f"Of {self.length:,} rows, {'' if self.picked else 'the first '}{len(self.rows)}"
+        shown = (
+            f"{'' if self.picked else 'The first '}{len(self.rows)} of the table’s {self.length:,}"
+        )
         source = Span("code", self.whole)
-        return [f"{shown} are shown; the run folder has them all, in ", source, ". ", self.note]
+        return [
+            f"{shown} lines are shown; the run folder has them all, in ",
+            source,
+            ". ",
+            self.note,
+        ]
 
     @cached_property
     def insets(self) -> list[bool]:

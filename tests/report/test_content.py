@@ -148,6 +148,7 @@ def test_checks_audit_lock_and_assessments_are_reported():
         "cannot prove",
     ):
         assert fact in found["checks"]
+    assert "audit failed. The study departed from its locked plan." in found["methods"]
     for fact in ("2 assessments", "new.csv", "Rows were seen."):
         assert fact in found["assessments"]
     assert report.tables(run)["checks"].code.tolist() == [
@@ -186,7 +187,7 @@ def test_tables_are_whole_and_hold_numbers():
     ]
     assert all(re.fullmatch("[a-z_]+", key) for name in tables for key in [name, *tables[name]])
     printed = sections(run)["grid"]
-    assert "Of 60 rows, 24 are shown" in printed
+    assert "40 of the table’s 60 lines are shown" in printed
     assert f"penalty = {record.final.params['penalty']:.4g} |" in printed
 
 
@@ -211,3 +212,35 @@ def test_importing_the_package_loads_no_renderer():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"matplotlib", "weasyprint", "docx"} & set(loaded.stdout.split())
+
+
+def test_a_chart_of_folds_says_that_some_are_withheld(tmp_path):
+    data = studies.panel(5, 12).iloc[7:].assign(batch=lambda data: data.index // 12)
+    models = {"flat": nr.GLM("~ 1"), "linear": nr.GLM()}
+    run = studies.run_of(data, "y ~ x", outer=nr.Predefined("batch"), models=models)
+    text = studies.html_text(report.write_report(run, tmp_path / "r.html"))
+    assert "in 3 of the 5 outer folds" in text
+    assert "The others are withheld" in text
+    assert "batch | Fold | 5 distinct values" in text
+    assert "the same as the nested estimate" in text  # the final search has the outer splits
+
+
+def test_the_design_states_what_applies_to_it():
+    keys = {"models": studies.two_models(), "selection": "one_se", "outer": nr.Holdout()}
+    design = sections(studies.run_of(studies.panel(), "y ~ x", inner=nr.KFold(), **keys))["design"]
+    assert "Training sets overlap" not in design
+    assert "That standard error is" in design
+
+
+def test_page_one_names_many_warnings_in_words():
+    titles = {
+        "few_events": "Few events",
+        "few_groups": "Few groups",
+        "calibration": "Miscalibration",
+    }
+    checks = [
+        Check(code=code, status="warning", title=title, evidence="Bad.")
+        for code, title in (titles | {"no_skill": "No skill"}).items()
+    ]
+    summary = sections(studies.changed(studies.grouped(), checks=checks))["summary"]
+    assert "Few events; few groups; miscalibration; no gain shown over the best" in summary

@@ -11,7 +11,7 @@ from nestreport.report.table import Table, counts, labels, numbers, texts
 from nestreport.report.template import Crosswalk, Item
 from nestreport.report.text import Text, code, ref, sentences
 
-MOST_CANDIDATES = 24
+MOST_CANDIDATES = 40  # so that a default path of penalties is whole
 
 
 def manuscript(source: Source) -> list[Block]:

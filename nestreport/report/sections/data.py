@@ -11,6 +11,7 @@ from nestreport.report.table import Column, Table, counts, labels, texts
 from nestreport.report.text import NEW_LINE, Text, capital, clip, naming, prose, ref, sentences
 
 MOST_LEVELS = 6
+IDENTIFYING = ("group", "time", "fold")  # roles whose values have no mean
 
 
 def section(source: Source) -> list[Block]:
@@ -69,7 +70,7 @@ def _flow(record: Record, *, printed: bool) -> Table:
 
 def _summary(column: Characteristic, used: int, between: Text) -> Text:
     measured = column.mean is not None and column.distinct > 2
-    if column.role in ("group", "time") or not (column.counts or measured):
+    if column.role in IDENTIFYING or not (column.counts or measured):
         return counted(column.distinct, "distinct value")
     if not column.counts:
         show = Rounding.of([column.sd or column.mean])
@@ -82,7 +83,7 @@ def _summary(column: Characteristic, used: int, between: Text) -> Text:
 
 
 def _median(column: Characteristic) -> str | None:
-    if not column.quartiles or column.distinct <= 2 or column.role in ("group", "time"):
+    if not column.quartiles or column.distinct <= 2 or column.role in IDENTIFYING:
         return None
     show = Rounding.of([column.sd or column.mean])
     whole = not show.scientific and all(q is not None and q % 1 == 0 for q in column.quartiles)

@@ -143,7 +143,16 @@ def _rule(record: Record) -> list[Block]:
     text = sentences(record.refit.outer, record.refit.final)
     if words.is_tuned(record):
         rule = f"Each search chose {words.choice(record)}"
-        text = sentences(rule, capital(protocol.ties), protocol.failures, text)
+        weighted = ", with each fold’s total weight as its weight," * (
+            record.estimate.aggregation == "pooled"
+        )
+        error = (
+            f"That standard error is the standard deviation{weighted} of the best candidate’s J "
+            "inner fold scores, over √J"
+        )
+        error += ", averaged over repeats" * (record.study["inner"].get("repeats", 1) > 1)
+        one_se = record.study["selection"] == "one_se"
+        text = sentences(rule, error * one_se, capital(protocol.ties), protocol.failures, text)
     return [Heading("Selection and refit"), Paragraph(prose(text))]
 
 
@@ -172,7 +181,9 @@ def _interval(record: Record) -> list[Block]:
         closing = sentences(
             estimate.target and f"The headline interval is about {estimate.target}",
             estimate.unit and f"Its unit is the {estimate.unit}{df}",
-            "Training sets overlap, so every interval is approximate",
+            "Training sets overlap, so every interval is approximate"
+            if len(record.outer_folds) > 1
+            else "Every interval is approximate",
         )
         blocks.append(Paragraph(closing))
     return blocks

@@ -19,9 +19,9 @@ def section(source: Source) -> list[Block]:
         f"The final model is {words.candidate(final)}: "
         f"{clip(record.model_info[final.model].phrase, 160)}, fitted to "
         f"{counted(final.n_train, 'row')}. It is a separate fit, whose own performance was not "
-        "measured by the outer loop: ",
+        "measured: ",
         ref("section", "performance"),
-        " describes the way it was made. ",
+        " scores the outer folds’ fits, which were made in the same way. ",
         prose(sentences(*final.notes[:8])),
     ]
     blocks: list[Block] = [Paragraph(text)]
@@ -58,7 +58,9 @@ def _coefficients(source: Source) -> Table:
         ),
     ]
     note = sentences(
-        f"Exactly zero{', and listed last' * long}: {zeros:,} of {len(found):,}" if zeros else None,
+        f"Exactly zero{', and listed last' * long}: {counted(zeros, 'coefficient')}"
+        if zeros
+        else None,
         f"{counted(withheld, 'coefficient')} of single groups are withheld, since a group may have "
         f"fewer than {SMALLEST} rows"
         if withheld

@@ -28,14 +28,14 @@ def section(source: Source) -> list[Block]:
     what = (
         "the whole procedure of choosing and refitting" if words.is_tuned(record) else "the model"
     )
-    folds = _folds(record)
+    folds = _folds(source)
     opening: Text = [
         f"The {words.loss_label(record)} was {stated(record.estimate)}. It describes {what} when "
         f"trained on {trained} rows, and comes from outer test rows alone, as does every result "
         "in this section. ",
         ref("table", "measures"),
         " gives each measure",
-        [", and ", ref("figure", "folds"), " each fold’s loss."] if folds else ".",
+        [", and ", ref("figure", "folds"), " the folds’ losses."] if folds else ".",
     ]
     return [
         Paragraph(opening),
@@ -78,15 +78,24 @@ def _measures(record: Record) -> Table:
     return Table("measures", f"Performance of {words.subject(record)}.", columns, prose(note))
 
 
-def _folds(record: Record) -> list[Block]:
+def _folds(source: Source) -> list[Block]:
+    record = source.record
     losses = [fold.loss for fold in record.outer_folds if fold.loss is not None]
     if len(losses) < 2:
         return []
     show, label = words.loss_rounding(record), words.loss_label(record)
     spread = f"from {show(min(losses))} to {show(max(losses))}"
     band = " and the band its interval" if record.estimate.lower is not None else ""
+    total = len(record.outer_folds)
+    which, rest = "each outer fold", ""
+    if len(losses) < total:
+        which = f"{len(losses):,} of the {total:,} outer folds"
+        scored = sum(fold.loss is not None for fold in source.complete.outer_folds)
+        reasons = ["withheld for their small size"] * (scored > len(losses))
+        reasons += ["undefined"] * (scored < total)
+        rest = f" The others are {' or '.join(reasons)}."
     caption = (
-        f"{capital(label)} in each outer fold, {spread}. The line is the estimate{band}. "
+        f"{capital(label)} in {which}, {spread}.{rest} The line is the estimate{band}. "
         "The spread shows sensitivity to the partition; it is not a standard error."
     )
     return [Figure("folds", caption, f"The {label} of {len(losses)} outer folds, {spread}.")]

@@ -77,18 +77,18 @@ def _folds(source: Source) -> Table:
 
 def _tuned_score(record: Record) -> Text:
     show, gap = words.loss_rounding(record), record.tuned_gap
-    side = "better" if (gap or 0) >= 0 else "worse"
-    compared = (
-        ""
-        if gap is None
-        else f", {Rounding.of([gap], 2)(abs(gap))} {side} than the nested estimate"
-    )
+    compared = ""
+    if gap is not None and abs(gap) <= 1e-6 * abs(record.estimate.value or 0):
+        compared = ", the same as the nested estimate"
+    elif gap is not None:
+        side = "better" if gap > 0 else "worse"
+        compared = f", {Rounding.of([gap], 2)(abs(gap))} {side} than the nested estimate"
     return [
         ref("figure", "tuning"),
         f" shows the final search, which chose {words.candidate(record.final)}. ",
         f"Its tuned score was {show(record.final.inner_score)}{compared}. ",
         strong("The tuned score is not a performance estimate"),
-        ": it comes from the rows that made the choice. The gap mixes that optimism with chance "
+        ": it comes from the rows that made the choice. Any gap mixes that optimism with chance "
         "and with differences in training size and test rows.",
     ]
 

@@ -94,13 +94,22 @@ def _tally(record: Record) -> Text:
 def _warnings(record: Record) -> list[Block]:
     raised = words.warnings(record)
     if len(raised) > MOST_WARNINGS:
-        return [Bullets([prose("; ".join(f"`{check.code}`" for check in raised))])]
+        titles = [_title(check) for check in raised]
+        listed = capital("; ".join(title[:1].lower() + title[1:] for title in titles))
+        codes = "; ".join(f"`{check.code}`" for check in raised)
+        return [Bullets([prose(f"{listed}." if len(listed) <= 300 else codes)])]
     items: list[Text] = [[code(one.code), ": ", prose(_in_brief(one))] for one in raised]
     return [Bullets(items)] if items else []
 
 
+def _title(check: Check) -> str:
+    """A benchmark that was not shown to be beaten may still be worse."""
+    return "No gain shown over the best benchmark" if check.code == "no_skill" else check.title
+
+
 def _in_brief(check: Check) -> str:
-    return check.evidence if len(check.evidence) <= 220 else f"{check.title}."
+    said_above = check.evidence.startswith("On the same held-out rows")
+    return f"{_title(check)}." if said_above or len(check.evidence) > 220 else check.evidence
 
 
 def _grid(record: Record) -> Text:
