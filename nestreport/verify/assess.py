@@ -12,7 +12,7 @@ from nestreport.data import fingerprint
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import DataError, counted, listing
 from nestreport.evaluation.development import hashed_columns, row_hashes
-from nestreport.evaluation.outcome import code_outcome
+from nestreport.evaluation.outcome import classes_of, code_outcome
 from nestreport.evaluation.parallel import one_blas_thread
 from nestreport.evaluation.predict import Predictor
 from nestreport.evaluation.prepare import response_of
@@ -92,6 +92,13 @@ def _roles(record: Record, study: StudySpec) -> list[str]:
 def _require_known_responses(record: Record, study: StudySpec, table: Table) -> None:
     """A two-valued response is coded from the values present, which a test set could mislead."""
     response = response_of(study)
+    if classes := classes_of(study):
+        labels = response.evaluate(table, study.functions)[0].codes()[1]
+        if unknown := [label for label in labels if label not in classes]:
+            raise DataError(
+                f"`{response.text}` has {listing(unknown)}, where the model knows only "
+                f"{listing(classes)}. Use the same labels, or leave those rows out."
+            )
     for column in record.characteristics:
         if column.name not in response.columns or column.distinct != 2:
             continue

@@ -244,3 +244,13 @@ def test_page_one_names_many_warnings_in_words():
     ]
     summary = sections(studies.changed(studies.grouped(), checks=checks))["summary"]
     assert "Few events; few groups; miscalibration; no gain shown over the best" in summary
+
+
+def test_a_perfect_predictor_leaves_the_diagnostics_legible():
+    run = studies.run_of(studies.panel(), "case ~ y", models={"ridge": nr.Ridge(penalty=1e-4)})
+    assert "A slope that could not be estimated is left out." in sections(run)["performance"]
+    figure = report.figure(run, "decision_curve")
+    figure.draw_without_rendering()
+    (axes,) = figure.axes
+    curve = axes.lines[0].get_path().transformed(axes.transData)
+    assert not curve.intersects_bbox(axes.get_legend().get_window_extent(), filled=False)

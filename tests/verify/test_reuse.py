@@ -152,3 +152,9 @@ def test_rows_without_a_prediction_are_reported_once():
     (warning,) = result.assess(test).warnings
     assert "2 rows" in warning
     assert "for want of x" in warning
+
+
+def test_a_class_that_the_model_never_saw_is_named():
+    data = panel().assign(kind=lambda data: np.resize(["a", "b", "c"], len(data)))
+    with pytest.raises(nr.NestreportError, match="has d, where the model knows only a, b and c"):
+        nr.Study("kind ~ x").run(data).assess(data.replace({"kind": {"c": "d"}}))

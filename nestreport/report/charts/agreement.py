@@ -78,7 +78,7 @@ def decision_curve(record: Record) -> Figure:
     # Past the last threshold that any prediction exceeds, the curve is flat at zero.
     last = max((at for at, benefit in zip(thresholds, own, strict=True) if benefit), default=1)
     axes.set(xlim=(0, min(last + 0.05, 1)), ylim=(-0.2 * top, 1.15 * top))
-    axes.legend(loc="upper right")
+    axes.legend(loc="best")
     return figure
 
 

@@ -93,6 +93,8 @@ def _calibration(record: Record) -> list[Table]:
     note = "A slope below 1 means that predictions are too extreme."
     if any(key == "intercept" for _, key, _ in found):
         note += " The intercept is estimated with the slope held at 1."
+    if not all(one.slope for one in record.diagnostics.calibration):
+        note += " A slope that could not be estimated is left out."
     return [Table("calibration", "Calibration.", columns, note, 24)] if found else []
 
 
