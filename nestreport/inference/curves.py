@@ -4,7 +4,7 @@ import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.inference.targets import BOUNDS, Target
-from nestreport.metrics.classes import TIE
+from nestreport.metrics.classes import TIE, above
 from nestreport.record.diagnostics import NetBenefit, Point, Threshold
 
 MOST_POINTS = 200
@@ -93,8 +93,8 @@ def lorenz(target: Target) -> tuple[list[Point], float]:
 def _confusion(target: Target, thresholds: list[float]) -> list[tuple[float, Floats]]:
     """True and false positives, then false and true negatives, as shares of the weight."""
     classes = np.array(_cases_and_controls(target)) / target.known.sum()
-    flags = ((threshold, target.predicted > threshold) for threshold in thresholds)
-    return [(at, np.concatenate([classes @ above, classes @ ~above])) for at, above in flags]
+    flags = ((threshold, above(target.predicted, threshold)) for threshold in thresholds)
+    return [(at, np.concatenate([classes @ flag, classes @ ~flag])) for at, flag in flags]
 
 
 def at_thresholds(target: Target, thresholds: list[float]) -> list[Threshold]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nestreport.data.table import Floats
 from nestreport.metrics.measure import Average, Ranking
@@ -11,6 +12,7 @@ from nestreport.metrics.outcomes import Outcomes
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)  # where R's glm stops too
 TIE = 1e-12
+SOLVED_TO = 1e-10  # a fitted probability may be this far from its exact value
 CLIPPED = "The log loss keeps probabilities at least 2.2 × 10⁻¹⁶ from 0 and 1."
 
 
@@ -22,8 +24,13 @@ def _log_loss(outcomes: Outcomes, predicted: Floats) -> Floats:
     return -np.log(np.abs((1 - y) - p))  # p for an event and 1 − p otherwise, with one logarithm
 
 
+def above(predicted: Floats, threshold: float = 0.5) -> NDArray[np.bool_]:
+    """A level with events in exactly half its rows is not above 0.5, however the solver rounds."""
+    return predicted > threshold * (1 + 2 * SOLVED_TO)
+
+
 def _errors(outcomes: Outcomes, predicted: Floats) -> Floats:
-    return np.where(predicted > 0.5, 1 - outcomes.observed, outcomes.observed)
+    return np.where(above(predicted), 1 - outcomes.observed, outcomes.observed)
 
 
 def weight_below(scores: Floats, weights: Floats) -> Floats:
@@ -77,8 +84,8 @@ F1 = Average(
     details=ERROR_RATE.details,
     higher_is_better=True,
     bounds=(0.0, 1.0),
-    numerator=lambda outcomes, p: 2 * outcomes.observed * (p > 0.5),
-    denominator=lambda outcomes, p: outcomes.observed + (p > 0.5),
+    numerator=lambda outcomes, p: 2 * outcomes.observed * above(p),
+    denominator=lambda outcomes, p: outcomes.observed + above(p),
     requires=lambda outcomes: bool(outcomes.observed.any()),
 )
 AUC = Ranking(
@@ -106,6 +113,11 @@ def _of_observed_class(outcomes: Outcomes, predicted: Floats) -> Floats:
     return predicted[:, np.arange(len(outcomes)), outcomes.observed.astype(np.intp)]
 
 
+def _class_errors(outcomes: Outcomes, predicted: Floats) -> Floats:
+    likeliest = predicted >= predicted.max(axis=2, keepdims=True) - SOLVED_TO
+    return np.asarray(likeliest.argmax(axis=2) != outcomes.observed, dtype=np.float64)
+
+
 CLASS_LOG_LOSS = replace(
     LOG_LOSS,
     equation="-" + weighted_mean_of(r"\log p_{i,y_i}"),
@@ -122,5 +134,5 @@ CLASS_BRIER = replace(
 CLASS_ERROR_RATE = replace(
     ERROR_RATE,
     details="The most probable class is predicted, and the first of them on a tie.",
-    numerator=lambda outcomes, p: (p.argmax(axis=2) != outcomes.observed).astype(np.float64),
+    numerator=_class_errors,
 )

@@ -122,3 +122,26 @@ def test_unsuitable_measures_are_refused():
         nr.Study("amount ~ x", loss="auc").plan(DATA)
     with pytest.raises(nr.NestreportError, match="needs its direction"):
         nr.Study("amount ~ x", loss=metrics.r2_score)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_decide_between_equally_frequent_classes(seed, classes):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"f": np.arange(72) // 12, "y": rng.integers(0, classes, 72)})
+    data["fold"] = np.arange(72) % 3
+    # A logistic fit to one factor predicts each level's training frequencies.
+    guesses = np.array(
+        [
+            np.bincount(data.y[(data.f == f) & (data.fold != fold)]).argmax()
+            for f, fold in zip(data.f, data.fold, strict=True)
+        ]
+    )
+    keys = {"family": "multinomial"} if classes > 2 else {"metrics": ["f1"], "thresholds": [0.5]}
+    study = nr.Study("y ~ factor(f)", loss="error_rate", outer=nr.Predefined("fold"), **keys)
+    record = study.run(data).record
+    assert record.estimate.value == pytest.approx(np.mean(guesses != data.y))
+    if classes == 2:
+        assert record.metrics["f1"].value == pytest.approx(metrics.f1_score(data.y, guesses))
+        (at_half,) = record.diagnostics.thresholds
+        assert at_half.sensitivity == pytest.approx(metrics.recall_score(data.y, guesses))
