@@ -94,11 +94,12 @@ def mase(previous_row: Rows | None) -> Average:
 def _poisson_deviance(outcomes: Outcomes, predicted: Floats) -> Floats:
     y = outcomes.observed
     log_ratio = np.where(y > 0, np.log(y / predicted), np.where(predicted < 0, np.nan, 0))
-    return 2 * (y * log_ratio - (y - predicted))
+    counts: Floats = np.where(y < 0, np.nan, y)
+    return 2 * (counts * log_ratio - (y - predicted))
 
 
 def _gamma_deviance(outcomes: Outcomes, predicted: Floats) -> Floats:
-    ratio = outcomes.observed / predicted
+    ratio: Floats = np.where(outcomes.observed < 0, np.nan, outcomes.observed) / predicted
     return 2 * (ratio - 1 - np.log(ratio))
 
 

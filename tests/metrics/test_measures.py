@@ -145,3 +145,12 @@ def test_rounding_does_not_decide_between_equally_frequent_classes(seed, classes
         assert record.metrics["f1"].value == pytest.approx(metrics.f1_score(data.y, guesses))
         (at_half,) = record.diagnostics.thresholds
         assert at_half.sensitivity == pytest.approx(metrics.recall_score(data.y, guesses))
+
+
+@pytest.mark.parametrize(
+    ("response", "name"), [("I(amount - 1)", "poisson_deviance"), ("I(-amount)", "gamma_deviance")]
+)
+def test_a_deviance_of_negative_responses_has_no_value(response, name):
+    found = nr.Study(f"{response} ~ 1", metrics=[name]).run(DATA).record.metrics[name]
+    assert found.value is None
+    assert "undefined" in found.reason
