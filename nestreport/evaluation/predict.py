@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -165,15 +165,16 @@ class Predictor:
         keys = periods.codes + len(periods.labels) * (layout.groups.codes if layout.groups else 0)
         sources = np.ones(table.n_rows, dtype=bool)
         sources[: new.n_rows] = ~np.isin(keys[: new.n_rows], keys[new.n_rows :])
-        observed = np.full(table.n_rows, np.nan)
+        outcomes = Outcomes(np.full(table.n_rows, np.nan), np.ones(table.n_rows))
         response = response_of(study)
         if self.learner.uses_history and history:
             _require(history, response.columns, "history")
         if self.learner.uses_history and not np.isnan(table[response.columns[0]].values).all():
             unweighted = study.model_copy(update={"weights": None})
-            observed = code_outcome(unweighted, response, table).values.observed.copy()
+            outcomes = code_outcome(unweighted, response, table).values
+            outcomes = replace(outcomes, observed=outcomes.observed.copy())
             # With `lead`, a new row's response is known by the time later ones are predicted.
-            observed[: new.n_rows][~sources[: new.n_rows] | (not study.lead)] = np.nan
+            outcomes.observed[: new.n_rows][~sources[: new.n_rows] | (not study.lead)] = np.nan
         origin = int(periods.codes[new.n_rows :].max()) if history else last_developed
         if self.learner.needs_origin and origin > last_developed:
             _warn(
@@ -181,7 +182,6 @@ class Predictor:
                 " data end; `history` does not update them. For that, run the study on the newer"
                 " data."
             )
-        outcomes = Outcomes(observed, np.ones(table.n_rows))
         return Sample(with_lags(table, layout, lags, sources), outcomes, layout, None), origin
 
     def _periods(self, time: Column, n_new: int) -> Coded:

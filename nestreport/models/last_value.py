@@ -18,7 +18,9 @@ _known_responses: WeakKeyDictionary[Sample, dict[int, Panel]] = WeakKeyDictionar
 def _panel(sample: Sample, season: int) -> Panel:
     panels = _known_responses.setdefault(sample, {})
     if season not in panels:
-        panel = Panel(sample.layout, ~np.isnan(sample.outcomes.observed), season)
+        # Of no trials there is no proportion, though it is coded as 0.
+        known = ~np.isnan(sample.outcomes.observed) & (sample.outcomes.extra.get("trials", 1) != 0)
+        panel = Panel(sample.layout, known, season)
         if panel.repeated():
             raise FitError("a series has several rows in one period, so it has no one last value")
         panels[season] = panel
@@ -59,10 +61,11 @@ class LastValueLearner(Learner[LastValue]):
             raise StudyError(f"repeats a number, which does not suit the {study.family} family.")
 
     def describe(self) -> str:
-        if "season" in self.spec.grid:
-            return "the last known value of the same season"
         seasonal = f" of the same season ({self.spec.season} periods)" * (self.spec.season > 1)
-        return f"the last known value{seasonal}"
+        if "season" in self.spec.grid:
+            seasonal = " of the same season"
+        unscaled = " without regard to exposure" * bool(self.study.exposure)
+        return f"the last known value{seasonal}{unscaled}"
 
     def fit(self, training: Training, points: Sequence[LastValue]) -> Fit:
         return LastValueFit([point.season for point in points], self.study.lead)

@@ -133,3 +133,19 @@ def test_last_value_may_not_be_searched_inside_blocks():
     assert forecast(
         "level", nr.Ridge("~ x"), benchmarks={"b": nr.LastValue()}, **keys
     ).estimate.value
+
+
+def test_a_period_without_trials_has_no_last_value():
+    data = pd.DataFrame({"t": range(7), "s": [3, 4, 3, 1, 0, 4, 0], "f": [1, 1, 1, 1, 0, 1, 0]})
+    result = forecast(
+        "cbind(s, f)", nr.LastValue(), data, loss="brier", outer=nr.RollingOrigin(1, horizon=1)
+    )
+    assert result.predictions.predicted.tolist() == [0.5]
+    assert result.predict(pd.DataFrame({"t": [7]}), history=data).tolist() == [0.8]
+
+
+def test_the_last_value_says_that_it_ignores_exposure():
+    data = pd.DataFrame({"t": range(9), "y": range(1, 10), "e": range(2, 11)})
+    result = nr.Study("y ~ 1", time="t", exposure="e", models={"m": nr.LastValue()}).run(data)
+    assert result.predictions.predicted.tolist() == [6, 7, 8]
+    assert "without regard to exposure" in result.methods()
