@@ -97,6 +97,7 @@ class ARIMALearner(SeriesLearner[ARIMA]):
             "estimates": ({} if lost else {"(Intercept)": level}) | estimates,
             "level": level,
             "slopes": slopes.tolist(),
+            "dropped": [at for at in range(x.shape[1]) if at not in kept],
             "design": filtered.design[0, :, 0].tolist(),
             "transition": filtered.transition[:, :, 0].tolist(),
             "state": (filtered.predicted_state[:, -1] * scale[0]).tolist(),

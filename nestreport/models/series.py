@@ -32,6 +32,7 @@ class SeriesFit(Fit):
     def __init__(self, forecast: Forecast, points: list[dict[str, State]]) -> None:
         self.forecast, self.points = forecast, points
         self.failures: dict[int, str] = {}
+        self.notes: dict[int, list[str]] = {}
 
     def predict(self, features: Features) -> Floats:
         predicted = np.full((len(self.points), len(features.rows)), np.nan)
@@ -58,7 +59,11 @@ class SeriesFit(Fit):
             for label, fit in self.points[0].items()
             for name, value in [
                 *fit["estimates"].items(),
-                *zip(names, fit.get("slopes", []), strict=False),
+                *(
+                    (names[at], slope)
+                    for at, slope in enumerate(fit.get("slopes", []))
+                    if at not in fit["dropped"]
+                ),
             ]
         ]
 
@@ -118,6 +123,9 @@ class SeriesLearner(Learner[S]):
                         }
                 except (FitError, ValueError) as error:
                     fit.failures[at] = str(error).rstrip(".")
+        for at, series in enumerate(fit.points):
+            if any(one.get("dropped") for one in series.values()):
+                fit.notes[at] = ["dropped columns"]
         return fit
 
     def restore(self, state: State) -> Fit:

@@ -149,3 +149,12 @@ def test_the_last_value_says_that_it_ignores_exposure():
     result = nr.Study("y ~ 1", time="t", exposure="e", models={"m": nr.LastValue()}).run(data)
     assert result.predictions.predicted.tolist() == [6, 7, 8]
     assert "without regard to exposure" in result.methods()
+
+
+def test_a_regressor_that_arima_cannot_estimate_is_counted_and_has_no_coefficient():
+    result = forecast("level", nr.ARIMA("~ same + x", p=1, q=1), SERIES.assign(same=2.0))
+    assert_allclose(result.predictions.predicted, R["regression"], atol=2e-3)
+    assert [(one.what, one.count) for one in result.record.fit_problems] == [("dropped columns", 1)]
+    names = [one.name for one in result.record.final.coefficients]
+    assert "x" in names
+    assert "same" not in names
