@@ -44,6 +44,11 @@ def _rounds_parameter(estimator: Any) -> str | None:
     return prefix + names[0] if names and hasattr(last, "staged_predict") else None
 
 
+def _unseeded(estimator: Any) -> list[str]:
+    values = estimator.get_params()
+    return [name for name in values if name.endswith("random_state") and values[name] is None]
+
+
 def _own_validation(estimator: Any) -> Iterator[str]:
     """The parameters that make the estimator split its training rows, blind to groups and time."""
     values = estimator.get_params()
@@ -55,7 +60,7 @@ def _own_validation(estimator: Any) -> Iterator[str]:
         )
         if (
             last == "cv"
-            or (last in ("early_stopping", "probability") and value is True)
+            or (last in ("early_stopping", "probability") and value in (True, "auto"))
             or (last == "n_iter_no_change" and stops_early and value is not None)
         ):
             yield name
@@ -70,7 +75,10 @@ class EstimatorLearner(Learner[Estimator]):
             raise StudyError("is a scikit-learn estimator, which cannot fit a survival response.")
         self.prototype = _prototype(spec)
         self.custom_code = spec.code and f"the estimator {spec.code}"
-        self.is_random = any(name.endswith("random_state") for name in self.prototype.get_params())
+        self.is_random = any(
+            None in axis if isinstance(axis := spec.grid.get(name), list) else axis is None
+            for name in _unseeded(self.prototype)
+        )
         standardized = spec.standardize or "standardize" in spec.grid
         self.learned = ("column means and standard deviations",) * standardized
         # scikit-learn's "auto" holds rows out at random once there are 10,000.
@@ -134,6 +142,12 @@ class EstimatorLearner(Learner[Estimator]):
                 "blind to the study's groups or time. Switch it off, and tune through `grid`: the "
                 "number of boosting rounds, for instance, in place of early stopping."
             )
+        shape = getattr(_last_step(estimator)[1], "decision_function_shape", None)
+        if study.levels and shape == "ovo" and not hasattr(estimator, "predict_proba"):
+            raise StudyError(
+                "gives a decision value for each pair of classes, where one for each class is "
+                'needed. Set `decision_function_shape` to "ovr", which fits the same model.'
+            )
         if (
             has_classes
             and not hasattr(estimator, "predict_proba")
@@ -171,6 +185,9 @@ class EstimatorLearner(Learner[Estimator]):
                 _rounds_parameter(prototype) in spec.grid
             ),
             "It was fitted to rates, weighted by exposure.": self.study.exposure,
+            "Only the pipeline's last step was given weights.": (
+                isinstance(prototype, Pipeline) and (self.study.weights or self.study.exposure)
+            ),
             "Its uncalibrated decision values, mapped to (0, 1), stood in for probabilities.": (
                 is_classifier(prototype) and not hasattr(prototype, "predict_proba")
             ),
@@ -191,12 +208,7 @@ class EstimatorLearner(Learner[Estimator]):
                 Scaling.learn(training.x, training.outcomes.weight) if longest.standardize else None
             )
             estimator = self._configured(longest.model_extra)
-            unseeded = [
-                name
-                for name, value in estimator.get_params().items()
-                if name.endswith("random_state") and value is None
-            ]
-            estimator.set_params(**dict.fromkeys(unseeded, training.seed))
+            estimator.set_params(**dict.fromkeys(_unseeded(estimator), training.seed))
             weights = (
                 {}
                 if weight is None

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from nestreport.data.table import Floats
+from nestreport.errors import FitError
 from nestreport.models.base import Features, Fit
 from nestreport.models.scaling import Scaling
 from nestreport.spec.study import StudySpec
@@ -23,6 +24,18 @@ def quietly() -> Iterator[list[warnings.WarningMessage]]:
     with warnings.catch_warnings(record=True) as caught, joblib.parallel_config("sequential"):
         warnings.simplefilter("always")
         yield caught
+
+
+def _reason(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}"[:200].rstrip(".")
+
+
+def _as_probabilities(decisions: Floats) -> Floats:
+    """In the decision values' order. A logistic curve would tie all those beyond about 28."""
+    if decisions.ndim == 2:
+        return np.asarray(softmax(decisions, axis=1))
+    return np.asarray(0.5 + np.arctan(np.c_[-decisions, decisions]) / np.pi)
 
 
 class Fitted(NamedTuple):
@@ -39,11 +52,7 @@ class EstimatorFit(Fit):
         self.notes: dict[int, list[str]] = {}
 
     def fail(self, points: Any, error: Exception) -> None:
-        reason = (
-            f"{type(error).__name__}:"
-            f" {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
-        )
-        self.failures.update(dict.fromkeys(points, reason[:200].rstrip(".")))
+        self.failures.update(dict.fromkeys(points, _reason(error)))
 
     def predict(self, features: Features) -> Floats:
         classes = [len(self.study.levels)] if self.study.levels else []
@@ -57,6 +66,8 @@ class EstimatorFit(Fit):
                         for point in (at for at, last in rounds.items() if stage <= (last or 1)):
                             predicted[point] = values
             except Exception as error:  # the estimator's own, of any kind
+                if self.count == 1:
+                    raise FitError(_reason(error)) from error
                 self.fail(rounds, error)
         if features.offset is None:
             return predicted
@@ -77,9 +88,7 @@ class EstimatorFit(Fit):
                 yield np.ravel(values)
                 continue
             if method == "decision_function":
-                values = (
-                    softmax(values, axis=1) if values.ndim == 2 else expit(np.c_[-values, values])
-                )
+                values = _as_probabilities(values)
             full = np.zeros((len(values), len(self.study.levels or "01")))
             full[:, estimator.classes_] = values  # a class may be absent from training
             yield full if self.study.levels else full[:, 1]

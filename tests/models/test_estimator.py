@@ -8,9 +8,16 @@ from sklearn.ensemble import (
     HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.linear_model import (
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Perceptron,
+    PoissonRegressor,
+)
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_validate
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsRegressor, RadiusNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
@@ -207,3 +214,42 @@ def test_another_package_loads_only_when_allowed(tmp_path, monkeypatch):
     assert found.estimate.value == pytest.approx(run(nr.GLM()).estimate.value)
     with pytest.raises(nr.NestreportError, match="--allow-import in_house"):
         run({"type": "estimator", "class": "in_house.Line"})
+
+
+def test_large_decision_values_keep_their_order():
+    estimator = Perceptron(random_state=0)
+    result = run(nr.Estimator(estimator, standardize=False), "event", loss="auc")
+    fold_of_row = result.predictions.sort_values("row").fold.to_numpy()
+    scores = []
+    for held in (fold_of_row == fold for fold in range(5)):
+        decisions = estimator.fit(X[~held], DATA.event[~held]).decision_function(X[held])
+        scores.append(roc_auc_score(DATA.event[held], decisions))
+    assert np.abs(decisions).max() > 1000
+    assert_allclose(result.folds.loss, scores)
+
+
+def test_decision_values_for_pairs_of_classes_are_refused():
+    model = nr.Estimator(SVC(decision_function_shape="ovo"))
+    with pytest.raises(nr.NestreportError, match="each pair of classes"):
+        run(model, "w", family="multinomial", loss="accuracy")
+
+
+def test_automatic_early_stopping_cannot_return_through_the_grid():
+    model = nr.Estimator(HistGradientBoostingRegressor(), grid={"early_stopping": [False, "auto"]})
+    with pytest.raises(nr.NestreportError, match="validation split of its own"):
+        run(model, group="g")
+
+
+def test_a_final_estimator_that_cannot_predict_says_so():
+    result = run(nr.Estimator(RadiusNeighborsClassifier(radius=5)), "event")
+    with pytest.raises(nr.NestreportError, match="No neighbors found"):
+        result.predict(DATA[:2].assign(a=[0, 100]))
+
+
+@pytest.mark.parametrize(
+    ("state", "grid", "is_ours"),
+    [(None, {}, True), (3, {}, False), (None, {"random_state": [1, 2]}, False)],
+)
+def test_the_seed_is_credited_only_with_what_it_determined(state, grid, is_ours):
+    result = run(nr.Estimator(DecisionTreeClassifier(random_state=state), grid=grid), "event")
+    assert ("estimators" in result.record.protocol.seeds) == is_ours
