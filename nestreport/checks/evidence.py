@@ -54,6 +54,7 @@ class Fitting(NamedTuple):
     refitted: set[int]  # by the procedure, a model or a benchmark, in any fold or finally
     scores: list[Floats]  # inner ones, signed so that lower is better; [] if nothing was tuned
     standard_errors: list[Floats]
+    undefined: int  # inner folds, over all searches, whose responses leave the loss undefined
     parameters: dict[str, int]  # an unpenalized model → the most that it estimates
     problems: list[FitProblem]
     troubled: set[int]  # the candidates that had those problems

@@ -130,4 +130,10 @@ def one_class(found: Evidence) -> Finding:
     ]
     tested = f"{listing(undefined)}, left out of the mean" if undefined else "none was left out"
     held = "events" if family == "cox" else "more than one class"
-    return warn_if(undefined, f"Every training set had {held}. Of {folds}, {tested}.")
+    text = f"Every training set had {held}. Of {folds}, {tested}."
+    if inner := found.fitting.undefined * (found.study.aggregation == "fold_mean"):
+        text += (
+            f" The {found.performance.loss.label} was undefined in {inner:,} of"
+            f" {counted(_inner_count(found), 'inner test fold')}, left out for every candidate."
+        )
+    return warn_if(undefined or inner, text)

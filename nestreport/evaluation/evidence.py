@@ -86,6 +86,7 @@ def _fitting(evaluation: "Evaluation", sampled: Rows) -> Fitting:
         refitted={at for choices in loops.choices for at in choices.values() if at is not None},
         scores=[sign * search.scores for search in loops.searches[:-1]],
         standard_errors=[search.standard_errors for search in loops.searches[:-1]],
+        undefined=sum(not loops.inner[split].defined for split in chain(*evaluation.plan.searches)),
         parameters={
             # A grid's widest point is at one end, unless it is listed in no order.
             model.name: max(

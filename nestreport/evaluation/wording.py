@@ -157,15 +157,18 @@ def _seeds(plan: Plan) -> str:
     }
     if random := [what for what, used in uses.items() if used]:
         return f"Seed {plan.study.seed} determined {listing(random)}."
-    return f"The seed was {plan.study.seed}, but no split or fit was random."
+    return f"The seed was {plan.study.seed}, but no split or fit depended on it."
 
 
 def _assumptions(plan: Plan) -> list[str]:
     study, problem = plan.study, plan.problem
     sentences = []
     if len(problem.candidates) == 1:
+        inner = (
+            "the inner loop tuned only benchmarks" if plan.searches else "there was no inner loop"
+        )
         sentences.append(
-            "With a single candidate there was no inner loop: this is plain cross-validation, and "
+            f"With a single candidate {inner}: this is plain cross-validation, and "
             "the estimate assumes that the candidate was not chosen on these data."
         )
     if outcome_info(plan).transformed:

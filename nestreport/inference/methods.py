@@ -54,8 +54,9 @@ METHODS = {
     "two_way_t": MethodInfo(
         phrase="a t interval robust to both groups and autocorrelated periods",
         details="The cluster-robust variance over groups and the equal-weighted cosine variance "
-        "over periods are added, less the part that both hold; the result is at least the larger "
-        f"of the two, and has the smaller of their degrees of freedom. {_SCALE}",
+        "over periods, each widened as when it is used alone, are added, less the part that both "
+        "hold; the result is at least the larger of the two, and has the smaller of their "
+        f"degrees of freedom. {_SCALE}",
         equation=r"\mathrm{SE}^2 = V_{\mathrm{group}} + V_{\mathrm{period}} - V_{\mathrm{cell}}",
         references=["cameron2015", "lazarus2018"],
     ),

@@ -154,3 +154,25 @@ def test_a_deviance_of_negative_responses_has_no_value(response, name):
     found = nr.Study(f"{response} ~ 1", metrics=[name]).run(DATA).record.metrics[name]
     assert found.value is None
     assert "undefined" in found.reason
+
+
+def test_inner_folds_of_one_class_are_counted():
+    data = DATA.assign(outer=np.arange(150) % 2, inner=np.arange(150) // 30)
+    data.loc[data.inner == 0, "event"] = 0
+    result = nr.Study(
+        "event ~ x",
+        loss="auc",
+        models={"a": nr.GLM(), "b": nr.GLM("~ w")},
+        outer=nr.Predefined("outer"),
+        inner=nr.Predefined("inner"),
+    ).run(data)
+    check = result.checks.set_index("code").loc["one_class"]
+    assert check.status == "warning"
+    assert "undefined in 3 of 15 inner test folds" in check.evidence
+
+
+def test_a_tuned_benchmark_has_an_inner_loop():
+    tuned = {"ridge": nr.Ridge(grid={"penalty": [1, 0.1]})}
+    protocol = nr.Study("amount ~ x", benchmarks=tuned).run(DATA).record.protocol
+    assert protocol.inner
+    assert "the inner loop tuned only benchmarks" in protocol.assumptions[0]
