@@ -201,17 +201,28 @@ class Predictor:
                 " development data, which would change what a lag means. Leave it out."
             )
         steps = np.diff(np.unique(both.values[codes >= 0]))
-        jumps = steps > 1.5 * max(steps[: count - 1], default=np.inf)
+        developed = steps[: count - 1] if count > 1 else np.array([np.nan])
+        counts_here = np.ones(len(steps), dtype=bool)
         if not (self.learner.uses_history or self.learner.needs_origin):
             # Lags cannot cross a jump that lies further back than they reach.
             first = codes[:n_new].min(initial=len(labels), where=codes[:n_new] >= 0)
-            jumps[: max(first - max(back for _, back in stored.lags), 0)] = False
-        if jumps.any():
+            counts_here[: max(first - max(back for _, back in stored.lags), 0)] = False
+        if (jumps := counts_here & (steps > 1.5 * developed.max())).any():
             at = int(jumps.argmax())
             raise DataError(
                 f"Periods are missing between {labels[at]} and {labels[at + 1]}, so a step back "
                 "would reach further than it did in development. Include them in `history` or in "
                 "the new data."
+            )
+        # One long step in development must not hide a skipped period here. Weekends are usual.
+        usual = np.quantile(developed, 0.9, method="lower")
+        odd = counts_here & ((steps > 1.5 * usual) | (1.5 * steps < developed.min()))
+        if odd[count - 1 :].any():
+            at = count - 1 + int(odd[count - 1 :].argmax())
+            _warn(
+                f"{labels[at + 1]} is taken as the period right after {labels[at]}, though the "
+                "development data's periods were mostly spaced otherwise. Check that none is "
+                "missing or extra."
             )
         return Coded(codes[:-count], labels)
 

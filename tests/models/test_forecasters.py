@@ -158,3 +158,12 @@ def test_a_regressor_that_arima_cannot_estimate_is_counted_and_has_no_coefficien
     names = [one.name for one in result.record.final.coefficients]
     assert "x" in names
     assert "same" not in names
+
+
+@pytest.mark.parametrize("period", [86, 84.25])
+def test_predicting_warns_of_a_step_unlike_the_development_data_s(period):
+    data = SERIES.assign(t=SERIES.t + (SERIES.t > 40))  # one period was skipped
+    result = forecast("level", nr.ARIMA(p=1), data)
+    following = result.predict(pd.DataFrame({"t": [85]}))
+    with pytest.warns(UserWarning, match="is taken as the period right after 84"):
+        assert_array_equal(result.predict(pd.DataFrame({"t": [period]})), following)
