@@ -28,7 +28,7 @@ REGRESSIONS = {
     "binomial": "logistic regression",
     "poisson": "Poisson regression",
     "gamma": "gamma regression with a log link",
-    "tweedie": "Tweedie regression with a log link",
+    "tweedie": "Tweedie regression with a log link and variance power {power:g}",
 }
 
 
@@ -118,8 +118,7 @@ class LinearLearner(PathLearner):
 
     @property
     def regression(self) -> str:
-        power = f" and variance power {self.study.power:g}" if self.study.power else ""
-        return REGRESSIONS[str(self.study.family)] + power
+        return REGRESSIONS[str(self.study.family)].format(power=self.study.power)
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
         penalties, family = [penalty_of(point) for point in points], str(self.study.family)
@@ -146,7 +145,9 @@ class LinearLearner(PathLearner):
             return Binomial(*data)
         if self.study.family == "poisson":
             return Poisson(*data)
-        return Tweedie(*data, power=self.study.power or 2)
+        # A gamma study may give `power` too, for the Tweedie deviance alone.
+        power = self.study.power if self.study.family == "tweedie" else None
+        return Tweedie(*data, power=power or 2)
 
     def _solve(self, objective: Objective, training: Training, penalties: list[Penalty]) -> Path:
         return fit_glm(

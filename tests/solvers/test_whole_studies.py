@@ -194,6 +194,26 @@ def test_wide_ridge_is_scored_alike_with_an_offset_a_constant_and_a_far_column()
     assert dropped == [4 * 3 * len(PENALTIES) + 3]  # in four searches of three folds; three refits
 
 
+@pytest.mark.parametrize(
+    ("family", "fitted_power", "name"),
+    [
+        ("poisson", 1, "Poisson regression"),
+        ("gamma", 2, "gamma regression with a log link"),
+        ("tweedie", 1.2, "Tweedie regression with a log link and variance power 1.2"),
+    ],
+)
+def test_only_a_tweedie_fit_takes_the_power_that_a_metric_asks_for(family, fitted_power, name):
+    frame = simulate(200)
+    frame["y"] = np.ceil(np.exp(frame.y / 2))
+    study = nr.Study("y ~ x0", family=family, power=1.2, metrics=["tweedie_deviance"])
+    result = study.run(frame)
+    variance = sm.families.Tweedie(sm.families.links.Log(), fitted_power)
+    expected = sm.GLM(frame.y, sm.add_constant(frame.x0), variance).fit(tol=1e-13).fittedvalues
+    assert_allclose(result.predict(frame), expected, rtol=1e-6)
+    assert name in result.methods()
+    assert ("and variance power" in result.methods()) == (family == "tweedie")
+
+
 def test_taking_rows_in_chunks_changes_no_answer(monkeypatch):
     frame, (study, _) = simulate(13_000), study_of("grouped ridge")
     study = study.model_copy(update={"outer": nr.GroupKFold(folds=2)})
