@@ -148,8 +148,8 @@ class _Writer:
         record = self.record
         if not words.is_tuned(record):
             return (
-                "With a single candidate there was no inner loop, so the estimate assumes that "
-                "the model was not chosen on these data"
+                f"With a single candidate {words.idle_inner_loop(record)}, so the estimate assumes "
+                "that the model was not chosen on these data"
             )
         best = (
             "highest" if record.measure_info[record.estimate.measure].higher_is_better else "lowest"
@@ -167,7 +167,12 @@ class _Writer:
     def scoring(self) -> str:
         record = self.record
         loss = "Scores were" if words.is_tuned(record) else f"The {words.loss_label(record)} was"
-        others = [record.measure_info[name].label for name in list(record.metrics)[1:]]
+        unlike = {"pooled": " (pooled)", "fold_mean": " (averaged over folds)"}
+        del unlike[record.estimate.aggregation]
+        others = [
+            record.measure_info[name].label + unlike.get(metric.aggregation, "")
+            for name, metric in list(record.metrics.items())[1:]
+        ]
         also = ""
         if others and self.detail == FULL:
             scaled = self.cite("mase" in record.metrics and "hyndman2006")

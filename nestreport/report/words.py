@@ -182,6 +182,13 @@ def predictand(record: Record) -> str:
     return record.outcome.description
 
 
+def idle_inner_loop(record: Record) -> str:
+    """What became of the inner loop in a study with one candidate."""
+    if record.protocol.inner:
+        return "the inner loop tuned only benchmarks"
+    return "there was no inner loop"
+
+
 def aggregated(record: Record) -> str:
     """To follow "was" or "were"."""
     return record.protocol.aggregation.replace(
@@ -199,7 +206,8 @@ def scale_name(record: Record) -> str:
 def model_phrase(record: Record, name: str) -> str:
     """Such as "ridge logistic regression"."""
     info = record.model_info[name]
-    constant = info.formula.endswith("~ 1") and name not in record.study["models"]
+    is_glm = record.study["benchmarks"].get(name, {}).get("type") == "glm"
+    constant = is_glm and info.formula.endswith("~ 1")
     return "a model with no predictors" if constant else clip(info.phrase, 120)
 
 

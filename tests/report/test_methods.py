@@ -142,3 +142,26 @@ def test_a_key_from_a_later_version_is_left_uncited():
     later = {key: one.model_copy(update={"references": ["later2099"]}) for key, one in methods}
     text = report.methods(studies.changed(run, interval_methods=later))
     assert "2099" not in text + text.bibtex
+
+
+def test_a_metric_aggregated_unlike_the_loss_says_so():
+    methods = nr.Study("case ~ x", metrics=["brier", "auc"]).run(DATA).methods()
+    assert "Brier score and area under the ROC curve (averaged over folds)" in methods
+
+
+def test_an_inner_loop_that_tuned_a_benchmark_is_not_denied(tmp_path):
+    result = nr.Study("y ~ x", benchmarks={"shrunk": nr.Ridge()}).run(DATA)
+    result.report(tmp_path / "report.html")
+    assert "the inner loop tuned only benchmarks" in result.methods()
+    assert "no inner loop" not in (tmp_path / "report.html").read_text()
+
+
+def test_only_a_constant_is_called_a_model_with_no_predictors():
+    assert (
+        "a model with no predictors"
+        in nr.Study("y ~ x", **rolling(), group="site").run(DATA).methods()
+    )
+    own = {"no_predictors": nr.ARIMA("~ 1", p=1)}
+    methods = nr.Study("y ~ x", **rolling(), group="site", benchmarks=own).run(DATA).methods()
+    assert "no predictors" not in methods
+    assert "ARIMA" in methods

@@ -18,7 +18,7 @@ def section(source: Source) -> list[Block]:
     record = source.record
     if not words.is_tuned(record):
         text: Text = [
-            "With one candidate there was nothing to select, and no inner loop. ",
+            f"With one candidate nothing was selected, and {words.idle_inner_loop(record)}. ",
             [ref("table", "folds"), " gives each fold’s loss."],
         ]
         return [Paragraph(text), _folds(source)]
