@@ -16,7 +16,7 @@ from nestreport.formula.arguments import match_arguments
 from nestreport.formula.expression import Functions
 from nestreport.formula.functions import BUILTINS
 from nestreport.formula.resolve import FLAGS, Resolver, is_basis
-from nestreport.formula.source import Source
+from nestreport.formula.source import Source, describe_fault
 from nestreport.formula.syntax import (
     MisreadError,
     Node,
@@ -69,7 +69,7 @@ class Response:
     _formula: str = field(compare=False, repr=False)
 
     def evaluate(self, table: Table, functions: Functions) -> tuple[Column, ...]:
-        """Return one column, or two for `cbind` and `Surv`; NaN where an input is missing."""
+        """Return one column, or two for `cbind` and `Surv`; NaN where R would give NA."""
         source, resolver = Source(table, functions), Resolver(table, BUILTINS, functions)
         columns = []
         for node in self._parts:
@@ -85,10 +85,9 @@ class Response:
                     )
             source.check(expr, np.arange(table.n_rows))
             column = source.whole(expr)
-            if (missing := source.missing(expr)) is not None:
-                column = Column(
-                    column.kind, np.where(missing, np.nan, column.values), column.levels
-                )
+            # The check passes over rows that lack an input, but `ifelse` may not have needed it.
+            if len(infinite := np.flatnonzero(np.isinf(column.values))):
+                raise FormulaError(describe_fault(expr, infinite))
             columns.append(column)
         return tuple(columns)
 

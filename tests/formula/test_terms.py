@@ -136,7 +136,7 @@ def test_a_long_sum_is_not_deep():
         ("a - n", "value", True, [[-1, -1, np.nan]]),
         ("sqrt(a)", "value", True, [[2, 1, np.nan]]),
         ("factor(a)", "value", False, [[1, 0, np.nan]]),
-        ("n > 0 | a > 2", "value", True, [[1, 1, np.nan]]),
+        ("n > 3 | a > 2", "value", True, [[1, 0, np.nan]]),
         ("cbind(a, n - a)", "cbind", False, [[4, 1, np.nan], [1, 1, np.nan]]),
         ("Surv(event = a == 1, n)", "Surv", False, [[5, 2, 3], [0, 1, np.nan]]),
     ],
@@ -161,3 +161,23 @@ def test_the_response_is_one_expression(left, form, transformed, expected):
 def test_unsound_responses_are_refused(left, message):
     with pytest.raises(FormulaError, match=message):
         parse(f"{left} ~ 1").response.evaluate(table(a=[1, 0, None, -1], g=list("abab")), {})
+
+
+@pytest.mark.parametrize(
+    ("left", "expected"),
+    [
+        ("ifelse(a == 1, death, last)", [3, 8, np.nan, np.nan]),
+        ("I(a == 1 | death > 5)", [1, np.nan, 1, np.nan]),
+        ("I(a == 1 & death > 5)", [0, 0, np.nan, np.nan]),
+        ("pmin(death, last)", [np.nan] * 4),
+    ],
+)
+def test_a_response_is_missing_only_where_rs_is(left, expected):
+    data = table(a=[1, 0, 1, None], death=[3, None, None, None], last=[None, 8, 2, 2])
+    (column,) = parse(f"{left} ~ 1").response.evaluate(data, {})
+    np.testing.assert_array_equal(column.values, expected)
+
+
+def test_an_infinite_response_is_refused_beside_an_unused_missing_input():
+    with pytest.raises(FormulaError, match="infinite or undefined in row 1"):
+        parse("ifelse(a < 1, log(a), n) ~ 1").response.evaluate(table(a=[0, 1], n=[None, 1]), {})
