@@ -229,12 +229,7 @@ class Predictor:
     def _usable(self, sample: Sample, n_new: int) -> NDArray[np.bool_]:
         study, stored = self.study, self.stored
         usable = np.arange(sample.table.n_rows) < n_new
-        roles = [
-            name
-            for name in (study.exposure, study.time, study.group)
-            if name and name in stored.kinds
-        ]
-        roles = [name for name in roles if stored.periods or name == study.exposure]
+        roles = [name for name in study.roles.values() if name in stored.kinds]
         missing = missing_cells(
             sample.table, [*roles, *stored.predictors * (study.missing != "impute")], usable
         )

@@ -174,3 +174,16 @@ def test_prediction_with_missing_values_follows_the_study():
     assert imputing.predict(new)[0] == imputing.predict(DATA.assign(x=DATA.x.median()))[0]
     with pytest.raises(nr.NestreportError, match="needs `x`"):
         imputing.predict(DATA[["y"]])
+
+
+@pytest.mark.parametrize(
+    ("formula", "keys", "role"),
+    [
+        ("y ~ x + (1 | g)", {"group": "g", "models": {"mixed": nr.Mixed()}}, "g"),
+        ("y ~ x + t", {}, "t"),
+    ],
+)
+def test_a_role_is_not_imputed_in_prediction_either(formula, keys, role):
+    result = nr.Study(formula, time="t", missing="impute", **keys).run(DATA)
+    with pytest.raises(nr.NestreportError, match=f"missing values in `{role}`"):
+        result.predict(blanked(**{role: [0]}))
