@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nestreport.data import Reading, Wanted, read_table
+from nestreport.data.labels import NUMBER
+from nestreport.data.request import option, toml
 from nestreport.data.stacking import joined, stacked
 from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
@@ -19,6 +22,7 @@ from nestreport.evaluation.prepare import response_of
 from nestreport.evaluation.run import Evaluation
 from nestreport.evaluation.sample import coded, log_exposure, missing_cells, with_lags
 from nestreport.formula import Designer, Lag
+from nestreport.formula.rowwise import renamed
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Features, Fit, Learner, Sample
 from nestreport.models.catalogue import learner_for
@@ -90,7 +94,7 @@ class Predictor:
             raise damaged("The stored model", f"{error!r:.200}") from error
 
     def _predict(self, new: Table, history: Table | None) -> Floats:
-        sample, origin = self._sample(new, history)
+        sample, origin = self._sample(self._matched(new), history and self._matched(history))
         usable = self._usable(sample, new.n_rows)
         rows = usable.nonzero()[0]
         designer = Designer(
@@ -121,6 +125,50 @@ class Predictor:
                 f"A spline was extrapolated beyond its training range for {counted(count, 'row')}."
             )
         return predicted
+
+    @cached_property
+    def _known_labels(self) -> dict[str, list[str]]:
+        """The labels that the model was fitted to, by column of the data."""
+        stored = self.stored
+        designs = [stored.design.get("full", stored.design)]
+        designs += [effects["design"] for effects in (stored.fit or {}).get("effects", [])]
+        lagged = {Lag(*lag).name: lag[0] for lag in stored.lags}
+        known: dict[str, list[str]] = {}
+        for design in designs:
+            for name, labels in design["labels"].items():
+                known.setdefault(lagged.get(name, name), []).extend(labels)
+        return known
+
+    def _matched(self, table: Table) -> Table:
+        """Keep another spelling of a known label from passing for a new one."""
+        case = self.options.get("case", self.study.read.case)
+        columns = {}
+        for name, known in self._known_labels.items():
+            if name not in table or (column := table[name]).kind != "label":
+                continue
+            unknown = set(column.codes()[1]).difference(known)
+            alike = {_meaning(label): label for label in known} if unknown else {}
+            merged = {}
+            for label in sorted(unknown):
+                if (twin := alike.get(meaning := _meaning(label))) is None:
+                    continue
+                doubt = f"`{name}` has {toml(label)}, where the model knows {toml(twin)}."
+                if isinstance(meaning, Decimal):
+                    if name not in self.options.get("types", {}):
+                        raise DataError(
+                            f"{doubt} Supply it as text, spelled the same, or set "
+                            f"{option('types', {name: 'label'})} if it is another label."
+                        )
+                elif case == "merge":
+                    merged[label] = twin
+                elif case != "keep":
+                    raise DataError(
+                        f"{doubt} Set {option('case', 'merge')} if they are one label, or "
+                        f"{option('case', 'keep')} if two."
+                    )
+            if merged:
+                columns[name] = renamed(column.values, [merged.get(x, x) for x in column.levels])
+        return table.with_columns(columns)
 
     def _fit(self) -> Fit:
         if self.stored.fit is not None:
@@ -251,6 +299,11 @@ class Predictor:
                 raise DataError(text)
             _warn(text)
         return usable
+
+
+def _meaning(label: str) -> Decimal | str:
+    """What is left of a label without its letter case, outer spaces or way of writing a number."""
+    return Decimal(label) if NUMBER.fullmatch(label) else label.strip().casefold()
 
 
 def _warn(text: str) -> None:

@@ -187,3 +187,44 @@ def test_a_role_is_not_imputed_in_prediction_either(formula, keys, role):
     result = nr.Study(formula, time="t", missing="impute", **keys).run(DATA)
     with pytest.raises(nr.NestreportError, match=f"missing values in `{role}`"):
         result.predict(blanked(**{role: [0]}))
+
+
+SPELLED = DATA.assign(code=["001", "002", "007"] * 20, sex=["Male", "male", "Male", "Female"] * 15)
+
+
+@pytest.mark.parametrize(
+    ("formula", "model"),
+    [
+        ('y ~ I(code == "007")', nr.GLM()),
+        ("y ~ code", nr.GLM(pca=1)),
+        ("y ~ (1 | code)", nr.Mixed()),
+    ],
+)
+def test_a_code_that_lost_its_zeros_does_not_pass_for_a_new_label(formula, model, tmp_path):
+    result = nr.Study(formula, models={"only": model}).run(SPELLED)
+    result.save(tmp_path / "run")
+    for one in (result, nr.load(tmp_path / "run")):
+        with pytest.raises(nr.NestreportError, match='has "7", where the model knows "007"'):
+            one.predict(pd.DataFrame({"code": [7]}))
+
+
+def test_another_spelling_can_be_declared_another_label():
+    result = nr.Study('y ~ I(code == "007")').run(SPELLED)
+    predicted = result.predict(pd.DataFrame({"code": ["7"]}), read={"types": {"code": "label"}})
+    assert_allclose(predicted, SPELLED.y[SPELLED.code != "007"].mean())
+
+
+def test_letter_case_is_settled_against_the_known_labels():
+    new, is_female = pd.DataFrame({"sex": ["MALE"]}), SPELLED.sex == "Female"
+    merging = nr.Study('y ~ I(sex == "Male")', read={"case": "merge"}).run(SPELLED)
+    assert_allclose(merging.predict(new), SPELLED.y[~is_female].mean())
+    assert_allclose(merging.predict(new, read={"case": "keep"}), SPELLED.y[is_female].mean())
+    with pytest.raises(nr.NestreportError, match='has "YES", where the model knows "yes"'):
+        nr.Study('n ~ I(answer == "yes")').run(DATA).predict(pd.DataFrame({"answer": ["YES"]}))
+
+
+def test_lagged_labels_are_matched_in_the_history():
+    series = DATA.assign(t=range(60))
+    result = nr.Study('x ~ I(lag(answer) == "yes")', time="t", read={"case": "merge"}).run(series)
+    predicted = result.predict(pd.DataFrame({"t": [60]}), history=series[59:].assign(answer="YES"))
+    assert_allclose(predicted, series.x[series.answer.shift() == "yes"].mean())
