@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nestreport.data.labels import NUMBER
+from nestreport.data.request import option
 from nestreport.data.table import Kind
 from nestreport.errors import suggestion
 from nestreport.formula.arguments import Arguments
 from nestreport.formula.expression import Expr
 from nestreport.formula.resolve import Resolver, as_dates, constant, texts
-from nestreport.formula.rowwise import MATHS, as_labels, interval_names
+from nestreport.formula.rowwise import LAST_DAY, MATHS, interval_names
 from nestreport.formula.splines import BSpline, NaturalSpline, RestrictedCubic
 from nestreport.formula.syntax import MisreadError, Node, brief
 from nestreport.formula.transforms import EqualIntervals, Poly, Scale, Transform
@@ -123,6 +125,14 @@ def _as_date(resolver: Resolver, node: Node) -> Expr:
 def _as_numeric(resolver: Resolver, node: Node) -> Expr:
     x = _identity(resolver, node)
     if x.kind == "label":
+        levels = resolver.known_levels(x) if x.op == "column" else ()
+        if all(map(NUMBER.fullmatch, levels)) and any(
+            float(level) != position for position, level in enumerate(levels, 1)
+        ):
+            resolver.warnings.append(
+                f"{brief(node.text)} is each label's position, not the number that it spells. "
+                f"For that, set {option('types', {x.raw_name: 'number'})}."
+            )
         return resolver.build(node, "positions", "number", [x])
     if node.value == "as.integer":
         return resolver.build(node, "maths", "number", [x], "trunc")
@@ -149,9 +159,7 @@ def _with_reference(resolver: Resolver, node: Node, x: Expr, args: Arguments, na
         raise args.wrong(name, "a level in quotation marks (a position would vary between folds)")
     level = args[name].value
     source = x.args[0] if x.op == "factor" and x.detail is None else x
-    known = x.detail[1] if x.op == "factor" and x.detail else ()
-    if source.op == "column":
-        known = as_labels(resolver.table[source.raw_name]).levels
+    known = resolver.known_levels(x)
     if known and level not in known:
         hint = suggestion(level, known)
         raise MisreadError(args[name], f"{brief(source.text)} has no level {brief(level)}.{hint}")
@@ -199,6 +207,8 @@ def _cut(resolver: Resolver, node: Node) -> Expr:
         if x.kind == "date":
             raise args.wrong("breaks", 'dates, such as as.Date(c("2020-01-01", "2021-01-01"))')
         return _learned(resolver, node, args, EqualIntervals(count, right, closed, digits, labels))
+    if x.kind == "date" and not labels and np.all(np.abs(breaks) < LAST_DAY):
+        labels = tuple(texts(constant(node, "date", breaks[:-1])))  # R names each by its start
     names = labels or tuple(interval_names(breaks, right, closed, digits))
     return resolver.build(node, "cut", "label", [x], (breaks, right, closed, names))
 

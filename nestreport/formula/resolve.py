@@ -10,7 +10,7 @@ import numpy as np
 from nestreport.data.table import Column, Kind, Table
 from nestreport.errors import listing, suggestion
 from nestreport.formula.expression import Expr, Lag
-from nestreport.formula.rowwise import OPERATIONS, operate
+from nestreport.formula.rowwise import OPERATIONS, as_labels, operate
 from nestreport.formula.syntax import COMPARISONS, MisreadError, Node, brief, spell_name
 from nestreport.spec import limits
 
@@ -204,16 +204,24 @@ class Resolver:
         if "label" in (a.kind, b.kind) and node.chains("<", "<=", ">", ">="):
             raise MisreadError(node, "Text has no order. Compare it with `==`, `!=` or `%in%`.")
         for column, value in ((a, b), (b, a)):
-            if column.op == "column" and value.op == "constant" and "label" in (a.kind, b.kind):
+            if value.op == "constant" and "label" in (a.kind, b.kind):
                 self._warn_of_absent(column, texts(value))
         return [a, b]
 
+    def known_levels(self, expr: Expr) -> tuple[str, ...]:
+        """Every label that an expression can have; none if that takes working out."""
+        if expr.op == "column":
+            return as_labels(self.table[expr.raw_name]).levels
+        if expr.op in ("factor", "cut") and expr.detail:
+            return tuple(expr.detail[-1])
+        return self.known_levels(expr.args[0]) if expr.op in ("factor", "relevel") else ()
+
     def _warn_of_absent(self, expr: Expr, values: list[str]) -> None:
-        column = self.table[expr.raw_name]
-        known = set(column.levels or column.codes()[1])
-        if absent := [value for value in values if value not in known]:
+        known = set(self.known_levels(expr))
+        if known and (absent := [value for value in values if value not in known]):
+            name = expr.raw_name if expr.op == "column" else expr.text
             self.warnings.append(
-                f"`{expr.raw_name}` is compared with {listing(map(brief, absent))}, which it never "
+                f"{brief(name)} is compared with {listing(map(brief, absent))}, which it never "
                 f"equals.{suggestion(absent[0], known)}"
             )
 

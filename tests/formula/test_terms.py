@@ -181,3 +181,22 @@ def test_a_response_is_missing_only_where_rs_is(left, expected):
 def test_an_infinite_response_is_refused_beside_an_unused_missing_input():
     with pytest.raises(FormulaError, match="infinite or undefined in row 1"):
         parse("ifelse(a < 1, log(a), n) ~ 1").response.evaluate(table(a=[0, 1], n=[None, 1]), {})
+
+
+def test_intervals_of_dates_are_named_by_their_start_as_in_r():
+    cut = 'cut(day, as.Date(c("2020-01-01", "2020-02-01", "2020-04-01")))'
+    encoding = encode(f'I({cut} == "2020-02-01") + relevel({cut}, "2020-02-01")', DATA)
+    assert encoding.matrix(np.array([30, 31])).tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("factor", ["cut(x, c(0, 3, 9))", "factor(k)", 'relevel(g, "b")'])
+def test_a_level_that_a_computed_factor_lacks_is_noticed(factor):
+    assert "which it never equals" in terms_of(f'I({factor} == "(3, 9]")', DATA).warnings[0]
+    with pytest.raises(FormulaError, match="has no level"):
+        terms_of(f'relevel({factor}, "(3, 9]")', DATA)
+
+
+def test_numbering_labels_that_spell_other_numbers_is_warned_of():
+    data = table(dose=["10", "20", "50"], grade=["1", "2", "3"])
+    assert "not the number that it spells" in terms_of("as.numeric(dose)", data).warnings[0]
+    assert not terms_of("as.numeric(grade) + as.numeric(factor(dose))", data).warnings
