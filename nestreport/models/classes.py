@@ -56,13 +56,19 @@ class MultinomialFit(ClassFit):
         return probabilities
 
     def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
-        pairs = list(zip(self.labels, self.equations, strict=True))
-        if not self.equations[0].path.coefficients[0].any():
-            pairs = [(f"{label} against {self.labels[0]}", one) for label, one in pairs[1:]]
+        """Against the first class; or, if penalized, every class's, with glmnet's intercepts."""
+        first, labels = self.equations[0], self.labels
+        tables = [equation.coefficients(names) for equation in self.equations]
+        if not first.path.penalties[0] and not first.path.coefficients[0].any():
+            labels, tables = [f"{label} against {labels[0]}" for label in labels[1:]], tables[1:]
+        elif first.intercept:
+            mean = sum(table[0][1] for table in tables) / len(tables)
+            for table in tables:
+                table[0] = (table[0][0], table[0][1] - mean)
         return [
             (f"{label}: {name}", value)
-            for label, equation in pairs
-            for name, value in equation.coefficients(names)
+            for label, table in zip(labels, tables, strict=True)
+            for name, value in table
         ]
 
 

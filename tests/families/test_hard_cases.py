@@ -122,3 +122,28 @@ def test_balanced_groups_have_the_analysis_of_variance_estimates(spread):
     assert result.predict(pd.DataFrame({"g": [0, 99]})) - y.mean() == pytest.approx(
         [effect, 0], abs=1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "glmnet"),
+    [
+        (nr.Lasso, [0.575325, 0, 0, 2.45645, -0.974669, 0, -3.031775, 0.823758, 0]),
+        (
+            nr.Ridge,
+            [
+                *(0.558795, 0.040415, -0.001421),
+                *(2.268101, -0.850837, 0.099955),
+                *(-2.826896, 0.810423, -0.098534),
+            ],
+        ),
+    ],
+)
+@pytest.mark.parametrize("levels", [["mid", "lo", "hi"], ["hi", "lo", "mid"]])
+def test_penalized_classes_have_glmnets_coefficients_in_any_order(kind, glmnet, levels):
+    """glmnet(cbind(x, z), y, "multinomial", lambda = 0.05, thresh = 1e-16)"""
+    i = np.arange(1, 61)
+    data = pd.DataFrame({"x": 2 * np.sin(i) + 3, "z": np.cos(3 * i)})
+    data["y"] = np.array(["lo", "mid", "hi"])[np.digitize(data.x + 1.5 * np.cos(7 * i), [2, 4.5])]
+    found = run("y ~ x + z", kind(penalty=0.05), data, family="multinomial", levels=levels)
+    names = [f"{k}: {term}" for k in ("mid", "lo", "hi") for term in ("(Intercept)", "x", "z")]
+    assert coefficients(found) == pytest.approx(dict(zip(names, glmnet, strict=True)), abs=1e-5)
