@@ -44,6 +44,13 @@ class Splits(NamedTuple):
         return bool(self.keeps & {"later", "gap"})
 
 
+class Size(NamedTuple):
+    """How many coefficients a fit estimates."""
+
+    slopes: int
+    intercepts: int
+
+
 class Fitting(NamedTuple):
     """Candidates are named by their place in `candidates`. Lists go by outer fold."""
 
@@ -55,7 +62,7 @@ class Fitting(NamedTuple):
     scores: list[Floats]  # inner ones, signed so that lower is better; [] if nothing was tuned
     standard_errors: list[Floats]
     undefined: int  # inner folds, over all searches, whose responses leave the loss undefined
-    parameters: dict[str, int]  # an unpenalized model → the most that it estimates
+    parameters: dict[str, Size]  # an unpenalized model → the most that it estimates
     problems: list[FitProblem]
     troubled: set[int]  # the candidates that had those problems
     final_notes: list[str]

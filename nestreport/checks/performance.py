@@ -191,6 +191,9 @@ def serial_losses(found: Evidence) -> Finding:
     # In a short series, lasting errors show far more surely than the lasting losses they cause.
     if performance.errors is not None:
         of_errors = _persistence(codes, performance.errors)
-        text += f", and that of the error that a period's rows share is {figure(of_errors)}"
+        text += (
+            f", and that of the error that a period's rows share is {figure(of_errors)}"
+            " (taken about zero, so a lasting bias counts)"
+        )
         fault |= of_errors > max(ERROR_AUTOCORRELATION, BEYOND_CHANCE / count**0.5)
     return warn_if(fault, f"{text}.")

@@ -47,4 +47,4 @@ def percent(share: float) -> str:
 
 
 def figure(value: float, form: str = ".2f") -> str:
-    return format(value, form).replace("-", "−")
+    return format(value, f"z{form}").replace("-", "−")

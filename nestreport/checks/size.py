@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from nestreport.checks.evidence import Evidence
+from nestreport.checks.evidence import Evidence, Size
 from nestreport.checks.rule import Finding, check, not_applicable, percent, warn_if
 from nestreport.data.table import Floats
 from nestreport.errors import counted
@@ -45,8 +45,9 @@ def _fewest(events: Floats, row_sets: Iterable[RowSet]) -> float:
     return min(sum(map(by_block(one.partition).__getitem__, one.blocks)) for one in row_sets)
 
 
-def _widest(found: Evidence) -> tuple[str, int]:
-    return max(found.fitting.parameters.items(), key=lambda item: item[1], default=("", 0))
+def _widest(found: Evidence) -> tuple[str, Size]:
+    sizes = found.fitting.parameters.items()
+    return max(sizes, key=lambda item: item[1], default=("", Size(0, 0)))
 
 
 @check("Few events", "Use fewer parameters, a penalty or fewer folds, or get more data.")
@@ -60,11 +61,11 @@ def few_events(found: Evidence) -> Finding:
     # A pooled loss does not mind how the events fall among the folds.
     by_fold = found.study.aggregation == "fold_mean"
     fault = total < FEWEST_EVENTS or (by_fold and tested < FEWEST_IN_FOLD)
-    model, parameters = _widest(found)
-    if parameters > 1:
-        each = _fewest(events, (split.train for split in splits)) / (parameters - 1)
+    model, (slopes, _) = _widest(found)
+    if slopes:
+        each = _fewest(events, (split.train for split in splits)) / slopes
         text += f" An outer training set has as few as {each:,.1f} for each of the"
-        text += f" {counted(parameters - 1, 'unpenalized slope')} of `{model}`."
+        text += f" {counted(slopes, 'unpenalized slope')} of `{model}`."
         fault = fault or each < FEWEST_A_PARAMETER
     return warn_if(fault, text)
 
@@ -115,7 +116,7 @@ def short_inner(found: Evidence) -> Finding:
     if forward and periods:
         count = int(np.count_nonzero(np.bincount(periods.codes[smallest.mask()])))
         text, fault = f"{text} in {counted(count, 'period')}", fault or count < FEWEST_PERIODS
-    model, parameters = _widest(found)
-    if smallest.size <= parameters:
+    model, size = _widest(found)
+    if smallest.size <= (parameters := sum(size)):
         text, fault = f"{text}, for the {parameters:,} parameters of `{model}`", True
     return warn_if(fault, f"{text}. One holds as little as {percent(share)} of its outer set.")

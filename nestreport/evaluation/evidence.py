@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nestreport.checks.columns import Predictors, targets_of
-from nestreport.checks.evidence import Data, Evidence, Fitting, Performance, Splits
+from nestreport.checks.evidence import Data, Evidence, Fitting, Performance, Size, Splits
 from nestreport.data.table import Rows
 from nestreport.errors import FitError
 from nestreport.evaluation.prepare import Problem, columns_of, lags_of
 from nestreport.inference.calibration import calibration
 from nestreport.inference.estimates import Scoring
 from nestreport.metrics.measure import Average
-from nestreport.models.model import Candidate
+from nestreport.models.model import Candidate, Model
 from nestreport.record.base import PROCEDURE
 from nestreport.splits.stream import Stream
 
@@ -49,17 +49,36 @@ def _data(problem: Problem) -> Data:
     return Data(read, sample, problem.response, flow.used, rows, flow.excluded, predictors)
 
 
-def _parameters(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -> int:
-    """Its columns and an intercept. Only a factor's width depends on which rows are seen."""
+def _width(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -> int:
+    """Only a factor's depends on which rows are seen."""
     problem, terms, settings = evaluation.plan.problem, candidate.terms, candidate.settings
     if candidate is evaluation.final.candidate:
-        return evaluation.final.encoding.width + 1
+        return evaluation.final.encoding.width
     try:
         encoding = problem.fitter.designer.learn(terms, problem.rows if terms.factors else sampled)
         width = encoding.width
     except FitError:  # which `failed_fits` reports
         width = len(terms.products)
-    return min(width, settings.screen or width, settings.pca or width) + 1
+    return min(width, settings.screen or width, settings.pca or width)
+
+
+def _corners(model: Model) -> list[Candidate]:
+    """The grid points that could be widest: those at an end of every numeric axis."""
+    corners = list(model.candidates)
+    for axis in [] if model.spec.draws else model.spec.grid:
+        values = [one.params[axis] for one in corners]
+        numbers = sorted({value for value in values if type(value) in (int, float)})
+        corners = [one for one in corners if one.params[axis] not in numbers[1:-1]]
+    return corners
+
+
+def _parameters(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -> Size:
+    study, width = evaluation.study, _width(evaluation, candidate, sampled)
+    equations = len(study.levels) - 1 if study.levels else 1
+    if study.family == "ordinal":
+        return Size(width, equations)
+    has_intercept = candidate.terms.intercept and study.family != "cox"
+    return Size(width * equations, has_intercept * equations)
 
 
 def _fitting(evaluation: "Evaluation", sampled: Rows) -> Fitting:
@@ -88,11 +107,7 @@ def _fitting(evaluation: "Evaluation", sampled: Rows) -> Fitting:
         standard_errors=[search.standard_errors for search in loops.searches[:-1]],
         undefined=sum(not loops.inner[split].defined for split in chain(*evaluation.plan.searches)),
         parameters={
-            # A grid's widest point is at one end, unless it is listed in no order.
-            model.name: max(
-                _parameters(evaluation, one, sampled)
-                for one in {model.candidates[0], model.candidates[-1]}
-            )
+            model.name: max(_parameters(evaluation, one, sampled) for one in _corners(model))
             for model in problem.models
             if model.spec.type in UNPENALIZED
         },

@@ -183,6 +183,31 @@ def test_few_events():
     expect("passed", "few_events", trials, "cbind(s, f) ~ x1", says="150 events")
 
 
+def test_every_class_but_one_has_its_own_slopes():
+    data = PLAIN[:300].assign(y=np.array(["a", "b", "c"])[np.arange(300) % 3])
+    expect("passed", "few_events", data, says="10.0 for each of the 8")
+    expect("passed", "few_events", data, levels=["a", "b", "c"], says="40.0 for each of the 4")
+
+
+def test_the_widest_grid_point_is_found_wherever_it_is_listed():
+    data = PLAIN.assign(y=1 * (PLAIN.index < 100))
+    for formula, grid in [
+        ("~ ns(x1, {a})", {"a": [1, 9, 2]}),
+        ("~ ns(x1, {a}) + ns(x2, {b})", {"a": [1, 5], "b": [4, 1]}),
+    ]:
+        models = {"wide": nr.GLM(formula, grid=grid)}
+        expect("warning", "few_events", data, models=models, says="8.9 for each of the 9")
+
+
+def test_only_the_intercepts_that_are_fitted_count_as_parameters():
+    full = "(x1 + x2 + x3 + x4 + x5 + x6)^2"
+    models = {"line": nr.GLM("~ x1"), "full": nr.GLM(f"~ 0 + {full}")}
+    expect("warning", "short_inner", PLAIN[:30], models=models, says="21 parameters of `full`")
+    data = PLAIN[:30].assign(y=np.array(["a", "b", "c"])[np.arange(30) % 3])
+    models = {"line": nr.GLM("~ x1"), "full": nr.GLM(f"~ {full}")}
+    expect("warning", "short_inner", data, models=models, says="44 parameters of `full`")
+
+
 def test_few_groups():
     expect("passed", "few_groups", GROUPED[:600], says="30 groups")
     expect("warning", "few_groups", GROUPED[:580], says="29 groups")
