@@ -12,6 +12,7 @@ from nestreport.data.table import Rows
 from nestreport.errors import StudyError
 from nestreport.inference import curves
 from nestreport.inference.calibration import calibration
+from nestreport.inference.estimates import is_relative
 from nestreport.inference.influence import Mean, Scorer
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import Sampling
@@ -88,7 +89,11 @@ class _Slicer:
         found = Interval(value=own.value if own else None)
         if own and own.influence:
             found = sampling[entries].interval(
-                own.value, own.influence(), self.confidence, self.loss.bounds
+                own.value,
+                own.influence(),
+                self.confidence,
+                self.loss.bounds,
+                relative=is_relative(self.loss),
             )
         part = self.target[entries] if self.target else None
         return Slice(

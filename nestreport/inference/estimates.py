@@ -86,6 +86,11 @@ def _of_folds(outer: OuterPredictions, values: Floats) -> Uncertainty | str:
     return Uncertainty(Spread(math.sqrt(variance), n - 1), "corrected_t", "fold")
 
 
+def is_relative(measure: Measure) -> bool:
+    """Whether it is a ranking or a ratio, and not a mean of the rows' own losses."""
+    return not isinstance(measure, Average) or measure.denominator is not None
+
+
 def uncertainty(
     outer: OuterPredictions, measure: Measure, influence: Influence, *, paired: bool = False
 ) -> Uncertainty | str:
@@ -93,8 +98,7 @@ def uncertainty(
     if not isinstance(measure, Average | Ranking):
         return _of_folds(outer, influence.values)
     sampling = outer.sampling
-    relative = paired or isinstance(measure, Ranking) or measure.denominator is not None
-    spread = sampling.spread(influence, relative=relative)
+    spread = sampling.spread(influence, relative=paired or is_relative(measure))
     if isinstance(spread, str):
         return spread
     is_holdout = not sampling.reuse and sampling.periods is None

@@ -187,11 +187,13 @@ class Sampling:
         influence: Influence,
         confidence: float,
         bounds: tuple[float, float] = UNBOUNDED,
+        *,
+        relative: bool = False,
     ) -> Interval:
         """Without limits where the data cannot support them."""
         if not bounds[0] < value < bounds[1]:
             return Interval(value=value)
-        spread = self.spread(influence)
+        spread = self.spread(influence, relative=relative)
         if isinstance(spread, str) or spread.is_zero(value):
             return Interval(value=value)
         lower, upper = spread.limits(value, confidence, bounds)

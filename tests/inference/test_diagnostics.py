@@ -10,7 +10,7 @@ from nestreport.inference.calibration import calibration
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.sampling import Spread, Units
 from nestreport.inference.stability import stability_index
-from nestreport.metrics.classes import BRIER, CLASS_BRIER
+from nestreport.metrics.classes import AUC, BRIER, CLASS_BRIER
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.numeric import MAE, POISSON_DEVIANCE
 from nestreport.spec.study import StudySpec
@@ -201,3 +201,28 @@ def test_stability_bins_come_from_before():
     expected = (shares - 0.1) @ np.log(shares / 0.1)
     assert stability_index(before, before + 1000, False) == pytest.approx(expected)
     assert stability_index(np.zeros(9), np.ones(9), True) > 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_move_from_a_common_value_shows_in_either_direction(sign):
+    rate = np.full(20, 5.0)
+    assert stability_index(rate, rate + sign, False) == pytest.approx(2 * 39 / 41 * np.log(40))
+    capped = sign * np.r_[np.arange(15.0), np.full(185, 100)]
+    moved = sign * np.r_[np.full(100, 7.0), np.full(100, 100)]
+    expected = 0.425 * (np.log(0.5 / 0.075) + np.log(0.925 / 0.5))
+    assert stability_index(capped, moved, False) == pytest.approx(expected)
+
+
+def test_a_subgroups_auc_has_the_allowance_for_rankings():
+    y, p = R["y"], R["p"]
+    n, is_case = len(y), y == 1
+    outer = made(y, p, folds=4, n_train=n * 3 // 4)
+    subgroups = {"all": coded([0] * n)}
+    (found,) = diagnose(outer, study("binomial"), AUC, subgroups).by_subgroup["all"]
+    right = (p[is_case, None] > p[~is_case]) + (p[is_case, None] == p[~is_case]) / 2
+    auc, placements = right.mean(), [right.mean(axis=1), right.mean(axis=0)]
+    u = np.concatenate([(v - auc) / (len(v) - 0.5) for v in placements]) * (1 - 1 / n)
+    variance = (1 + min(1, 5 / n**0.5) * n / (n * 3 // 4)) * n / (n - 1) * (u @ u)
+    df = min(2 / ((u**4).sum() / (u @ u) ** 2 - 1 / n), n - 1)
+    odds = auc / (1 - auc) * np.exp(stats.t.ppf(0.975, df) * variance**0.5 / (auc * (1 - auc)))
+    assert found.upper == pytest.approx(odds / (1 + odds))
