@@ -33,6 +33,8 @@ from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 
+_GIVE_HISTORY = " Give the earlier rows as `history` (--history FILE)."
+
 
 def model_state(evaluation: Evaluation) -> dict[str, Any]:
     final, study, problem = evaluation.final, evaluation.study, evaluation.plan.problem
@@ -111,7 +113,7 @@ class Predictor:
             with one_blas_thread():
                 predicted[rows] = self._fit().predict(features)[0]
         except FitError as error:
-            remedy = " Give the earlier rows as `history`." * self.learner.uses_history
+            remedy = _GIVE_HISTORY * self.learner.uses_history
             raise DataError(
                 f"The final model cannot predict these rows: {error}.{remedy}"
             ) from None
@@ -294,7 +296,7 @@ class Predictor:
                 f"{counted(n_new - int(usable.sum()), 'row')} of {n_new:,} cannot be predicted, for"
                 f" want of {listing(missing)}."
             )
-            text += " Give the earlier rows as `history`." * bool(stored.lags)
+            text += _GIVE_HISTORY * any(Lag(*lag).name in missing for lag in stored.lags)
             if not usable.any():
                 raise DataError(text)
             _warn(text)

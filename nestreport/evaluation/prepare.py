@@ -170,10 +170,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
         weighted=bool(study.weights) or "trials" in outcomes.extra,
         previous_row=panel_of(layout, "`mase`").earlier(1) if needs_past else None,
     )
-    if unmeasured := [name for name in study.acceptance if name not in measures]:
-        raise StudyError(
-            f"`acceptance` names {listing(unmeasured)}, which is not measured. Add it to `metrics`."
-        )
+    _check_acceptance(study, measures)
     resolved = {
         "models": {model.name: model.spec for model in models},
         "benchmarks": {model.name: model.spec for model in benchmarks},
@@ -183,6 +180,20 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     return Problem(
         study, reading, response, sample, flow, models, benchmarks, unavailable, measures
     )
+
+
+def _check_acceptance(study: StudySpec, measures: dict[str, Measure]) -> None:
+    if unmeasured := [name for name in study.acceptance if name not in measures]:
+        raise StudyError(
+            f"`acceptance` names {listing(unmeasured)}, which is not measured. Add it to `metrics`."
+        )
+    for name, threshold in study.acceptance.items():
+        low, high = measures[name].bounds
+        if not low <= threshold <= high:  # or `error_rate = 20` would always be met
+            raise StudyError(
+                f"`acceptance` sets {name} to {threshold:g}, but it runs from {low:g} to {high:g}. "
+                "Give a value on that scale, such as 0.2 for 20%."
+            )
 
 
 def _with_default_measures(study: StudySpec, layout: Layout) -> StudySpec:

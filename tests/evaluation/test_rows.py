@@ -102,6 +102,12 @@ def test_the_event_is_the_one_named():
         ("y ~ lag(x, 1)", {}, DATA, "needs `time`"),
         ("y ~ lag(x, 1)", {"time": "t"}, DATA, "both in period 2000.*`group`"),
         ("y ~ lag(x, 1)", {"time": "t", "group": "g"}, DATA.assign(t=range(60)), "visit-number"),
+        (
+            "I(y > 0) ~ x",
+            {"acceptance": {"brier": 20}},
+            DATA,
+            "brier to 20, but it runs from 0 to 1",
+        ),
         ("y ~ x", {}, DATA[:0], "no (values|rows|data)"),
     ],
 )
