@@ -186,6 +186,8 @@ def irregular_time(found: Evidence) -> Finding:
 def formula(found: Evidence) -> Finding:
     models = [*found.fitting.models, *found.fitting.benchmarks]
     every = [terms for model in models for terms in model.terms]
-    if doubts := list(dict.fromkeys(doubt for terms in every for doubt in terms.warnings)):
+    left = found.data.response.warnings(found.data.sample.table, found.study.functions)
+    right = [doubt for terms in every for doubt in terms.warnings]
+    if doubts := list(dict.fromkeys(left + right)):
         return warning(" ".join(doubts[:4]))
     return passed(f"Of {counted(len(every), 'formula')}, none has a term such as a bare `x^2`.")

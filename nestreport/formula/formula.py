@@ -68,6 +68,13 @@ class Response:
     _parts: tuple[Node, ...] = field(compare=False, repr=False)
     _formula: str = field(compare=False, repr=False)
 
+    def warnings(self, table: Table, functions: Functions) -> list[str]:
+        """What may not mean what it seems to, as in `Terms.warnings`."""
+        resolver = Resolver(table, BUILTINS, functions)
+        for node in self._parts:
+            resolver.variable(node)
+        return resolver.warnings
+
     def evaluate(self, table: Table, functions: Functions) -> tuple[Column, ...]:
         """Return one column, or two for `cbind` and `Surv`; NaN where R would give NA."""
         source, resolver = Source(table, functions), Resolver(table, BUILTINS, functions)

@@ -234,3 +234,8 @@ def test_lagged_labels_are_matched_in_the_history():
     result = nr.Study('x ~ I(lag(answer) == "yes")', time="t", read={"case": "merge"}).run(series)
     predicted = result.predict(pd.DataFrame({"t": [60]}), history=series[59:].assign(answer="YES"))
     assert_allclose(predicted, series.x[series.answer.shift() == "yes"].mean())
+
+
+def test_a_misspelled_label_in_the_response_is_warned_of():
+    checks = nr.Study('I(g %in% c("a", "B")) ~ x').run(DATA).checks.set_index("code")
+    assert checks.status["formula"] == "warning"
