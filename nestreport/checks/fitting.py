@@ -178,7 +178,7 @@ def unseen_levels(found: Evidence) -> Finding:
 
 @check(
     "Splines used beyond their training range",
-    "Prefer `ns()`, which is linear out there, or a plain trend, and look at those rows' loss.",
+    "Look at those rows' loss. Out there `bs()` is a polynomial; `ns()` and `rcs()` are linear.",
 )
 def extrapolation(found: Evidence) -> Finding:
     transforms = (expr.detail for one in _chosen(found.fitting) for expr in one.terms.transforms)

@@ -90,7 +90,7 @@ def calibration(found: Evidence) -> Finding:
 
 
 @check(
-    "No skill over the best benchmark",
+    "No gain shown over the best benchmark",
     "Report that the procedure was not shown to beat it. Prefer the benchmark, or get more data.",
 )
 def no_skill(found: Evidence) -> Finding:
@@ -118,8 +118,8 @@ def _allowed_share(few: int, units: int) -> float:
 
 @check(
     "A few rows, a group or a period holding much of the loss",
-    "The interval may be too narrow. Look at those rows, and consider a transformed response or"
-    " `mae`.",
+    "The interval may be too narrow. Look at those rows, and consider a loss that is less "
+    "sensitive to them, such as `mae` or `brier`, or transforming a numeric response.",
 )
 def dominated(found: Evidence) -> Finding:
     performance, layout = found.performance, found.data.sample.layout

@@ -79,13 +79,14 @@ class Outline:
             f"{count:,} ({reason})" for reason, count in problem.flow.excluded.items()
         )
         sizes = listing(f"{model.name} {len(model.candidates):,}" for model in problem.models)
+        untuned = "none" + ": this is plain cross-validation" * (len(plan.splits) > 1)
         return {
             "Response": f"{problem.response.text} ({plan.study.family})",
             "Rows": f"{len(problem.rows):,} of {problem.sample.table.n_rows:,}"
             + f"; excluded {excluded}" * bool(excluded),
             "Estimates": f"{problem.loss.label} on {words.generalises_to}",
             "Outer": words.outer.phrase,
-            "Inner": words.inner.phrase if words.inner else "none: this is plain cross-validation",
+            "Inner": words.inner.phrase if words.inner else untuned,
             "Candidates": f"{len(problem.candidates):,} ({sizes})",
             "Fits": f"{fits.inner:,} inner and {counted(fits.outer, 'outer refit')}, then "
             f"{fits.final_inner + fits.final:,} for the final model and up to {fits.other:,} for "

@@ -167,8 +167,9 @@ def _assumptions(plan: Plan) -> list[str]:
         inner = (
             "the inner loop tuned only benchmarks" if plan.searches else "there was no inner loop"
         )
+        plain = "plain cross-validation" if len(plan.splits) > 1 else "a single validation split"
         sentences.append(
-            f"With a single candidate {inner}: this is plain cross-validation, and "
+            f"With a single candidate {inner}: this is {plain}, and "
             "the estimate assumes that the candidate was not chosen on these data."
         )
     if outcome_info(plan).transformed:

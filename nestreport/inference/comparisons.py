@@ -111,11 +111,11 @@ def _sentence(made: Comparison, found: _Difference, label: str, tests: int) -> s
     test = f"paired by {found.test.unit}"
     if found.horizon:
         test = f"Diebold–Mariano test at horizon {found.horizon}"
-    corrected = f"; both Holm-adjusted for {tests} comparisons" if tests > 1 else ""
+    corrected = f", Holm-adjusted for {tests} comparisons, with the interval set to match"
     sentence = (
         f"On the same held-out rows, {first} {claim} {second}: {stated} "
         f"({level(made.confidence)} CI {show.limits(interval)}; "
-        f"{test}, {_p_text(made.p_holm, alpha)}{corrected})."
+        f"{test}, {_p_text(made.p_holm, alpha)}{corrected * (tests > 1)})."
     )
     if differs and found.robust_p >= alpha:
         sentence += (
