@@ -36,8 +36,21 @@ def read_grid(grid: Grid, request: Request) -> Table:
             raise DataError(f"{error}{_units_hint(grid, layout, at)}") from None
         if name in request.doubts:
             request.doubts[name] += _units_hint(grid, layout, at)
+        _refuse_faults(grid, rows, at, field, columns[name])
         field.refuse_infinite(columns[name].values)
     return Table(columns, len(rows))
+
+
+def _refuse_faults(grid: Grid, rows: Rows, at: int, field: Field, column: Column) -> None:
+    faults = grid.faults.get(at, [])
+    if column.kind == "number" and at in grid.numeric:
+        faults = faults + grid.either.get(at, [])
+    lines = grid.lines[rows] if faults else rows
+    for first, last, fault in faults:
+        row = int(np.searchsorted(lines, first))
+        if row < len(lines) and lines[row] <= last:
+            field.doubt(DataError(f"In `{field.name}`, {field.locate(row)} {fault}"))
+            return
 
 
 def _place(grid: Grid, rows: Rows, column: int, row: int) -> str:
@@ -68,7 +81,11 @@ def _source(grid: Grid, rows: Rows, request: Request) -> Source:
         mark = numbers.shown_mark(sample)
         if mark == "," == grid.separator and numbers.shown_mark(c for c in sample if "," not in c):
             mark = "."
-    return Source(mark=mark, point_is_decimal=grid.separator not in (";", None))
+    return Source(
+        mark=mark,
+        point_is_decimal=grid.separator in (",", " "),
+        expects_comma=grid.separator == ";",
+    )
 
 
 def _read_cells(cells: pa.Array, field: Field, source: Source) -> Column:

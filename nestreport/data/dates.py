@@ -4,7 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from typing import Literal
+
+import numpy as np
+
+from nestreport.data.table import Floats
 
 Order = Literal["dmy", "mdy", "ymd"]
 ORDERS: dict[Order, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -128,6 +133,42 @@ def are_dotted_months(texts: Sequence[str]) -> bool:
         return True
     year_first = all(re.fullmatch(r"\d{4}\.([1-9]|1[0-2])", text) for text in texts)
     return year_first and any(text.endswith(".10") for text in texts)
+
+
+def likely_order(texts: Sequence[str]) -> list[str]:
+    """A guess at the order in time of labels: as dates or months, or by the numbers in them."""
+    readings: list[Sequence[float | None]] = [
+        parse_periods(texts),
+        [_MONTHS.get(text.lower()) for text in texts],
+        *([parse_date(text, order) for text in texts] for order in ORDERS),
+    ]
+    for days in readings:
+        if None not in days:
+            return [text for _, text in sorted(zip(days, texts, strict=True))]
+    if len({re.sub(r"\d+", "0", text) for text in texts}) > 1:
+        return list(texts)
+    return sorted(texts, key=lambda text: [Decimal(n) for n in re.findall(r"\d+", text)])
+
+
+def calendar_in_numbers(values: Floats) -> str | None:
+    """The kind of date that these numbers seem to spell, if sorting them would misorder it."""
+    if not (1900 < values[0] < 2100 and values[0] % 1) and values[0] < 11_900:  # NaN goes on
+        return None
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return None
+    if ((known > 1900) & (known < 2100)).all():
+        months = set(np.round(known % 1 * 100, 6).tolist())
+        dotted = months <= {11, 12, *range(10, 100, 10)} and months & {11, 12} and max(months) > 12
+        return "year.month, where .1 may be January or October" if dotted else None
+    before, years = np.divmod(known, 10_000)
+    if not ((years >= 1900) & (years < 2100) & (years % 1 == 0)).all() or not np.ptp(before):
+        return None
+    if before.min() >= 1 and before.max() <= 12:
+        return "a month followed by a year" if np.ptp(years) else None
+    parts = np.sort(np.divmod(before, 100), axis=0)
+    dated = parts.min() >= 1 and parts[0].max() <= 12 and parts[1].max() <= 31
+    return "a day and a month followed by a year" if dated else None
 
 
 def parse_date_number(text: str) -> float | None:

@@ -1,23 +1,45 @@
 """A worksheet as text cells, so that it is laid out and typed by the same rules as a CSV file."""
 
+import re
 import warnings
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 
 from nestreport.data.grid import Grid
 from nestreport.data.labels import spell
+from nestreport.data.numbers import EITHER, fitting_marks
 from nestreport.data.request import Request, fold, option, toml
-from nestreport.errors import DataError, listing
+from nestreport.errors import DataError, counted, listing
+
+# What openpyxl does not tell when it streams a sheet's values.
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_HIDDEN = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"[^>]*(?<!/)>')
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?c ([^>]*)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[\w:]+>)\s*"
+    rb"(?:<(?:\w+:)?v\b[^>/]*>([^<]*))?"
+)
 
 
 def read_worksheet(path: Path, request: Request) -> Grid:
     comma = request.options.decimal == ","  # meant for numbers typed as text; the rest must match
     numeric = set()
 
-    def text(column: int, value: object) -> str:
+    either: dict[int, list[tuple[int, int, str]]] = {}
+
+    def text(line: int, column: int, value: object) -> str:
+        if isinstance(value, str):
+            if not request.options.decimal and EITHER.fullmatch(value) and fitting_marks(value)[1:]:
+                fault = (
+                    f"has the text {toml(value)}, which can be read in two ways. Make it a number, "
+                    f"or set {option('decimal', '.')} or {option('decimal', ',')}."
+                )
+                either.setdefault(column, []).append((line, line, fault))
+            return value
         if not isinstance(value, float) or value.is_integer():
             return spell(value)
         numeric.add(column)
@@ -29,12 +51,54 @@ def read_worksheet(path: Path, request: Request) -> Grid:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs store too small a size
             sheet = _choose(book.worksheets, request)
-            rows = ([text(*cell) for cell in enumerate(row)] for row in sheet.values)
-            grid = Grid(enumerate(rows, 1), separator=None)
-    grid.numeric = numeric
+            rows = (
+                (line, [text(line, *cell) for cell in enumerate(row)])
+                for line, row in enumerate(sheet.values, 1)
+            )
+            grid = Grid(rows, separator=None)
+            with sheet._get_source() as source:
+                xml = source.read()
+    grid.numeric, grid.either = numeric, either
+    _mark_merged(grid, xml)
+    _mark_uncalculated(grid, xml, path)
     among = f", one of {len(book.worksheets)}" if book.worksheets[1:] else ""
     request.note(f"The data were read from the Excel worksheet {toml(sheet.title)}{among}.")
+    if hidden := len(_HIDDEN.findall(xml)):
+        request.note(
+            f"The worksheet hides or filters out {counted(hidden, 'row')}, read like any other."
+        )
     return grid
+
+
+def _mark_merged(grid: Grid, xml: bytes) -> None:
+    """Only the first of merged cells holds their value; the rest would pass for missing."""
+    widest = int(grid.widths.max(initial=0))
+    for area in map(bytes.decode, _MERGED.findall(xml)):
+        left, top, right, bottom = range_boundaries(area)
+        if top > len(grid.lines) or not any(grid.row(top - 1)[left - 1 : left]):
+            continue
+        fault = f"is part of the merged cells {area}. Unmerge them, and give each row its value."
+        for column in range(left, min(right, widest) + 1):
+            grid.faults.setdefault(column - 1, []).append((top + (column == left), bottom, fault))
+
+
+def _mark_uncalculated(grid: Grid, xml: bytes, path: Path) -> None:
+    """Programs that write formulas but cannot calculate them save no value, or 0 for all."""
+    formulas = _FORMULA.findall(xml)
+    placeholders = False
+    if formulas and all(value in (b"", b"0") for _, value in formulas):
+        with ZipFile(path) as archive:
+            books = (name for name in archive.namelist() if name.endswith("workbook.xml"))
+            placeholders = any(b'fullCalcOnLoad="1"' in archive.read(name) for name in books)
+    fault = (
+        "has a formula that was never calculated. Open the workbook in a spreadsheet program, "
+        "recalculate it and save it."
+    )
+    for attributes, value in formulas:
+        unsaved = not value and b't="str"' not in attributes  # which marks a result of ""
+        if (placeholders or unsaved) and (cell := re.search(rb'\br="(\w+)"', attributes)):
+            column, line, *_ = range_boundaries(cell[1].decode())
+            grid.faults.setdefault(column - 1, []).append((line, line, fault))
 
 
 def _choose(sheets: list[Any], request: Request) -> Any:

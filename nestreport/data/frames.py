@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestreport.data.dates import MILLISECONDS
+from nestreport.data.dates import MILLISECONDS, likely_order
 from nestreport.data.infer import Source, read_text
 from nestreport.data.labels import spell
-from nestreport.data.request import ROW_NUMBERS, Field, Request
+from nestreport.data.request import ROW_NUMBERS, Field, Request, toml
 from nestreport.data.table import Column, Floats, Kind, Table
 from nestreport.data.text import Text
-from nestreport.errors import DataError
+from nestreport.errors import DataError, listing
 
 _CHUNK = 1 << 18  # cells searched for infinities at one time
 
@@ -116,6 +116,10 @@ def _quantities(array: Any, field: Field) -> Column | None:
             and (np.abs(values) >= 2**53).any()
         ):
             return None
+        if dtype_kind == "f" and field.is_identifier and not field.declared:
+            inexact = np.abs(values) > 2 ** (24 if getattr(array.dtype, "itemsize", 8) == 4 else 53)
+            if (inexact := inexact & np.isfinite(values)).any():
+                raise field.rounded_id(int(inexact.argmax()), spell(values[inexact.argmax()]))
         column = Column("logical" if dtype_kind == "b" else "number", values)
     else:
         return None
@@ -139,6 +143,14 @@ def _categories(array: pd.Categorical, field: Field) -> Column:
     if field.declared not in (None, "label") or (field.is_time and not array.ordered):
         present = [label if n else None for label, n in zip(text.texts, text.counts(), strict=True)]
         return read_text(text.respelled(present), Source(typed=True, mark="."))
+    if field.is_time and text.texts in (sorted(text.texts), sorted(text.texts, key=str.lower)):
+        order = likely_order(text.texts)
+        if order != text.texts:
+            raise DataError(
+                f"The periods of `{field.name}` are in alphabetical order, which seems not to be "
+                f"their order in time: {listing(map(toml, text.texts))}. Reorder the categories, "
+                f"or list them from earliest to latest, as in {field.declare(order)}."
+            )
     return text.labelled(text.texts)
 
 

@@ -29,6 +29,9 @@ class Grid:
     def __init__(self, rows: Iterable[tuple[int, list[str]]], separator: str | None) -> None:
         self.separator = separator  # None for a worksheet
         self.numeric: set[int] = set()  # columns in which a worksheet stores fractions as numbers
+        # By column, cells that a worksheet shows otherwise than it stores: first and last row, why.
+        self.faults: dict[int, list[tuple[int, int, str]]] = {}
+        self.either: dict[int, list[tuple[int, int, str]]] = {}  # faults only among numbers
         lines, widths, batches = [], [], []
         batch: list[str] = []
         for line, row in rows:

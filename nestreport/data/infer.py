@@ -15,6 +15,8 @@ from nestreport.data.text import FEW, PLACEHOLDER, Parsed, Text
 from nestreport.errors import DataError
 
 _QUANTITY = re.compile(r"[<>~≤≥]? ?-?\d+([.,]\d+)? ?(\D{1,6})?")  # <0.5, 12 kg
+# As Excel shortens twelve digits or more, and as any program writes a float too large to be exact.
+_ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d|\d[.,]\d+[eE]\+(1[6-9]|[2-9]\d)")
 _DIGIT = re.compile(r"\d")
 _TRUTH = {"TRUE": 1.0, "FALSE": 0.0, "T": 1.0, "F": 0.0, "1": 1.0, "0": 0.0}
 
@@ -26,6 +28,7 @@ class Source:
     typed: bool = False  # a frame, say, where text was chosen over numbers
     mark: Mark | None = None  # the decimal mark, as given or as other cells show it
     point_is_decimal: bool = True  # 1.234 cannot be a whole number
+    expects_comma: bool = False  # so a 1.5 in another column does not make 1,234 a whole number
 
 
 def read_text(text: Text, source: Source) -> Column:
@@ -63,6 +66,8 @@ def _inferred(text: Text, source: Source) -> Column:
     if field.is_time:
         return _time(text, source)
     if field.is_identifier:
+        for label in filter(_ROUNDED_ID.fullmatch, text.texts):
+            raise field.rounded_id(text.row(label), label)
         comma = source.mark == ","
         exact = exact_numbers(t.replace(",", ".") if comma else t for t in text.texts)
         if exact is not None:
@@ -129,7 +134,7 @@ def _refuse_either_mark(text: Text, source: Source) -> None:
     if not marked or not all(map(numbers.EITHER.fullmatch, marked)):
         return
     if "," in marked[0]:
-        settled = source.mark is not None
+        settled = source.mark == "," or (source.mark == "." and not source.expects_comma)
     else:  # never taken for thousands merely because other columns have commas
         settled = source.mark == "." or (source.mark is None and source.point_is_decimal)
     if not settled:
@@ -189,12 +194,26 @@ def _dates(text: Text) -> Parsed:
             raise _either_order(text, unordered, {o: readings[o] for o in (order, *rivals)})
     spelling = f", {dates.ORDERS[order]}" if unordered else ""
     if any(map(dates.TWO_DIGIT_YEAR.match, text.texts[:100])):
+        _refuse_split_century(text, days)
         spelling += ", with two-digit years between 1969 and 2068"
     if any(map(dates.UTC_OFFSET.search, text.texts[:100])):
         spelling += ", with times converted to UTC"
     if text.texts:
         field.note("The text in", f"was read as dates{spelling}.")
     return days
+
+
+def _refuse_split_century(text: Text, days: Parsed) -> None:
+    """Stop where years such as 67, 68 and 69 would be put a century apart."""
+    values = np.array(days, float)
+    last = int(values.argmax())
+    gaps = np.diff(np.sort(values))
+    if dates.TWO_DIGIT_YEAR.match(text.texts[last]) and gaps.max(initial=0) > 36_525 - gaps.sum():
+        raise text.error(
+            text.texts[last],
+            f"which would come long after {toml(text.texts[int(values.argmin())])}, since "
+            "two-digit years run from 1969 to 2068. Write the years with four digits.",
+        )
 
 
 def _either_order(
@@ -235,7 +254,7 @@ def _time(text: Text, source: Source) -> Column:
     days = _dates_or_periods(text)
     if not text.texts or text.mostly([day is not None for day in days]):
         return text.complete("date", days)
-    order = text.texts if len(text.texts) <= 12 else [*text.texts[:3], "..."]
+    order = dates.likely_order(text.texts) if len(text.texts) <= 12 else [*text.texts[:3], "..."]
     raise text.error(
         text.texts[days.index(None)],
         "which cannot be put in time order. Use numbers, dates or periods such as 2020Q1, or list "

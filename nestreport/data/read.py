@@ -10,10 +10,11 @@ import pandas as pd
 
 from nestreport.data import formats
 from nestreport.data.cells import read_grid
+from nestreport.data.dates import calendar_in_numbers
 from nestreport.data.frames import read_frame
 from nestreport.data.grid import Grid, read_delimited
-from nestreport.data.request import Request, Wanted
-from nestreport.data.table import Table
+from nestreport.data.request import Request, Wanted, option
+from nestreport.data.table import Column, Table
 from nestreport.errors import DataError
 from nestreport.spec.paths import user_path
 from nestreport.spec.read import ReadOptions
@@ -67,7 +68,18 @@ def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
             "The data should be a path, or a pandas or Polars DataFrame, not "
             f"{type(source).__name__}."
         )
+    if wanted.time and wanted.time in table and wanted.time not in request.types:
+        _refuse_misordered(wanted.time, table[wanted.time], options)
     return Reading(table, name, request.notes(), request.doubts)
+
+
+def _refuse_misordered(name: str, time: Column, options: ReadOptions) -> None:
+    if time.kind == "number" and (spelling := calendar_in_numbers(time.values)):
+        raise DataError(
+            f"`{name}` has numbers such as {time.codes()[1][-1]} that seem to be {spelling}, and "
+            "would not sort in time order. Write them like 2020-01 or 2020-01-31, or set "
+            f"{option('types', {**options.types, name: 'number'})} if they are plain numbers."
+        )
 
 
 def _position(row: int) -> str:

@@ -155,6 +155,8 @@ class Field:
             for word in self.missing_words(()):
                 if (code := parse_number(word, self.request.options.decimal or ".")) is not None:
                     coded = column.values == code
+                    if abs(code) < 1e6:  # single precision stores -99.9 as -99.9000015
+                        coded |= column.values == float(np.float32(code))
                     self.count_missing(word, int(coded.sum()))
                     column.values[coded] = np.nan
         return column
@@ -173,6 +175,14 @@ class Field:
 
     def error(self, row: int, text: str, fault: str) -> DataError:
         return DataError(f"`{self.name}` has {toml(text[:60])} in {self.locate(row)}, {fault}")
+
+    def rounded_id(self, row: int, text: str) -> DataError:
+        return self.error(
+            row,
+            text,
+            "an id that seems to have lost its last digits, so that different ids may have merged. "
+            f"Store the ids as text, or set {self.declare('label')} if they are intact.",
+        )
 
     def doubt(self, error: DataError) -> None:
         """Stop for a fault in this column only if the study uses it."""
