@@ -77,14 +77,20 @@ class Predictor:
         labels = [*labels, *(name for name, kind in kinds.items() if kind == "label")]
         types = {name: "label" for name in labels if name != study.time} | study.read.types
         # Where the header or the sheet was belongs to the old file; what cells mean carries over.
+        carried = {key: getattr(study.read, key) for key in ("missing", "dates", "decimal", "case")}
+        if not isinstance(study.read.missing, list):  # "NA" is a label where a frame had it as one
+            known = [name for name, texts in self._known_labels.items() if "NA" in texts]
+            carried["missing"] = {name: [] for name in known} | (study.read.missing or {}) or None
         options = ReadOptions.from_mapping(
-            {key: getattr(study.read, key) for key in ("missing", "dates", "decimal", "case")}
-            | self.options
-            | {"types": types | self.options.get("types", {})}
+            carried | self.options | {"types": types | self.options.get("types", {})}
         )
         groups = [study.group] if study.group else []
         time = study.time if study.time in [*kinds, *also] else None
-        return read_table(source, options, Wanted([*kinds, *also], False, groups, time))
+        wanted = Wanted([*kinds, *also], False, groups, time)
+        reading = read_table(source, options, wanted)
+        if options.decimal and "decimal" not in self.options:
+            _refuse_other_mark(source, options, wanted, reading.table)
+        return reading
 
     def predict(self, new: Table, history: Table | None = None) -> Floats:
         """NaN, with a warning, for a row that the study itself would have excluded."""
@@ -301,6 +307,25 @@ class Predictor:
                 raise DataError(text)
             _warn(text)
         return usable
+
+
+def _refuse_other_mark(source: Any, options: ReadOptions, wanted: Wanted, table: Table) -> None:
+    """Stop where a new file shows another decimal mark than the study gave for the old one."""
+    try:
+        alone = read_table(source, options.model_copy(update={"decimal": None}), wanted).table
+    except DataError:
+        return
+    for name in wanted.names:
+        if name in table and table[name].kind == "number" == alone[name].kind:
+            given, shown = table[name], alone[name]
+            if (differs := np.abs(given.values - shown.values) > 0).any():
+                row = int(differs.argmax())
+                raise DataError(
+                    f"`{name}` has a value that is {given.text(given.values[row])} under the "
+                    f"study's {option('decimal', options.decimal)}, but looks like "
+                    f"{shown.text(shown.values[row])} in this file. Give `decimal` with the new "
+                    "data."
+                )
 
 
 def _meaning(label: str) -> Decimal | str:

@@ -158,3 +158,21 @@ def test_a_class_that_the_model_never_saw_is_named():
     data = panel().assign(kind=lambda data: np.resize(["a", "b", "c"], len(data)))
     with pytest.raises(nr.NestreportError, match="has d, where the model knows only a, b and c"):
         nr.Study("kind ~ x").run(data).assess(data.replace({"kind": {"c": "d"}}))
+
+
+def test_a_known_label_na_is_not_missing_in_a_new_text_file(tmp_path):
+    data = pd.DataFrame({"x": ["NA", "DE", "FR"] * 20, "y": np.tile([10, 0, 0.1, 10, 0.1, 0], 10)})
+    (new := tmp_path / "new.csv").write_text("x,k\nNA,1\n")
+    result = nr.Study("y ~ x", missing="impute").run(data)
+    np.testing.assert_allclose(result.predict(new), [10])
+
+
+def test_the_studys_decimal_mark_does_not_overrule_a_new_file(tmp_path):
+    data = pd.DataFrame({"x": np.arange(30.0), "y": np.arange(30) + np.tile([0.01, -0.01], 15)})
+    result = nr.Study("y ~ x", read={"decimal": ","}).run(data)
+    (new := tmp_path / "new.csv").write_text("x,k\n1.234,0.5\n")
+    with pytest.raises(nr.NestreportError, match="1234 under"):
+        result.predict(new)
+    np.testing.assert_allclose(result.predict(new, read={"decimal": "."}), [1.234], atol=0.01)
+    new.write_text("x;k\n1,234;1\n")
+    np.testing.assert_allclose(result.predict(new), [1.234], atol=0.01)
