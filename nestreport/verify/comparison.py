@@ -74,7 +74,9 @@ class Comparison:
         choices = zip([*old.outer_folds, old.final], [*new.outer_folds, new.final], strict=False)
         for name, pair in zip([*names, "The final selection"], choices, strict=False):
             then, now = ([one.model, one.params] for one in pair)
-            if any(self.tolerance.differences(then, now)):
+            # To scikit-learn, 1 is one column and 1.0 is all of them.
+            old_types, new_types = ({k: type(v) for k, v in one.params.items()} for one in pair)
+            if old_types != new_types or any(self.tolerance.differences(then, now)):
                 raise MismatchError(
                     "choices",
                     f"{name} is recorded as choosing `{then[0]}` {shown(then[1])}, but "

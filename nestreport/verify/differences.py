@@ -69,8 +69,9 @@ class Tolerance:
             return False
         first, second = _DECIMAL.split(old), _DECIMAL.split(new)
         numbers = zip(first[1::2], second[1::2], strict=True)
+        # Rounding error changes a value. What is only spelled otherwise is a name, as Q1.10 is.
         return first[::2] == second[::2] and all(
-            self._agree(float(a), float(b)) for a, b in numbers
+            a == b or (float(a) != float(b) and self._agree(float(a), float(b))) for a, b in numbers
         )
 
     def table_difference(self, name: str, old: pd.DataFrame, new: pd.DataFrame) -> str | None:

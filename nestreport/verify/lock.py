@@ -49,6 +49,13 @@ class _LogLine(Part):
     estimate: str
 
 
+class _Exact(Tolerance):
+    """Types count too: to scikit-learn, `max_features` of 1 is one column and 1.0 is all."""
+
+    def _agree(self, old: Any, new: Any) -> bool:
+        return type(old) is type(new) and old == new
+
+
 def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
 
@@ -137,7 +144,7 @@ def _same_data(then: dict[str, str], now: dict[str, str]) -> bool:
 
 
 def _departures(then: _Frozen, now: _Frozen) -> list[str]:
-    changes = list(Tolerance().differences(then.study, now.study))
+    changes = list(_Exact().differences(then.study, now.study))
     found = [_described(change) for change in changes if change.path[0] != "order"]
     if _reordered(then.study.get("order", []), now.study["order"]):
         found.append("The order of the models, or of a grid's axes, was changed.")

@@ -70,3 +70,14 @@ def test_the_report_and_the_folder(locked, tmp_path):
 def test_an_unlocked_study_leaves_nothing_behind(tmp_path):
     assert status(project(tmp_path)) is None
     assert sorted(file.name for file in tmp_path.iterdir()) == ["data.csv", "study.toml"]
+
+
+@pytest.mark.parametrize(("then", "now"), [("1.1", "1.10"), ("= 1\n", "= 1.0\n")])
+def test_a_name_or_setting_that_only_equals_the_old_as_a_number_departs(tmp_path, then, now):
+    text = 'data = "data.csv"\nformula = "y ~ x + q1.1"\n[models.tree]\ntype = "estimator"\n'
+    text += 'class = "sklearn.tree.DecisionTreeRegressor"\nmax_features = 1\n'
+    file = project(tmp_path, text)
+    panel().rename(columns={"z": "q1.1", "w": "q1.10"}).to_csv(tmp_path / "data.csv", index=False)
+    assert command("lock", file) == 0
+    assert not status(file, text).departures
+    assert len(status(file, text.replace(then, now)).departures) == 1

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
-from verify.kinds import KINDS, command, contents, each_kind, panel, project, tuned
+from verify.kinds import KINDS, TREE, command, contents, each_kind, edit_json, panel, project, tuned
 
 import nestreport as nr
 
@@ -176,3 +176,13 @@ def test_the_studys_decimal_mark_does_not_overrule_a_new_file(tmp_path):
     np.testing.assert_allclose(result.predict(new, read={"decimal": "."}), [1.234], atol=0.01)
     new.write_text("x;k\n1,234;1\n")
     np.testing.assert_allclose(result.predict(new), [1.234], atol=0.01)
+
+
+def test_a_count_is_not_refitted_in_place_of_an_equal_fraction(tmp_path):
+    tree = TREE | {"grid": {"max_features": [1, 1.0]}, "max_depth": 2}
+    result = tuned(models={"tree": tree}).run(panel(), out=tmp_path)
+    assert repr(result.record.final.params) == "{'max_features': 1.0}"
+    refitted = nr.load(tmp_path, data=panel())
+    np.testing.assert_array_equal(refitted.predict(panel()), result.predict(panel()))
+    edit_json(tmp_path / "record.json", ["final", "params", "max_features"], int)
+    assert nr.verify(tmp_path, panel()).stage == "choices"
