@@ -128,8 +128,11 @@ class Comparison:
     def _hashed_tables(self) -> None:
         old, new = self.stored.record.hashes, self.fresh.record.hashes
         subjects = {
+            "development": "single outcomes",
             "inner_scores": "single inner scores",
+            "tuning": "each search's scores",
             "predictions": "single predictions",
+            "model_predictions": "each model's own predictions",
             "model": "the final model's coefficients",
         }
         for name in (name for name in subjects if name in new):

@@ -110,6 +110,10 @@ def _opened(path: Path, found: Verification) -> Run:
         raise RecordError(f"{path} is neither a run folder nor a PDF. Give one of those.")
     record = run.record
     found.run_id, found.versions = record.run_id, version_changes(record, versions())
+    found.not_compared += [
+        "the title and the author's statements",
+        "the data file's name, how it was read, and the versions that the record states",
+    ]
     found.not_compared += ["the history of the lock"] * bool(record.lock)
     identity = digest(record.data.columns), run_id(record.study, record.data)
     if identity != (record.data.fingerprint, record.run_id):

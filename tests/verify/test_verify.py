@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.resources import files
 
 import numpy as np
@@ -24,6 +25,7 @@ from verify.kinds import (
 
 import nestreport as nr
 from nestreport.record.loading import load_run
+from nestreport.record.public import public_record
 from nestreport.record.schema import Record
 from nestreport.record.tables import read_table
 from nestreport.verify.comparison import Comparison
@@ -273,3 +275,20 @@ def test_every_example_verifies_from_its_pdf(example, tmp_path):
     study = nr.Study.from_toml(example / "study.toml")
     found = nr.verify(study.run().report(tmp_path / "report.pdf"), study.data)
     assert found, found
+
+
+def test_what_no_rerun_can_confirm_is_named(run):
+    edit_json(run / "record.json", ["study", "document", "approved_by"], lambda _: "Anyone")
+    for found in (nr.verify(run, panel()), nr.verify(run)):
+        assert found and "the title and the author's statements" in found.not_compared
+
+
+def test_every_hash_in_a_pdf_is_compared_or_named(original):
+    run = load_run(original)
+    for name in run.record.hashes:
+        keys = public_record(run.record)
+        keys["hashes"][name] = "0" * 64
+        found = Verification(tolerance=1e-6)
+        with suppress(MismatchError):
+            Comparison(type(run)(Record.model_validate(keys), {}, {}), run, found, "").everything()
+            assert found.not_compared, name
