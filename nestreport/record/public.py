@@ -46,17 +46,26 @@ def _common_levels(column: Characteristic) -> Characteristic:
     return _with(column, counts=dict(kept))
 
 
-def _without_result(fold: OuterFold) -> OuterFold:
+def _without_result(fold: OuterFold, *, dates_too: bool) -> OuterFold:
     train, test = _with(fold.train, events=None), _with(fold.test, events=None)
+    if fold.held_out and dates_too:  # they are when one small group came and went
+        test = _with(test, first=None, last=None)
     return _with(fold, loss=None, held_out=None, train=train, test=test)
 
 
-def _large_folds(folds: list[OuterFold]) -> list[OuterFold]:
+def _in_time(record: Record) -> bool:
+    return bool({"later", "gap"} & set(record.protocol.outer.keeps))
+
+
+def _large_folds(record: Record) -> list[OuterFold]:
     shown = []
-    for _, members in groupby(folds, key=lambda fold: fold.repeat):
+    for _, members in groupby(record.outer_folds, key=lambda fold: fold.repeat):
         repeat = list(members)
         hidden = _withheld([fold.n_test for fold in repeat])
-        shown += [_without_result(fold) if k in hidden else fold for k, fold in enumerate(repeat)]
+        shown += [
+            _without_result(fold, dates_too=not _in_time(record)) if k in hidden else fold
+            for k, fold in enumerate(repeat)
+        ]
     return shown
 
 
@@ -82,30 +91,34 @@ def _shared_coefficients(record: Record) -> FinalModel:
     return final
 
 
-def _without_small_names(check: Check, group: str | None, large: set[str]) -> Check:
-    """A check may say which group holds most of the loss; a small one goes unnamed."""
-    named = re.search(rf"; `{re.escape(group or '')}` (.+?) holds ", check.evidence)
-    if check.code != "dominated" or not named or named[1] in large:
+def _without_small_names(check: Check, column: str | None, shown: list[Slice]) -> Check:
+    """A check may say which group or period holds most of the loss; a small one goes unnamed."""
+    named = re.search(rf"; `{re.escape(column or '')}` (.+?) holds \S+%, ", check.evidence, re.S)
+    if check.code != "dominated" or not named or any(one.label == named[1] for one in shown):
         return check
-    return _with(check, evidence=check.evidence.replace(named[0], f"; one `{group}` holds "))
+    before, after = check.evidence[: named.start()], check.evidence[named.end(1) :]
+    return _with(check, evidence=f"{before}; one `{column}`{after}")
 
 
 def printable(record: Record) -> Record:
     """The record less the results of small groups, subgroups and named folds.
 
-    A design that splits time keeps every period and fold, or a single series would show nothing.
+    A design that splits time keeps every period and unnamed fold, or a single series would show
+    nothing.
     """
-    in_time = bool({"later", "gap"} & set(record.protocol.outer.keeps))
-    named = not in_time and any(fold.held_out for fold in record.outer_folds)
-    diagnostics = _large_slices(record.diagnostics, periods_too=not in_time)
-    large = {one.label for one in diagnostics.by_group}
+    named = any(fold.held_out for fold in record.outer_folds)
+    diagnostics = _large_slices(record.diagnostics, periods_too=not _in_time(record))
+    study, checks = record.study, record.checks
+    checks = [_without_small_names(one, study["group"], diagnostics.by_group) for one in checks]
+    if not _in_time(record):
+        checks = [_without_small_names(one, study["time"], diagnostics.by_period) for one in checks]
     return _with(
         record,
         characteristics=[_common_levels(column) for column in record.characteristics],
-        outer_folds=_large_folds(record.outer_folds) if named else record.outer_folds,
+        outer_folds=_large_folds(record) if named else record.outer_folds,
         final=_shared_coefficients(record),
         diagnostics=diagnostics,
-        checks=[_without_small_names(one, record.study["group"], large) for one in record.checks],
+        checks=checks,
     )
 
 
@@ -137,7 +150,7 @@ def public_record(record: Record) -> dict[str, Any]:
         data=_with(record.data, notes=[]),
         characteristics=columns,
         diagram=_with(record.diagram, ticks=[]),
-        outer_folds=_large_folds(record.outer_folds),
+        outer_folds=_large_folds(record),
         final=_with(record.final, coefficients=[], learned=[], notes=[]),
         fit_problems=[_with(problem, what="") for problem in record.fit_problems],
         diagnostics=diagnostics,

@@ -114,3 +114,25 @@ def test_decimals_match_the_uncertainty(values, expected):
 def test_a_p_value_is_never_rounded_across_the_level():
     shown = [p_value(p, 0.05) for p in (0.0004, 0.04996, 0.05004, 0.347)]
     assert shown == ["<0.001", "0.04996", "0.050", "0.35"]
+
+
+def test_a_small_group_held_out_at_an_origin_is_withheld(tmp_path):
+    outer = nr.RollingOrigin(2, group_folds=4)
+    run = studies.run_of(studies.panel(4, 8), "y ~ x", group="site", time="year", outer=outer)
+    assert all(fold.held_out for fold in run.record.outer_folds)
+    assert {(fold.held_out, fold.loss) for fold in printable(run.record).outer_folds} == {
+        (None, None)
+    }
+    assert "are withheld" in report.write_report(run, tmp_path / "report.html").read_text()
+
+
+def test_a_small_period_or_group_is_not_dated_where_time_is_not_split(tmp_path):
+    data = with_group_sizes(1, *[12] * 8)
+    data.loc[0, "y"] = 50
+    data["year"] = [2005, *np.tile([*range(2000, 2005), *range(2006, 2013)], 8)]
+    run = studies.run_of(data, "y ~ x", group="site", time="year", outer=nr.LeaveOneGroupOut())
+    assert "`year` 2005 holds" in str(run.record.checks)
+    for record in (printable(run.record), Record.model_validate(public_record(run.record))):
+        assert "`year` 2005" not in str(record.checks)
+        assert record.outer_folds[0].test.first is None
+    assert "None" not in report.write_report(run, tmp_path / "report.html").read_text().split()
