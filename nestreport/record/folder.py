@@ -14,7 +14,7 @@ from pathlib import Path
 
 from nestreport.errors import RecordError, listing
 from nestreport.record.evidence import Assessment
-from nestreport.record.files import replacing, write_text, writing
+from nestreport.record.files import opens_with, replacing, write_text, writing
 from nestreport.record.loading import (
     CHECKSUM,
     MODEL,
@@ -37,6 +37,14 @@ RUN_FILES = (RECORD, MODEL, CHECKSUM, *(f"{name}.csv" for name in TABLES + TUNIN
 _GUARD = ".nestreport.lock"
 _LITTER = {_GUARD, UNFINISHED, ".DS_Store", "Thumbs.db"}
 _MOVING = "moving"  # marks a folder whose files were being replaced
+# Other programs write files of these names too, so a damaged run is known by what they hold.
+_OPENINGS = {
+    RECORD: rb'\{\s*"format": *\d+,\s*"run_id"',
+    MODEL: rb'\{"model": .*"kinds": ',
+    "predictions.csv": rb"row,repeat,fold,observed,",
+    "model_predictions.csv": rb"model,row,repeat,fold,",
+    "splits.csv": rb"loop,repeat,fold,",
+}
 
 
 @contextmanager
@@ -123,7 +131,7 @@ class Destination:
         if earlier := self._earlier():
             unused = [f"{name}.csv" for name in TUNING_TABLES if name not in earlier.hashes]
             return [name for name in RUN_FILES + REPORTS if name not in unused]
-        damaged = sum((self.path / name).exists() for name in (RECORD, MODEL, "predictions.csv"))
+        damaged = sum(opens_with(self.path / name, start) for name, start in _OPENINGS.items())
         return [*RUN_FILES, *REPORTS] if damaged > 1 else []
 
     def _refuse_clashes(self, names: Collection[str], own: list[str]) -> None:

@@ -138,6 +138,15 @@ def test_a_strangers_file_with_one_of_our_names_is_never_replaced(tmp_path):
     assert contents(tmp_path) == {"blocks.csv": b"the data"}
 
 
+def test_another_programs_results_are_not_taken_for_a_damaged_run(tmp_path):
+    for name in ("record.json", "model.json", "predictions.csv", "report.pdf"):
+        (tmp_path / name).write_text('{"mine": 1}')
+    before = contents(tmp_path)
+    with pytest.raises(nr.NestreportError, match="which no run wrote"):
+        tuned().run(panel(), out=tmp_path, overwrite=True)
+    assert contents(tmp_path) == before
+
+
 def test_a_damaged_run_can_be_overwritten(tmp_path):
     result = tuned().run(panel(), out=tmp_path)
     before = contents(tmp_path)
