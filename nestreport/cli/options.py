@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nestreport.errors import StudyError
+from nestreport.errors import NestreportError, StudyError
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file, in TOML.")]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote.")]
@@ -51,3 +51,11 @@ def complain(kind: str, text: object) -> None:
     """Say it on standard error. Text from a file must not be able to steer the terminal."""
     safe = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
     print(f"{kind}: {safe}", file=sys.stderr)
+
+
+def refuse_to_replace(path: Path, *, ours: bool, what: str) -> None:
+    """An output may take the place of an earlier output, or of an empty file, and no other."""
+    if not ours and path.is_file() and path.stat().st_size:
+        raise NestreportError(
+            f"{path} exists, and is no {what} that nestreport wrote. Move it, or name another file."
+        )

@@ -1,12 +1,15 @@
 """Rendering a saved run."""
 
+import logging
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from zipfile import BadZipFile, ZipFile
 
 import typer
 
-from nestreport.cli.options import RunFolder, Template, complain, table_in
+from nestreport.cli.options import RunFolder, Template, complain, refuse_to_replace, table_in
 from nestreport.errors import NoPangoError, listing
 
 
@@ -25,7 +28,9 @@ def report(
     from nestreport.result import load
 
     statements = table_in(document, "document")
-    print(f"Wrote {load(folder).report(to, template=template, document=statements)}")
+    result = load(folder)
+    refuse_to_replace(to, ours=_is_a_report(to), what="report")
+    print(f"Wrote {result.report(to, template=template, document=statements)}")
 
 
 def check_template(template: str | None) -> None:
@@ -76,13 +81,30 @@ def refresh_folder_reports(folder: Path, template: str | None) -> None:
         write_folder_reports(folder, template)
 
 
+def _is_a_report(path: Path) -> bool:
+    """Word and LaTeX reports are known by the run's id in their footer."""
+    footer = rb"Run [0-9a-f]{12}\b"
+    with suppress(OSError, BadZipFile):
+        match path.suffix.lower():
+            case ".docx":
+                with ZipFile(path) as file:
+                    names = (name for name in file.namelist() if name.startswith("word/footer"))
+                    return any(re.search(footer, file.read(name)) for name in names)
+            case ".tex":
+                return bool(re.search(footer, path.read_bytes()))
+            case ".html" | ".pdf":
+                return _generator(path).startswith("nestreport")
+    return False
+
+
 def _generator(path: Path) -> str:
     """A report's own note of what made it."""
     from pypdf import PdfReader
 
-    if path.suffix == ".html":
+    if path.suffix.lower() == ".html":
         found = re.search(r'<meta name="generator" content="(.*?)"', path.read_text("latin-1"))
         return found[1] if found else ""
+    logging.getLogger("pypdf").addHandler(logging.NullHandler())
     try:
         return str(getattr(PdfReader(path).metadata, "creator", ""))
     except Exception:  # pypdf has errors of many kinds for a damaged file, which holds nothing

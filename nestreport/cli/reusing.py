@@ -13,6 +13,7 @@ from nestreport.cli.options import (
     RunFolder,
     Template,
     allowing,
+    refuse_to_replace,
     table_in,
 )
 from nestreport.cli.reporting import check_template, refresh_folder_reports
@@ -62,7 +63,7 @@ def predict(
     """Predict new rows with a run's final model."""
     import pandas as pd
 
-    from nestreport.record.files import replacing, writing
+    from nestreport.record.files import opens_with, replacing, writing
     from nestreport.record.folder import RUN_FILES
     from nestreport.record.tables import write_table
     from nestreport.result import load
@@ -72,6 +73,7 @@ def predict(
     inputs = [new_data, history, data, *(folder / name for name in RUN_FILES)]
     if to.exists() and any(file and file.exists() and to.samefile(file) for file in inputs):
         raise RecordError(f"{to} is an input, or part of the record. Name another file.")
+    refuse_to_replace(to, ours=opens_with(to, rb'row,"?predicted'), what="table of predictions")
     with allowing(allow_import):
         predicted = load(folder, data=data).predict(
             new_data, history=history, read=table_in(read, "read")

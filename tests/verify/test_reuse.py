@@ -108,11 +108,11 @@ def test_the_commands(tmp_path, capsys):
     result = nr.Study.from_toml(project(tmp_path)).run(out=run)
     panel(seed=1, first_site=8).to_csv(new, index=False)
     before = contents(run) | {"new": new.read_bytes()}
-    assert command("predict", run, new, "--to", to) == 0
+    assert [command("predict", run, new, "--to", to) for _ in range(2)] == [0, 0]
     written = pd.read_csv(to)
     assert written["row"].tolist() == list(range(128))
     np.testing.assert_allclose(written["predicted"], result.predict(new), rtol=1e-12)
-    for precious in (new, run / "predictions.csv", run / "record.json"):
+    for precious in (new, tmp_path / "data.csv", run / "predictions.csv", run / "record.json"):
         assert command("predict", run, new, "--to", precious) == 2
     assert [command("assess", run, file) for file in (new, tmp_path / "data.csv")] == [0, 0]
     assert "128 matched the development data" in capsys.readouterr().err
@@ -186,3 +186,17 @@ def test_a_count_is_not_refitted_in_place_of_an_equal_fraction(tmp_path):
     np.testing.assert_array_equal(refitted.predict(panel()), result.predict(panel()))
     edit_json(tmp_path / "record.json", ["final", "params", "max_features"], int)
     assert nr.verify(tmp_path, panel()).stage == "choices"
+
+
+@pytest.mark.parametrize(
+    "suffix",
+    ["html", *(pytest.param(one, marks=pytest.mark.slow) for one in ("pdf", "docx", "tex"))],
+)
+def test_a_report_replaces_only_a_report(tmp_path, suffix):
+    run, paper = tmp_path / "run", tmp_path / f"paper.{suffix}"
+    nr.Study("y ~ x").run(panel(), out=run)
+    paper.write_text("My manuscript")
+    assert command("report", run, "--to", paper) == 2
+    assert paper.read_text() == "My manuscript"
+    paper.write_text("")
+    assert [command("report", run, "--to", paper) for _ in range(2)] == [0, 0]
