@@ -16,6 +16,7 @@ from nestreport.evaluation.plan import Plan
 from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.tasks import Task, perform
 from nestreport.record.evidence import Audit
+from nestreport.spec.estimator import Estimator
 from nestreport.splits.rows import Partition, Split
 from nestreport.splits.stream import Stream
 from nestreport.verify.scramble import Scrambler
@@ -34,7 +35,7 @@ NO_ROWS = np.array([], dtype=np.intp)
 def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit:
     count = len(plan.splits)
     sampled = np.unique(np.linspace(count - 1, 0, min(folds, count)).round().astype(int)).tolist()
-    faults = _faults([_one_fold(plan, at) for at in sampled], jobs)
+    faults, fixed = _faults([_one_fold(plan, at) for at in sampled], jobs)
     lags_sound, on_lags = check_lags(plan)
     still = "no inner score, no choice and no" if plan.searches else "no"
     findings = faults or [
@@ -44,6 +45,12 @@ def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit
         "Fitting each model to the held-out rows first changed none of its later predictions, so "
         "none was seen to remember earlier fits.",
     ]
+    if fixed and not faults:
+        findings.append(
+            f"But the predictions of {listing(fixed)} did not change when the training responses "
+            "were scrambled. That is right for a fixed rule, and a leak if a fit is kept and "
+            "reused. The audit cannot tell which."
+        )
     return Audit(
         passed=not faults and lags_sound,
         findings=[*findings, *filter(None, [on_lags])],
@@ -51,14 +58,18 @@ def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit
     )
 
 
-def _faults(plans: list[Plan], jobs: int | None) -> list[str]:
+def _faults(plans: list[Plan], jobs: int | None) -> tuple[list[str], list[str]]:
+    """The faults, and the estimators that learned from their training responses in no fold."""
     total = sum(3 * (len(plan.inner_splits) + 1) for plan in plans)  # as it is, and twice changed
     done = itertools.count(1)
     with one_blas_thread(), np.errstate(all="ignore"), progress_bar() as progress:
         run = partial(
             run_loops, jobs=jobs, progress=lambda *_: progress(min(next(done), total), total)
         )
-        return [fault for plan in plans if (fault := _FoldAudit(plan, run).fault())]
+        audits = [_FoldAudit(plan, run) for plan in plans]
+        if faults := [fault for audit in audits if (fault := audit.fault())]:
+            return faults, []
+        return [], sorted(set.intersection(*(audit.not_learning() for audit in audits)))
 
 
 def _one_fold(plan: Plan, at: int) -> Plan:
@@ -174,8 +185,25 @@ class _FoldAudit:
         for index in self.baseline.refits[0][0].candidates:
             candidate, task = job.candidates[index], Task(self.split, (index,), True)
             before = perform(job, task, fitter)
-            with suppress(FitError, np.linalg.LinAlgError):
-                job.models[candidate.model].fit(fitter, both, rows, [candidate])
+            # The true responses too, since the scrambled ones are values that it has seen.
+            for seeing in (fitter, self.plan.problem.fitter):
+                with suppress(FitError, np.linalg.LinAlgError):
+                    job.models[candidate.model].fit(seeing, both, rows, [candidate])
             if _moved(before.predicted, perform(job, task, fitter).predicted):
                 found.append(f"`{candidate.model}`")
+        return found
+
+    def not_learning(self) -> set[str]:
+        """Estimators whose predictions vary by row, but not with the training responses."""
+        problem = self.scrambler.scrambled(self.scrambler.train, NO_ROWS).problem
+        job, (task, fit) = (
+            replace(self.baseline.job, sample=problem.sample),
+            self.baseline.refits[0],
+        )
+        found = set()
+        for index, before in zip(task.candidates, np.asarray(fit.predicted), strict=True):
+            name = job.candidates[index].model
+            if isinstance(job.models[name].learner.spec, Estimator) and _moved(before, before[0]):
+                after = perform(job, Task(self.split, (index,), True), problem.fitter).predicted
+                found |= set() if _moved(before[np.newaxis], after) else {f"`{name}`"}
         return found

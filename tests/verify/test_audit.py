@@ -131,6 +131,35 @@ def test_leaky_estimators(trick, said):
     assert said in failure(study)
 
 
+class Hoarding(RegressorMixin, BaseEstimator):
+    kept = {}
+
+    def __init__(self, what="nothing"):
+        self.what = what
+
+    def fit(self, x, y):
+        self.slopes_ = np.linalg.lstsq(x, y, rcond=None)[0]
+        if self.what == "fits":
+            self.slopes_ = self.kept.setdefault(x.shape, self.slopes_)
+        if self.what == "responses":
+            self.kept.update(dict.fromkeys(y))
+            self.slopes_ += np.mean(list(self.kept))
+        return self
+
+    def predict(self, x):
+        return x @ self.slopes_
+
+
+@pytest.mark.parametrize(
+    ("what", "passed", "doubted"),
+    [("nothing", True, False), ("fits", True, True), ("responses", False, False)],
+)
+def test_an_untuned_estimator_that_keeps_fits_or_responses(what, passed, doubted):
+    Hoarding.kept.clear()
+    found = tuned(models={"own": nr.Estimator(Hoarding(what))}).audit(panel())
+    assert (found.passed, "cannot tell which" in found.findings[-1]) == (passed, doubted)
+
+
 def test_a_function_that_remembers_the_whole_column():
     centre = [0.0]
 
