@@ -243,7 +243,7 @@ def _results(record: Record) -> str:
         if one.slope and one.slope.value is not None and not one.outcome
     ]
     final = record.final
-    wins = sum((f.model, f.params) == (final.model, final.params) for f in record.outer_folds)
+    wins = sum(words.is_same(f, final) for f in record.outer_folds)
     folds = len(record.outer_folds)
     share = "all" if wins == folds else f"{wins or 'none'} of the"
     agreed = f", which won {share} {folds:,} outer folds" * (folds > 1)

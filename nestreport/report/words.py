@@ -73,7 +73,9 @@ def period_span(first: str | None, last: str | None) -> str | None:
     return first and clip(first if first == last else f"{first} to {last}", 44)
 
 
-def value(setting: Any) -> str:
+def value(setting: Any, key: str = "") -> str:
+    if repr(setting) == "1.0" and key.endswith(("max_features", "max_samples")):
+        return "1.0"  # to scikit-learn all of them, where 1 is one
     if isinstance(setting, float):
         mantissa, _, power = f"{float(f'{setting:.4g}'):,g}".partition("e")
         return (f"{mantissa}e{int(power)}" if power else mantissa).replace("-", "−")
@@ -84,7 +86,12 @@ def value(setting: Any) -> str:
 
 
 def settings(params: Mapping[str, Any]) -> str:
-    return ", ".join(f"{clip(key, 40)} = {value(setting)}" for key, setting in params.items())
+    return ", ".join(f"{clip(key, 40)} = {value(setting, key)}" for key, setting in params.items())
+
+
+def is_same(one: Candidate, other: Candidate) -> bool:
+    """By spelling, since `==` takes 1 for 1.0."""
+    return (one.model, repr(one.params)) == (other.model, repr(other.params))
 
 
 def candidate(one: Candidate) -> str:
@@ -110,10 +117,10 @@ def grid(record: Record, model: str, most: int = 6) -> str:
     parts = []
     for key, values in axes(record, model).items():
         if len(values) > most and is_numeric(values):
-            ends = f"from {value(min(values))} to {value(max(values))}"
+            ends = f"from {value(min(values))} to {value(max(values), key)}"
             parts.append(f"{len(values):,} values of {clip(key, 40)} {ends}")
         else:
-            listed = listing(map(value, values), most)
+            listed = listing((value(one, key) for one in values), most)
             parts.append(f"{clip(key, 40)} = {' or '.join(listed.rsplit(' and ', 1))}")
     return "; ".join(parts)
 

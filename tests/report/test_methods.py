@@ -8,6 +8,7 @@ import nestreport as nr
 from nestreport import report
 from nestreport.inference.methods import METHODS
 from nestreport.record.rounding import stated
+from nestreport.report import words
 from nestreport.report.manuscript import SOURCES
 from nestreport.report.references import bibliography
 
@@ -165,3 +166,12 @@ def test_only_a_constant_is_called_a_model_with_no_predictors():
     methods = nr.Study("y ~ x", **rolling(), group="site", benchmarks=own).run(DATA).methods()
     assert "no predictors" not in methods
     assert "ARIMA" in methods
+
+
+def test_all_features_are_not_reported_as_one():
+    tree = {"type": "estimator", "class": "sklearn.tree.DecisionTreeRegressor", "max_depth": 2}
+    models = {"tree": tree | {"grid": {"max_features": [1, 1.0]}}}
+    record = studies.run_of(studies.panel(), "y ~ x", models=models).record
+    assert words.grid(record, "tree") == "max_features = 1 or 1.0"
+    assert words.candidate(record.candidates[1]) == "tree (max_features = 1.0)"
+    assert not words.is_same(*record.candidates)
