@@ -240,7 +240,7 @@ def test_page_one_names_many_warnings_in_words():
     }
     checks = [
         Check(code=code, status="warning", title=title, evidence="Bad.")
-        for code, title in (titles | {"no_skill": "No skill"}).items()
+        for code, title in (titles | {"no_skill": "No gain shown over the best"}).items()
     ]
     summary = sections(studies.changed(studies.grouped(), checks=checks))["summary"]
     assert "Few events; few groups; miscalibration; no gain shown over the best" in summary
@@ -254,3 +254,11 @@ def test_a_perfect_predictor_leaves_the_diagnostics_legible():
     (axes,) = figure.axes
     curve = axes.lines[0].get_path().transformed(axes.transData)
     assert not curve.intersects_bbox(axes.get_legend().get_window_extent(), filled=False)
+
+
+def test_rates_and_weights_are_labelled_as_such():
+    keys = {"exposure": "size", "weights": "size", "subgroups": ["grade"]}
+    found = sections(studies.run_of(studies.panel(), "count ~ x", **keys), "clinical")
+    text = " ".join(found.values())
+    assert "Observed rate" in text
+    assert "Rows are not weighted." in text

@@ -60,8 +60,12 @@ def roc(record: Record) -> Figure:
     return _against_diagonal(record.diagnostics.roc, "1 − specificity", "Sensitivity")
 
 
+def _counted(record: Record) -> str:
+    return "weight" if record.study.get("weights") else "rows"
+
+
 def lorenz(record: Record) -> Figure:
-    of = "exposure" if record.study.get("exposure") else "rows"
+    of = "exposure" if record.study.get("exposure") else _counted(record)
     xlabel = f"Share of {of}, by prediction"
     return _against_diagonal(record.diagnostics.lorenz, xlabel, "Share of the outcome")
 
@@ -95,7 +99,7 @@ def residuals(record: Record) -> Figure:
 
 def residual_histogram(record: Record) -> Figure:
     points = record.diagnostics.residuals
-    figure, axes = _square("Observed − predicted", "Share of rows")
+    figure, axes = _square("Observed − predicted", f"Share of {_counted(record)}")
     centres = floats(point.x for point in points)
     half = (centres[1] - centres[0]) / 2
     edges = [*(centres - half), centres[-1] + half]

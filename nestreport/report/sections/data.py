@@ -111,6 +111,7 @@ def _characteristics(record: Record) -> Table:
         ),
     ]
     note = "SD: standard deviation. Missing values are counted over the rows read."
+    note += " Rows are not weighted." * bool(record.study.get("weights"))
     if len(record.data.columns) > len(found):
         note += (
             f" The record describes the first {len(found)} of {len(record.data.columns):,} columns."

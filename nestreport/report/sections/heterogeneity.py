@@ -40,11 +40,13 @@ def _withheld(shown: int, total: int, noun: str) -> str:
 def _columns(record: Record, key: str, slices: list[Slice]) -> list[Column]:
     scale = Rounding.of(value for one in slices for value in (one.observed, one.predicted))
     show = Rounding.of(one.value for one in slices)
+    mean = "rate" if record.study.get("exposure") else "mean"
+    mean = "risk" if record.study["family"] == "cox" else mean
     return [
         labels(key, capital(key), (one.label for one in slices), 40),
         counts("rows", "Rows", (one.rows for one in slices)),
-        numbers("observed", "Mean observed", (one.observed for one in slices), scale),
-        numbers("predicted", "Mean predicted", (one.predicted for one in slices), scale),
+        numbers("observed", f"Observed {mean}", (one.observed for one in slices), scale),
+        numbers("predicted", f"Predicted {mean}", (one.predicted for one in slices), scale),
         *actual_to_expected(record, slices),
         *intervals("loss", "Loss", slices, record.estimate.confidence, show),
         numbers("benchmark", "No-predictor loss", (one.benchmark for one in slices), show),

@@ -152,8 +152,8 @@ def _comparisons(record: Record) -> list[Block]:
         labels("verdict", "Verdict on the first", (one.verdict for one in found)),
     ]
     note = (
-        "Holm’s p and the intervals allow for multiple comparisons, among the procedure’s and, "
-        "separately, among the models’. "
+        "Holm’s p allows for multiple comparisons, among the procedure’s and, separately, among "
+        "the models’; each interval excludes 0 exactly when that test finds a difference. "
     ) * adjusted + "“Not shown to differ” is no evidence of equivalence."
     caption = f"Paired differences in {words.loss_label(record)} ({words.direction(record)})."
     return [Table("comparisons", caption, columns, note, 25)]

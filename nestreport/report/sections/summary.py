@@ -94,7 +94,7 @@ def _tally(record: Record) -> Text:
 def _warnings(record: Record) -> list[Block]:
     raised = words.warnings(record)
     if len(raised) > MOST_WARNINGS:
-        titles = [_title(check) for check in raised]
+        titles = [check.title for check in raised]
         listed = capital("; ".join(title[:1].lower() + title[1:] for title in titles))
         codes = "; ".join(f"`{check.code}`" for check in raised)
         return [Bullets([prose(f"{listed}." if len(listed) <= 300 else codes)])]
@@ -102,14 +102,9 @@ def _warnings(record: Record) -> list[Block]:
     return [Bullets(items)] if items else []
 
 
-def _title(check: Check) -> str:
-    """A benchmark that was not shown to be beaten may still be worse."""
-    return "No gain shown over the best benchmark" if check.code == "no_skill" else check.title
-
-
 def _in_brief(check: Check) -> str:
     said_above = check.evidence.startswith("On the same held-out rows")
-    return f"{_title(check)}." if said_above or len(check.evidence) > 220 else check.evidence
+    return f"{check.title}." if said_above or len(check.evidence) > 220 else check.evidence
 
 
 def _grid(record: Record) -> Text:
