@@ -1,6 +1,8 @@
 """What a user declares."""
 
-from contextlib import nullcontext
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
@@ -108,4 +110,17 @@ class Study(StudySpec):
                 "The study has no data. Give a DataFrame or a file, or set `data` in the study"
                 " file."
             )
-        return make_plan(prepare(self, read_data(self, self.data if data is None else data)))
+        with _collector_paused():
+            return make_plan(prepare(self, read_data(self, self.data if data is None else data)))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Thousands of columns make so many lasting objects that Python would sweep its whole heap."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -79,6 +79,9 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
     for places, candidates in _batches(job, task):
         try:
             with np.errstate(all="ignore"):
+                # NumPy copies columns shorter than its buffer, which doubles the time to centre
+                # or weight them. Leaving this context restores the size.
+                np.setbufsize(1024)
                 fit, encoding = job.models[candidates[0].model].fit(
                     fitter, split.train, train, candidates
                 )

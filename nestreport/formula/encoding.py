@@ -60,11 +60,11 @@ class Encoding:
         return self._layout.columns.terms + (-1,) * len(self._indicators)
 
     def matrix(self, rows: Rows) -> Floats:
-        """Return the design matrix, without an intercept. Do not write to it."""
+        """Return the design matrix, without an intercept, as a new array."""
         table = self._training.source.table
         blocks = [section.block(self._training, rows) for section in self._layout.sections]
         blocks += [np.isnan(table[name].values[rows, None]) * 1.0 for name in self._indicators]
-        if len(blocks) == 1:
+        if len(blocks) == 1 and not self._layout.is_learned:  # so no cache holds this block
             return np.ascontiguousarray(blocks[0])
         # Narrow blocks join, and are later centred, twice as fast column by column.
         matrix = np.empty((len(rows), self.width), order="F")

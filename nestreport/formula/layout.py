@@ -240,6 +240,10 @@ class Layout:
     def width(self) -> int:
         return sum(piece.width for piece in self._pieces)
 
+    @cached_property
+    def is_learned(self) -> bool:
+        return any(piece.learned for piece in self._pieces)
+
     def check_size(self, n_rows: int) -> None:
         width = self.width
         if width > limits.DESIGN_COLUMNS or width * n_rows > limits.DESIGN_CELLS:

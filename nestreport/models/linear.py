@@ -167,7 +167,7 @@ class LinearLearner(PathLearner):
             y = y - training.offset
         if intercept and wide and unpenalized is None and self.spec.type == "ridge":
             amounts = np.array([penalty.amount for penalty in penalties])
-            if dual := fit_wide_ridge(training.x, y, weights, amounts):
+            if dual := fit_wide_ridge(training.encoding.matrix(training.rows), y, weights, amounts):
                 if len(amounts) > 1:
                     return DualFit(dual)
                 return LinearFit(dual.primal(), "identity", intercept)

@@ -256,9 +256,9 @@ def test_a_perfect_predictor_leaves_the_diagnostics_legible():
     assert not curve.intersects_bbox(axes.get_legend().get_window_extent(), filled=False)
 
 
-def test_rates_and_weights_are_labelled_as_such():
+def test_rates_and_weights_are_labelled_as_such(tmp_path):
     keys = {"exposure": "size", "weights": "size", "subgroups": ["grade"]}
-    found = sections(studies.run_of(studies.panel(), "count ~ x", **keys), "clinical")
-    text = " ".join(found.values())
-    assert "Observed rate" in text
-    assert "Rows are not weighted." in text
+    run = studies.run_of(studies.panel(), "count ~ x", **keys)
+    assert "Rows are not weighted." in sections(run, "clinical")["data"]
+    report.write_report(run, tmp_path / "report.html")
+    assert "Observed rate" in (tmp_path / "report.html").read_text()

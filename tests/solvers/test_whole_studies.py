@@ -214,6 +214,14 @@ def test_only_a_tweedie_fit_takes_the_power_that_a_metric_asks_for(family, fitte
     assert ("and variance power" in result.methods()) == (family == "tweedie")
 
 
+def test_wide_ridge_leaves_a_shared_basis_as_it_was():
+    frame = simulate(30).assign(x0=np.linspace(0, 1, 30))
+    formula = "y ~ bs(x0, 70)"
+    ridge = nr.Ridge(grid={"penalty": [1, 0.1]})
+    result = nr.Study(formula, models={"first": ridge, "again": ridge}).run(frame)
+    assert result.record.models["first"].value == result.record.models["again"].value
+
+
 def test_taking_rows_in_chunks_changes_no_answer(monkeypatch):
     frame, (study, _) = simulate(13_000), study_of("grouped ridge")
     study = study.model_copy(update={"outer": nr.GroupKFold(folds=2)})

@@ -27,10 +27,15 @@ def varies(mean: Floats, deviation: Floats) -> Flags:
     return deviation > ROUNDING * np.abs(mean)
 
 
-def standardize(x: Floats, weights: Floats, centre: bool) -> Standardized:
-    """Give each column a weighted standard deviation of 1. The weights must sum to 1."""
+def standardize(
+    x: Floats, weights: Floats, centre: bool, out: Floats | None = None
+) -> Standardized:
+    """Give each column a weighted standard deviation of 1. The weights must sum to 1.
+
+    When centring, `out` may be `x` itself.
+    """
     origin = x[0].copy()
-    centred = np.subtract(x, origin, order="F" if len(x) > x.shape[1] else "K")
+    centred = np.subtract(x, origin, out=out, order="F" if len(x) > x.shape[1] else "K")
     shift = weights @ centred
     centred -= shift
     if (weights == weights[0]).all():  # three times as fast

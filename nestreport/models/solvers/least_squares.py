@@ -85,9 +85,10 @@ class DualPath(NamedTuple):
 
 
 def fit_wide_ridge(x: Floats, y: Floats, weights: Floats, amounts: Floats) -> DualPath | None:
-    """Fit ridge in its dual form, which has one unknown a row."""
+    """Fit ridge in its dual form, which has one unknown a row. It overwrites `x`."""
     weights = weights / weights.sum()
-    columns, root, y_shift = standardize(x, weights, True), np.sqrt(weights), weights @ (y - y[0])
+    columns = standardize(x, weights, centre=True, out=x)
+    root, y_shift = np.sqrt(weights), weights @ (y - y[0])
     kernel = columns.x @ columns.x.T * np.outer(root, root)
     if (dual := _ridge(kernel, root * (y - y[0] - y_shift), amounts)) is None:
         return None
