@@ -3,33 +3,29 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nestreport.data import Reading, Wanted, read_table
-from nestreport.data.labels import NUMBER
-from nestreport.data.request import option, toml
+from nestreport.data import Reading
 from nestreport.data.stacking import joined, stacked
 from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
+from nestreport.evaluation.new_data import NewData
 from nestreport.evaluation.outcome import classes_of, code_outcome
 from nestreport.evaluation.parallel import one_blas_thread
 from nestreport.evaluation.prepare import response_of
 from nestreport.evaluation.run import Evaluation
 from nestreport.evaluation.sample import coded, log_exposure, missing_cells, with_lags
 from nestreport.formula import Designer, Lag
-from nestreport.formula.rowwise import renamed
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Features, Fit, Learner, Sample
 from nestreport.models.catalogue import learner_for
 from nestreport.models.reduction import restore_encoding
 from nestreport.record.files import damaged
 from nestreport.record.model import StoredModel
-from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 
@@ -72,25 +68,7 @@ class Predictor:
         return learner_for(self.study.models[self.stored.model], self.study)
 
     def read(self, source: Any, also: Sequence[str] = (), labels: Sequence[str] = ()) -> Reading:
-        """Read new data as the development data were: a label stays one if it looks numeric."""
-        study, kinds = self.study, self.stored.kinds
-        labels = [*labels, *(name for name, kind in kinds.items() if kind == "label")]
-        types = {name: "label" for name in labels if name != study.time} | study.read.types
-        # Where the header or the sheet was belongs to the old file; what cells mean carries over.
-        carried = {key: getattr(study.read, key) for key in ("missing", "dates", "decimal", "case")}
-        if not isinstance(study.read.missing, list):  # "NA" is a label where a frame had it as one
-            known = [name for name, texts in self._known_labels.items() if "NA" in texts]
-            carried["missing"] = {name: [] for name in known} | (study.read.missing or {}) or None
-        options = ReadOptions.from_mapping(
-            carried | self.options | {"types": types | self.options.get("types", {})}
-        )
-        groups = [study.group] if study.group else []
-        time = study.time if study.time in [*kinds, *also] else None
-        wanted = Wanted([*kinds, *also], False, groups, time)
-        reading = read_table(source, options, wanted)
-        if options.decimal and "decimal" not in self.options:
-            _refuse_other_mark(source, options, wanted, reading.table)
-        return reading
+        return NewData(self.study, self.stored, self.options).read(source, also, labels)
 
     def predict(self, new: Table, history: Table | None = None) -> Floats:
         """NaN, with a warning, for a row that the study itself would have excluded."""
@@ -102,7 +80,7 @@ class Predictor:
             raise damaged("The stored model", f"{error!r:.200}") from error
 
     def _predict(self, new: Table, history: Table | None) -> Floats:
-        sample, origin = self._sample(self._matched(new), history and self._matched(history))
+        sample, origin = self._sample(new, history)
         usable = self._usable(sample, new.n_rows)
         rows = usable.nonzero()[0]
         designer = Designer(
@@ -133,50 +111,6 @@ class Predictor:
                 f"A spline was extrapolated beyond its training range for {counted(count, 'row')}."
             )
         return predicted
-
-    @cached_property
-    def _known_labels(self) -> dict[str, list[str]]:
-        """The labels that the model was fitted to, by column of the data."""
-        stored = self.stored
-        designs = [stored.design.get("full", stored.design)]
-        designs += [effects["design"] for effects in (stored.fit or {}).get("effects", [])]
-        lagged = {Lag(*lag).name: lag[0] for lag in stored.lags}
-        known: dict[str, list[str]] = {}
-        for design in designs:
-            for name, labels in design["labels"].items():
-                known.setdefault(lagged.get(name, name), []).extend(labels)
-        return known
-
-    def _matched(self, table: Table) -> Table:
-        """Keep another spelling of a known label from passing for a new one."""
-        case = self.options.get("case", self.study.read.case)
-        columns = {}
-        for name, known in self._known_labels.items():
-            if name not in table or (column := table[name]).kind != "label":
-                continue
-            unknown = set(column.codes()[1]).difference(known)
-            alike = {_meaning(label): label for label in known} if unknown else {}
-            merged = {}
-            for label in sorted(unknown):
-                if (twin := alike.get(meaning := _meaning(label))) is None:
-                    continue
-                doubt = f"`{name}` has {toml(label)}, where the model knows {toml(twin)}."
-                if isinstance(meaning, Decimal):
-                    if name not in self.options.get("types", {}):
-                        raise DataError(
-                            f"{doubt} Supply it as text, spelled the same, or set "
-                            f"{option('types', {name: 'label'})} if it is another label."
-                        )
-                elif case == "merge":
-                    merged[label] = twin
-                elif case != "keep":
-                    raise DataError(
-                        f"{doubt} Set {option('case', 'merge')} if they are one label, or "
-                        f"{option('case', 'keep')} if two."
-                    )
-            if merged:
-                columns[name] = renamed(column.values, [merged.get(x, x) for x in column.levels])
-        return table.with_columns(columns)
 
     def _fit(self) -> Fit:
         if self.stored.fit is not None:
@@ -307,30 +241,6 @@ class Predictor:
                 raise DataError(text)
             _warn(text)
         return usable
-
-
-def _refuse_other_mark(source: Any, options: ReadOptions, wanted: Wanted, table: Table) -> None:
-    """Stop where a new file shows another decimal mark than the study gave for the old one."""
-    try:
-        alone = read_table(source, options.model_copy(update={"decimal": None}), wanted).table
-    except DataError:
-        return
-    for name in wanted.names:
-        if name in table and table[name].kind == "number" == alone[name].kind:
-            given, shown = table[name], alone[name]
-            if (differs := np.abs(given.values - shown.values) > 0).any():
-                row = int(differs.argmax())
-                raise DataError(
-                    f"`{name}` has a value that is {given.text(given.values[row])} under the "
-                    f"study's {option('decimal', options.decimal)}, but looks like "
-                    f"{shown.text(shown.values[row])} in this file. Give `decimal` with the new "
-                    "data."
-                )
-
-
-def _meaning(label: str) -> Decimal | str:
-    """What is left of a label without its letter case, outer spaces or way of writing a number."""
-    return Decimal(label) if NUMBER.fullmatch(label) else label.strip().casefold()
 
 
 def _warn(text: str) -> None:
