@@ -3,8 +3,8 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
@@ -56,6 +56,12 @@ def _perform_in_worker(job: Job, task: Task, position: int) -> tuple[int, TaskRe
         return position, perform(_resident.job, task, _resident.fitter)
 
 
+def _cancel(results: Generator[object]) -> None:
+    """An error makes joblib drop the remaining tasks quietly; closing it would print advice."""
+    with suppress(InterruptedError):
+        results.throw(InterruptedError())
+
+
 class Workers:
     """A context in which `perform` yields tasks' positions and results as they finish."""
 
@@ -104,7 +110,8 @@ class Workers:
             (_perform_in_worker, (self._job, task, position), {})
             for position, task in enumerate(tasks)
         )
-        finished: Iterator[tuple[int, TaskResult]] = self._parallel(calls)
+        finished: Generator[tuple[int, TaskResult]] = self._parallel(calls)
+        self._stack.callback(_cancel, finished)
         return finished
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 
 import nestreport as nr
 from nestreport.cli.app import app
+from nestreport.evaluation.loops import run_loops
 
 random = np.random.default_rng(0)
 DATA = pd.DataFrame(random.normal(size=(3000, 4)), columns=list("abcd")).assign(
@@ -55,6 +57,19 @@ def test_processes_give_the_same_record(tmp_path, keys):
     study = study_with(tmp_path, **keys)
     assert study.run(DATA, jobs=2).record == study.run(DATA).record
     assert workers_in(tmp_path)
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, OSError])
+def test_a_stop_between_results_is_all_that_is_reported(stop, recwarn):
+    def progress(done, total):
+        raise stop
+
+    study = nr.Study("y ~ a + b", models=MODELS, group="g")
+    with pytest.raises(stop):
+        run_loops(study._plan(DATA), jobs=2, progress=progress)
+    gc.collect()
+    assert [str(warning.message) for warning in recwarn] == []
+    assert study.run(DATA, jobs=2).record == study.run(DATA).record
 
 
 def test_jobs_must_be_a_count():
