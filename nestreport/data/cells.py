@@ -25,6 +25,7 @@ def read_grid(grid: Grid, request: Request) -> Table:
     rows = layout.rows
     source = _source(grid, rows, request)
     if source.mark == ",":
+        request.decimal = ","
         request.note("Numbers have a decimal comma.")
     columns = {}
     for at, name in request.name_columns(layout.headers, _idle(grid, layout, request)).items():
@@ -81,10 +82,11 @@ def _source(grid: Grid, rows: Rows, request: Request) -> Source:
         mark = numbers.shown_mark(sample)
         if mark == "," == grid.separator and numbers.shown_mark(c for c in sample if "," not in c):
             mark = "."
+    expects_comma = grid.separator == ";" or request.wanted.earlier_decimal == ","
     return Source(
         mark=mark,
-        point_is_decimal=grid.separator in (",", " "),
-        expects_comma=grid.separator == ";",
+        point_is_decimal=grid.separator in (",", " ") and not expects_comma,
+        expects_comma=expects_comma,
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nestreport.data.dates import MILLISECONDS, likely_order
 from nestreport.data.infer import Source, read_text
-from nestreport.data.labels import spell
+from nestreport.data.labels import cut_to_15_digits, spell
 from nestreport.data.request import ROW_NUMBERS, Field, Request, toml
 from nestreport.data.table import Column, Floats, Kind, Table
 from nestreport.data.text import Text
@@ -120,6 +120,9 @@ def _quantities(array: Any, field: Field) -> Column | None:
             inexact = np.abs(values) > 2 ** (24 if getattr(array.dtype, "itemsize", 8) == 4 else 53)
             if (inexact := inexact & np.isfinite(values)).any():
                 raise field.rounded_id(int(inexact.argmax()), spell(values[inexact.argmax()]))
+        if field.is_identifier and not field.declared:
+            for label in cut_to_15_digits(map(spell, np.unique(values[values >= 1e15]))):
+                raise field.rounded_id(int(np.argmax(values == float(label))), label)
         column = Column("logical" if dtype_kind == "b" else "number", values)
     else:
         return None

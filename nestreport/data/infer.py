@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nestreport.data import dates, numbers
-from nestreport.data.labels import exact_numbers, sort_labels
+from nestreport.data.labels import cut_to_15_digits, exact_numbers, sort_labels
 from nestreport.data.numbers import Mark
 from nestreport.data.request import option, toml
 from nestreport.data.table import Column
@@ -66,7 +66,7 @@ def _inferred(text: Text, source: Source) -> Column:
     if field.is_time:
         return _time(text, source)
     if field.is_identifier:
-        for label in filter(_ROUNDED_ID.fullmatch, text.texts):
+        for label in [*filter(_ROUNDED_ID.fullmatch, text.texts), *cut_to_15_digits(text.texts)]:
             raise field.rounded_id(text.row(label), label)
         comma = source.mark == ","
         exact = exact_numbers(t.replace(",", ".") if comma else t for t in text.texts)

@@ -37,6 +37,12 @@ def exact_numbers(labels: Iterable[str]) -> list[float] | None:
     return numbers
 
 
+def cut_to_15_digits(labels: Iterable[str]) -> list[str]:
+    """The ids of over 15 digits, if each has only zeros past the 15 that a spreadsheet keeps."""
+    long = [label for label in labels if label.isdecimal() and len(label.lstrip("0")) > 15]
+    return [] if any(label.lstrip("0")[15:].strip("0") for label in long) else long
+
+
 def spell(value: object) -> str:
     """Write a value as a clean CSV file would hold it."""
     if isinstance(value, str):

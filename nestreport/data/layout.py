@@ -97,6 +97,12 @@ def _find_header(grid: Grid, filled: Rows, request: Request) -> int:
         ):
             return row
     if 2 * numbers(header) > sizes[header]:
+        unsplit = ",".join(top[header])
+        if grid.separator == "," and sizes.get(header - 1) == 1 and fitting_marks(unsplit):
+            raise DataError(
+                f"There is one column name, but {grid.line(header)} is {toml(unsplit)}. Set "
+                f"{option('separator', ';')} if that is one number, or else name every column."
+            )
         raise DataError(
             f"The table starts on {grid.line(header)} with numbers, not column names. Add a row of "
             f"names, or set {option('header', int(grid.lines[header]))} if these are the names."

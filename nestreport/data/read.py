@@ -13,6 +13,7 @@ from nestreport.data.cells import read_grid
 from nestreport.data.dates import calendar_in_numbers
 from nestreport.data.frames import read_frame
 from nestreport.data.grid import Grid, read_delimited
+from nestreport.data.numbers import Mark
 from nestreport.data.request import Request, Wanted, option
 from nestreport.data.table import Column, Table
 from nestreport.errors import DataError
@@ -44,6 +45,7 @@ class Reading:
     source: str  # the file's name, or the kind of frame
     notes: tuple[str, ...]  # sentences for the report, with column names in backticks
     doubts: Mapping[str, str]  # unused column → the error that using it would raise
+    decimal: Mark
 
 
 def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
@@ -70,7 +72,7 @@ def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
         )
     if wanted.time and wanted.time in table and wanted.time not in request.types:
         _refuse_misordered(wanted.time, table[wanted.time], options)
-    return Reading(table, name, request.notes(), request.doubts)
+    return Reading(table, name, request.notes(), request.doubts, request.decimal)
 
 
 def _refuse_misordered(name: str, time: Column, options: ReadOptions) -> None:

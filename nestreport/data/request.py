@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from nestreport.data.numbers import parse_number
+from nestreport.data.numbers import Mark, parse_number
 from nestreport.data.table import Column, Floats
 from nestreport.errors import DataError, listing
 from nestreport.spec.read import ColumnType, ReadOptions
@@ -27,6 +27,7 @@ class Wanted:
     everything: bool = True  # the formula has a dot
     identifiers: Sequence[str] = ()  # group-like: no two spellings may merge
     time: str | None = None
+    earlier_decimal: Mark = "."  # the mark of the file that these rows follow on from
 
 
 class Request:
@@ -41,6 +42,7 @@ class Request:
         self.missing: Mapping[str, list[str]] = {}
         self.missing_counts: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by word
         self.doubts: dict[str, str] = {}
+        self.decimal: Mark = "."
         self._notes: dict[tuple[str, str], list[str]] = {}
 
     def uses(self, name: str) -> bool:

@@ -37,6 +37,14 @@ class Column:
             return str(np.datetime_as_string(instant, unit="auto"))
         return repr(float(value) + 0.0).removesuffix(".0")
 
+    def value(self, text: str) -> float:
+        """The inverse of `text`. Raises ValueError for what this column could not hold."""
+        if self.kind == "label":
+            return self.levels.index(text)
+        if self.kind == "date":
+            return int(np.datetime64(text, "ms").astype(np.int64)) / 86_400_000
+        return float(text)
+
     def codes(self) -> tuple[Rows, list[str]]:
         """Number the distinct values in sorted order (-1 where missing), and spell each."""
         known = ~np.isnan(self.values)

@@ -10,6 +10,7 @@ import numpy as np
 
 from nestreport.data import Reading, Wanted, read_table
 from nestreport.data.labels import NUMBER
+from nestreport.data.numbers import Mark
 from nestreport.data.request import option, toml
 from nestreport.data.table import Table
 from nestreport.errors import DataError
@@ -25,6 +26,7 @@ from nestreport.spec.study import StudySpec
 class NewData:
     study: StudySpec
     stored: StoredModel
+    decimal: Mark  # of the development file
     options: dict[str, Any]  # `[read]` keys for the new files
 
     def read(self, source: Any, also: Sequence[str], labels: Sequence[str]) -> Reading:
@@ -42,7 +44,7 @@ class NewData:
         )
         groups = [study.group] if study.group else []
         time = study.time if study.time in [*kinds, *also] else None
-        wanted = Wanted([*kinds, *also], False, groups, time)
+        wanted = Wanted([*kinds, *also], False, groups, time, self.decimal)
         reading = read_table(source, options, wanted)
         if options.decimal and "decimal" not in self.options:
             _refuse_other_mark(source, options, wanted, reading.table)

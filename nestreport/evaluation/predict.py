@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nestreport.data import Reading
+from nestreport.data.numbers import Mark
 from nestreport.data.stacking import joined, stacked
 from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
@@ -60,6 +61,7 @@ def model_state(evaluation: Evaluation) -> dict[str, Any]:
 class Predictor:
     study: StudySpec
     stored: StoredModel
+    decimal: Mark  # of the development file
     live_fit: Fit | None = None  # needed only by a fit with no plain form
     options: dict[str, Any] = field(default_factory=dict)  # `[read]` keys for the new files
 
@@ -68,7 +70,8 @@ class Predictor:
         return learner_for(self.study.models[self.stored.model], self.study)
 
     def read(self, source: Any, also: Sequence[str] = (), labels: Sequence[str] = ()) -> Reading:
-        return NewData(self.study, self.stored, self.options).read(source, also, labels)
+        new = NewData(self.study, self.stored, self.decimal, self.options)
+        return new.read(source, also, labels)
 
     def predict(self, new: Table, history: Table | None = None) -> Floats:
         """NaN, with a warning, for a row that the study itself would have excluded."""

@@ -36,6 +36,7 @@ def data_info(problem: Problem) -> DataInfo:
     return DataInfo(
         source=reading.source,
         notes=list(reading.notes),
+        decimal=reading.decimal,
         columns=columns,
         coding={name: coding(reading.table[name]) for name in columns},
         fingerprint=digest(columns),

@@ -99,6 +99,7 @@ class Characteristic(Part):
 class DataInfo(Part):
     source: str
     notes: list[str]  # how the file was read
+    decimal: Literal[".", ","] = "."  # after a comma, a new file's 1.234 may be thousands
     columns: dict[str, str]  # name → SHA-256 of its values
     coding: dict[str, str]  # name → its kind, and any order given to its labels
     fingerprint: str

@@ -77,7 +77,11 @@ def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> As
         rows_read=table.n_rows,
         rows_scored=len(rows),
         metrics=metrics,
-        warnings=[*_overlaps(run, predictor, table, rows), *notes],
+        warnings=[
+            *_overlaps(run, predictor, table, rows),
+            *_periods_not_later(record, table, rows),
+            *notes,
+        ],
     )
 
 
@@ -188,3 +192,21 @@ def _overlaps(run: Run, predictor: Predictor, table: Table, rows: Rows) -> Itera
             )
     elif study.group:
         yield f"Without `{study.group}`, it is not known whether these groups are new."
+
+
+def _periods_not_later(record: Record, table: Table, rows: Rows) -> Iterator[str]:
+    """Where the study estimates performance on later periods, a test set should be later too."""
+    name, last = record.study["time"], record.extent.last
+    if not name or not last or "later" not in record.protocol.outer.keeps:
+        return
+    time = table[name]
+    try:
+        end = time.value(last) + 5e-9 * (time.kind == "date")  # `last` is to the millisecond
+    except ValueError:
+        yield f"It is not known whether these values of `{name}` come after {last}."
+        return
+    if early := int((time.values[rows] <= end).sum()):
+        yield (
+            f"Of {counted(len(rows), 'row')} scored, {early:,} had `{name}` no later than {last}, "
+            "where the development data end, so this is no test on later periods."
+        )

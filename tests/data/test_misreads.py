@@ -161,11 +161,28 @@ def test_a_missing_code_in_single_precision():
 
 def test_ids_that_lost_digits(text_file, workbook):
     floats = [pd.DataFrame({"x": x}) for x in ([2.0**60, np.nan], np.float32([20_000_001, 1]))]
-    for source in [text_file("1.23457E+17", "7"), workbook(1.23456789012345e18, 7), *floats]:
+    cut = [4111111111111110, 4111111111111120]
+    excel = [text_file(*map(str, cut)), workbook(*cut), pd.DataFrame({"x": cut})]
+    for source in [
+        text_file("1.23457E+17", "7"),
+        workbook(1.23456789012345e18, 7),
+        *floats,
+        *excel,
+    ]:
         with pytest.raises(DataError, match="lost its last digits"):
             cells(source, GROUP)
         assert len(cells(source, GROUP, types={"x": "label"})) == 2
     assert cells(text_file("1e+05", "1.2e+11"), GROUP) == ["100000", "120000000000"]
+    intact = ["4111111111111110", "4111111111111121"]
+    for source in text_file(*intact), pd.DataFrame({"x": list(map(int, intact))}):
+        assert cells(source, GROUP) == intact
+
+
+def test_one_column_of_decimal_commas(tmp_path):
+    (path := tmp_path / "data.csv").write_text("x\n1,5\n2,75\n")
+    with pytest.raises(DataError, match='separator = ";"` if that is one number'):
+        cells(path)
+    assert cells(path, separator=";") == ["1.5", "2.75"]
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,30 @@ def test_overlap_is_found_without_the_training_table(tmp_path):
     assert [str(warning.message) for warning in caught] == [rows, groups]
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda t: t / 10,
+        lambda t: pd.Timestamp("2021-03-01") + pd.to_timedelta(t * 7, unit="min"),
+        lambda t: pd.period_range("2020Q1", periods=20, freq="Q").astype(str)[t],
+        lambda t: pd.Categorical.from_codes(t, list("tsrqponmlkjihgfedcba"), ordered=True),
+    ],
+    ids=["numbers", "times", "quarters", "labels"],
+)
+def test_a_test_set_should_be_later_where_the_study_looks_forward(spell):
+    other = panel(seed=1, periods=20, first_site=8)
+    past, later, mixed = (
+        data.assign(t=spell(data["t"]))
+        for data in (PAST, other[other["t"] >= 16], other[other["t"] >= 14])
+    )
+    result = KINDS["grouped"]().run(past)
+    assert result.assess(mixed).warnings == []
+    result = nr.Study("y ~ x", group="site", time="t", outer=nr.RollingOrigin(3)).run(past)
+    assert result.assess(later).warnings == []
+    (warning,) = result.assess(mixed).warnings
+    assert "Of 48 rows scored, 16 had `t` no later than" in warning
+
+
 def test_overlap_in_the_final_models_columns_alone():
     result = tuned("y ~ x", benchmarks={"other": nr.GLM("~ z")}).run(panel())
     assert "20 matched" in result.assess(panel()[["x", "y"]].head(20)).warnings[0]
@@ -165,6 +189,18 @@ def test_a_known_label_na_is_not_missing_in_a_new_text_file(tmp_path):
     (new := tmp_path / "new.csv").write_text("x,k\nNA,1\n")
     result = nr.Study("y ~ x", missing="impute").run(data)
     np.testing.assert_allclose(result.predict(new), [10])
+
+
+def test_a_point_may_be_thousands_after_a_file_with_decimal_commas(tmp_path):
+    data = pd.DataFrame({"x": np.arange(30.0), "y": np.arange(30) + np.tile([0.01, -0.01], 15)})
+    data.to_csv(old := tmp_path / "old.csv", sep=";", decimal=",", index=False)
+    (new := tmp_path / "new.csv").write_text("x\n1.234\n")
+    for result in nr.Study("y ~ x").run(old, out=tmp_path / "run"), nr.load(tmp_path / "run"):
+        with pytest.raises(nr.NestreportError, match="two ways"):
+            result.predict(new)
+        np.testing.assert_allclose(result.predict(new, read={"decimal": ","}), [1234], rtol=1e-3)
+    assert nr.verify(tmp_path / "run", data)
+    np.testing.assert_allclose(nr.Study("y ~ x").run(data).predict(new), [1.234], atol=0.01)
 
 
 def test_the_studys_decimal_mark_does_not_overrule_a_new_file(tmp_path):
