@@ -106,8 +106,10 @@ def unstable_selection(found: Evidence) -> Finding:
             f"There {'was' if folds == 1 else 'were'} {counted(folds, 'outer fold')}."
         )
     wins = Counter(fitting.chosen)
-    ((commonest, most),) = wins.most_common(1)
-    text = f"{_spelled(fitting.candidates[commonest])} won most: {most} of {folds} outer folds"
+    most = max(wins.values())
+    leaders = sorted(candidate for candidate, count in wins.items() if count == most)
+    won = "tied for most wins" if leaders[1:] else "won most"
+    text = f"{_spelled(fitting.candidates[leaders[0]])} {won}: {most} of {folds} outer folds"
     if 2 * most >= folds:
         return passed(f"{text}.")
     winners, counts, worse = list(wins), np.array([*wins.values()]), 0

@@ -118,7 +118,7 @@ class PathLearner(Learner[ModelSpec]):
             "No intercept was penalized."
         ]
         if self.spec.unpenalized:
-            sentences.append(f"The penalty also left out {listing(self.spec.unpenalized, 50)}.")
+            sentences.append(f"Nor were the terms for {listing(self.spec.unpenalized, 50)}.")
         if isinstance(self.spec, ElasticNet) and "l1_ratio" not in self.spec.grid:
             sentences.append(f"The l1_ratio was {self.spec.l1_ratio:g}.")
         if self._is_relative():

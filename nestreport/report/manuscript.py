@@ -203,6 +203,7 @@ class _Writer:
         if "diebold_mariano" in methods:
             cited = self.cite(*record.interval_methods["diebold_mariano"].references)
             tests = f"corrected Diebold–Mariano tests{cited}"
+            tests += " where defined, and otherwise the interval’s method" * (len(methods) > 1)
         if any(one.p_holm != one.p_value for one in record.comparisons):
             tests += f", adjusted for multiplicity{self.cite('holm1979')}"
         return f"{text}, and comparisons used {tests}"

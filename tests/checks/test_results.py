@@ -40,6 +40,10 @@ def test_unstable_selection():
     expect("warning", "unstable_selection", PANEL.assign(y=PANEL.y + 3 * driver), **keys)
     expect("passed", "unstable_selection", PANEL.assign(y=PANEL.x5), says="pairs of folds", **keys)
     expect("passed", "unstable_selection", PLAIN, models=ridge(10, 0.01), says="5 of 5")
+    halves = PANEL.assign(y=10 * PANEL.x1.where(PANEL.t < 34, PANEL.x2))
+    keys = {"models": {name: models[name] for name in ("x1", "x2")}}
+    keys |= {"outer": nr.RollingOrigin(10, window=2), "inner": nr.RollingOrigin(1)}
+    expect("passed", "unstable_selection", halves, says="`x1` tied for most wins: 5 of 10", **keys)
 
 
 def test_failed_fits():

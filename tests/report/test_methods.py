@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,6 +156,18 @@ def test_an_inner_loop_that_tuned_a_benchmark_is_not_denied(tmp_path):
     result.report(tmp_path / "report.html")
     assert "the inner loop tuned only benchmarks" in result.methods()
     assert "no inner loop" not in (tmp_path / "report.html").read_text()
+
+
+def test_a_pair_that_diebold_mariano_cannot_test_is_named(tmp_path):
+    result = nr.Study.from_toml(
+        Path(__file__).parents[2] / "examples/unemployment/study.toml"
+    ).run()
+    assert [one.method for one in result.record.comparisons][:2] == ["diebold_mariano", "cosine_t"]
+    assert "where defined, and otherwise" in result.methods()
+    page = result.report(tmp_path / "report.html").read_text()
+    assert "test was not defined for procedure − last_value, so" in page
+    one_step = nr.Study("y ~ x", group="site", **rolling(origins=6)).run(DATA).methods()
+    assert "Diebold–Mariano" in one_step and "otherwise" not in one_step
 
 
 def test_only_a_constant_is_called_a_model_with_no_predictors():

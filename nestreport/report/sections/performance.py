@@ -134,7 +134,7 @@ def _comparisons(record: Record) -> list[Block]:
     differences = [Interval(value=c.difference, lower=c.lower, upper=c.upper) for c in found]
     p_value = partial(words.p_value, alpha=1 - record.estimate.confidence)
     own = {} if words.is_tuned(record) else {PROCEDURE: record.final.model}
-    pairs = (f"{clip(own.get(c.first, c.first), 30)} − {clip(c.second, 30)}" for c in found)
+    pairs = [f"{clip(own.get(c.first, c.first), 30)} − {clip(c.second, 30)}" for c in found]
     adjusted = any(one.p_holm != one.p_value for one in found)
     columns = [
         labels("first", None, (one.first for one in found)),
@@ -155,5 +155,12 @@ def _comparisons(record: Record) -> list[Block]:
         "Holm’s p allows for multiple comparisons, among the procedure’s and, separately, among "
         "the models’; each interval excludes 0 exactly when that test finds a difference. "
     ) * adjusted + "“Not shown to differ” is no evidence of equivalence."
+    if any(one.method == "diebold_mariano" for one in found):
+        tested = zip(pairs, found, strict=True)
+        if others := [pair for pair, one in tested if one.method not in (None, "diebold_mariano")]:
+            note += (
+                f" The Diebold–Mariano test was not defined for {listing(others)}, so the "
+                "headline interval’s method was used there."
+            )
     caption = f"Paired differences in {words.loss_label(record)} ({words.direction(record)})."
     return [Table("comparisons", caption, columns, note, 25)]
