@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+import warnings
 
 import pandas as pd
 import pytest
@@ -15,7 +16,7 @@ from nestreport.cli import main
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("warnings.showwarning", None)  # so that the command's own is undone
+    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)  # undoes the command's own
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["nestreport", *arguments])
