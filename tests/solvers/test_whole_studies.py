@@ -6,6 +6,7 @@ import patsy
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy.interpolate import CubicSpline
 from sklearn import linear_model
 
 import nestreport as nr
@@ -231,3 +232,19 @@ def test_taking_rows_in_chunks_changes_no_answer(monkeypatch):
     chunked = study.run(frame)
     assert_allclose(chunked.estimate.value, expected[0], rtol=1e-12)
     assert_allclose(chunked.predict(frame), expected[1], atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", [0, 13, 67, 81, 267])
+def test_splines_by_a_level_with_too_few_rows_are_still_least_squares(seed):
+    random = np.random.default_rng(seed)
+    x, y = random.normal(50, 12, 100).round(), random.normal(size=100).round(2)
+    data = pd.DataFrame({"x": x, "y": y, "g": ["b"] * 6 + ["a"] * 94})
+    knots = np.quantile(x, np.linspace(0.025, 0.975, 7))
+    spline = CubicSpline(knots, np.eye(7), bc_type="natural")
+    inside = x.clip(knots[0], knots[-1])
+    basis = spline(inside) + spline(inside, 1) * (x - inside)[:, None]
+    expected = np.concatenate(
+        [basis[g] @ np.linalg.lstsq(basis[g], y[g], 1e-12)[0] for g in (slice(6), slice(6, None))]
+    )
+    fitted = nr.Study("y ~ rcs(x, 7) * g").run(data).predict(data)
+    np.testing.assert_allclose(fitted, expected, atol=1e-3)

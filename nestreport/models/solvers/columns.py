@@ -9,6 +9,7 @@ from nestreport.models.solvers.path import Flags, Floats
 
 ROUNDING = 1e-14  # variation this small beside a column's mean is rounding error
 DEPENDENT = 1e-11  # the tolerance of R's glm
+CANCELLED = 1e-13  # what rounding may leave of a sum, relative to its terms
 GRAM_CONDITION = 1e8  # of cross-products, so 1e4 of the columns: predictions keep eight digits
 
 
@@ -82,12 +83,19 @@ def independent(x: Floats, weights: Floats, noise: Floats) -> tuple[Flags, Float
     x = x * np.sqrt(weights)[:, None]
     if count < rows:
         x = np.asarray(qr(x, mode="raw", overwrite_a=True, check_finite=False)[1], float)
-    limits = np.maximum(DEPENDENT * np.linalg.norm(x, axis=0), noise)
+    norms = np.linalg.norm(x, axis=0)
+    limits = np.maximum(DEPENDENT * norms, noise)
     kept, basis, rank = np.zeros(count, bool), np.empty((len(x), len(x))), 0
+    recipes = np.zeros_like(basis)  # each row of `basis`, from the kept columns at unit length
     for column, rest in enumerate(x.T):
+        recipe = np.append(-(basis[:rank] @ rest) @ recipes[:rank, :rank], norms[column])
         for _ in range(2):  # the second pass removes what the first left by rounding
             rest = rest - (basis[:rank] @ rest) @ basis[:rank]
-        if (length := np.linalg.norm(rest)) > limits[column]:
+        # Nearly dependent columns explain a later one by huge multiples, whose rounding errors
+        # would pass for something left unexplained.
+        rounding = CANCELLED * np.abs(recipe).sum()
+        if (length := np.linalg.norm(rest)) > max(limits[column], rounding):
             kept[column], basis[rank] = True, rest / length
+            recipes[rank, : rank + 1] = recipe / length
             rank += 1
     return kept, np.triu(basis[:rank] @ x[:, kept])
