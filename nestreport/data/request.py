@@ -28,6 +28,7 @@ class Wanted:
     identifiers: Sequence[str] = ()  # group-like: no two spellings may merge
     time: str | None = None
     earlier_decimal: Mark = "."  # the mark of the file that these rows follow on from
+    exact: Sequence[str] = ()  # names that no header in another letter case may stand for
 
 
 class Request:
@@ -82,7 +83,8 @@ class Request:
         present = set(names.values())
         if len(present) < len(names) or "" in present:
             self._leave_out_unusable(names)
-        if spelled := _respell(self.named, names.values(), present):
+        asked = [name for name in self.named if name in present or name not in self.wanted.exact]
+        if spelled := _respell(asked, names.values(), present):
             respelled = {at: spelled.get(name, name) for at, name in names.items()}
             self._note_renamed(
                 headers, {at: new for at, new in respelled.items() if new != names[at]}

@@ -110,6 +110,8 @@ def read_data(study: StudySpec, source: Any, dot: list[str] | None = None) -> Re
             roles[key] for key in ("group", "outer.column", "inner.column") if key in roles
         ],
         time=study.time,
+        # R's constants: `b == T` must not come to mean the column `t`.
+        exact=[name for name in ("T", "F", "pi") if name not in roles.values()],
     )
     return read_table(source, study.read, wanted)
 

@@ -33,7 +33,9 @@ class _Expander:
         if node.kind == "number":
             if node.value not in (0, 1) or not sign:
                 raise MisreadError(
-                    node, "A number here can only be an added 0 or 1. For arithmetic, use `I()`."
+                    node,
+                    "A number can only be a 0 or 1 that is added outside any interaction. For "
+                    "arithmetic, use `I()`.",
                 )
             self.intercept = (node.value == 1) == (sign > 0)
             return {}

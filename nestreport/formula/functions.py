@@ -112,7 +112,7 @@ def _sequence(resolver: Resolver, node: Node) -> Expr:
         if "by" in args:
             raise args.wrong("by", "left out when `length.out` is given")
         step = (stop - start) / (args.whole("length.out", 2, 2) - 1)
-    return resolver.steps(node, start, stop, step)
+    return resolver.steps(node, start, stop, step, to_the_end="length.out" in args)
 
 
 def _as_date(resolver: Resolver, node: Node) -> Expr:
@@ -125,13 +125,16 @@ def _as_date(resolver: Resolver, node: Node) -> Expr:
 def _as_numeric(resolver: Resolver, node: Node) -> Expr:
     x = _identity(resolver, node)
     if x.kind == "label":
-        levels = resolver.known_levels(x) if x.op == "column" else ()
+        levels = resolver.known_levels(x) if x.op in ("column", "ifelse") else ()
         if all(map(NUMBER.fullmatch, levels)) and any(
             float(level) != position for position, level in enumerate(levels, 1)
         ):
+            remedy = "write the numbers without quotation marks"
+            if x.op == "column":
+                remedy = f"set {option('types', {x.raw_name: 'number'})}"
             resolver.warnings.append(
                 f"{brief(node.text)} is each label's position, not the number that it spells. "
-                f"For that, set {option('types', {x.raw_name: 'number'})}."
+                f"For that, {remedy}."
             )
         return resolver.build(node, "positions", "number", [x])
     if node.value == "as.integer":

@@ -1,6 +1,7 @@
 """From syntax to meaning: names become columns, lags move to the leaves, and types are checked."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,11 +12,17 @@ from nestreport.data.table import Column, Kind, Table
 from nestreport.errors import listing, suggestion
 from nestreport.formula.expression import Expr, Lag
 from nestreport.formula.rowwise import OPERATIONS, as_labels, operate
+from nestreport.formula.source import Source
 from nestreport.formula.syntax import COMPARISONS, MisreadError, Node, brief, spell_name
 from nestreport.spec import limits
 
 FLAGS = {"T": True, "F": False, "True": True, "False": False}  # only as an option's value
 PI = ("pi", "np.pi")
+# Real functions, not slips: the nearest name that we know would give another model.
+_LOOKALIKES = re.compile(
+    r"(np\.)?((a|arc)?(sin|cos|tan)h?|[pq]logis|logit|expit|signif|paste0?|sinpi|cospi)"
+    r"|as\.(character|double|logical|ordered|vector)|is\.\w+"
+)
 
 
 def constant(node: Node, kind: Kind, values: Any, levels: Sequence[str] = ()) -> Expr:
@@ -101,6 +108,8 @@ class Resolver:
     def column(self, node: Node, name: str) -> Expr:
         if name not in self.table:
             hint = suggestion(name, self.table) or f" The columns are {listing(self.table)}."
+            if name in FLAGS:
+                hint = f" For the logical value, write {str(FLAGS[name]).upper()}."
             raise MisreadError(node, f"The data have no column {brief(name)}.{hint}")
         kind = self.kinds[name] = self.table[name].kind
         if not self.periods:
@@ -122,7 +131,9 @@ class Resolver:
             raise MisreadError(node, "One fixed number is needed here.")
         return float(expr.detail.values)
 
-    def steps(self, node: Node, start: float, stop: float, step: float) -> Expr:
+    def steps(
+        self, node: Node, start: float, stop: float, step: float, *, to_the_end: bool = False
+    ) -> Expr:
         count = (stop - start) / step + 1e-10 if step else -1
         if not 0 <= count < limits.BASIS_COLUMNS:
             raise MisreadError(node, f"A sequence needs from 1 to {limits.BASIS_COLUMNS:,} values.")
@@ -132,6 +143,8 @@ class Resolver:
                 node, f"A formula's sequences may hold {limits.DESIGN_COLUMNS:,} values in all."
             )
         values = [start + step * i for i in range(int(count) + 1)]
+        if to_the_end:
+            values[-1] = stop
         return constant(node, "number", np.clip(values, min(start, stop), max(start, stop)))
 
     def build(
@@ -209,12 +222,17 @@ class Resolver:
         return [a, b]
 
     def known_levels(self, expr: Expr) -> tuple[str, ...]:
-        """Every label that an expression can have; none if that takes working out."""
+        """Every label that an expression can have; none if that cannot be known yet."""
         if expr.op == "column":
             return as_labels(self.table[expr.raw_name]).levels
         if expr.op in ("factor", "cut") and expr.detail:
             return tuple(expr.detail[-1])
-        return self.known_levels(expr.args[0]) if expr.op in ("factor", "relevel") else ()
+        if expr.op in ("factor", "relevel"):
+            return self.known_levels(expr.args[0])
+        later = expr.learned or any(part.lag or part.op == "own" for part in expr.walk())
+        if later or is_basis(expr) or not self.table.n_rows:  # a stored model has no rows
+            return ()
+        return Source(self.table, {}).labels(expr).levels
 
     def _warn_of_absent(self, expr: Expr, values: list[str]) -> None:
         known = set(self.known_levels(expr))
@@ -245,5 +263,6 @@ def _unknown_function(name: str, known: list[str]) -> str:
             f"`{name}()` would look at held-out rows. Use `scale()`, `cut()` or a spline's `df`, "
             "which learn from each training set; `pmin()` and `pmax()` work row by row."
         )
-    hint = suggestion(name, known) or " From Python, give your own in `functions`."
+    hint = "" if _LOOKALIKES.fullmatch(name) else suggestion(name, known)
+    hint = hint or " Make it a column of the data or, from Python, give your own in `functions`."
     return f"There is no formula function {brief(name)}.{hint}"

@@ -13,11 +13,12 @@ RANGE = "training range"
 
 
 def _quantiles(ordered: Floats, shares: Floats) -> list[float]:
-    """R's default quantiles, from values that are already sorted."""
-    places = (len(ordered) - 1) * shares
-    below = ordered[places.astype(np.intp)]
-    above = ordered[np.ceil(places).astype(np.intp)]
-    return list((below + (places % 1) * (above - below)).tolist())
+    """R's default quantiles of sorted values, rounded as R does: the last bit decides ties."""
+    places = 1 + (len(ordered) - 1) * shares
+    below = ordered[places.astype(np.intp) - 1]
+    above = ordered[np.ceil(places).astype(np.intp) - 1]
+    between = (1 - places % 1) * below + (places % 1) * above
+    return list(np.where(below == above, below, between).tolist())
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,9 @@ class RestrictedCubic(Transform):
 
     def learn(self, ordered: Floats) -> Parameters:
         knots = sorted(set(self.knots or self._default_knots(ordered)))
+        # Two knots that differ only by rounding would give a column of noise.
+        pairs = zip([-np.inf, *knots], knots, strict=False)
+        knots = [knot for before, knot in pairs if knot - before > 1e-14 * abs(knot)]
         if len(knots) < 3:
             raise FitError("ties leave it fewer than 3 distinct knots; give the knots")
         return {"knots": knots, RANGE: [float(ordered[0]), float(ordered[-1])]}

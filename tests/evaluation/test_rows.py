@@ -239,3 +239,12 @@ def test_lagged_labels_are_matched_in_the_history():
 def test_a_misspelled_label_in_the_response_is_warned_of():
     checks = nr.Study('I(g %in% c("a", "B")) ~ x').run(DATA).checks.set_index("code")
     assert checks.status["formula"] == "warning"
+
+
+def test_rs_constants_are_not_columns_in_another_letter_case():
+    i = np.arange(30)
+    data = pd.DataFrame({"b": i % 2 == 0, "t": i % 3, "PI": i % 4, "x": i, "y": np.sin(i)})
+    with pytest.raises(nr.NestreportError, match="write TRUE"):
+        nr.Study("y ~ I(b == T)").run(data)
+    scaled, plain = (nr.Study(f"y ~ {term}").run(data) for term in ("I(2 * pi * x)", "x"))
+    assert scaled.estimate.value == pytest.approx(plain.estimate.value)

@@ -24,7 +24,7 @@ each_case = pytest.mark.parametrize("case", R["cases"], ids=lambda case: case["f
 
 
 def test_every_case_is_present():
-    assert len(R["cases"]) == 120
+    assert len(R["cases"]) == 122
 
 
 @each_case

@@ -7,6 +7,7 @@ from formula.tables import encode, mixed_table, table, terms_of
 from nestreport.data.table import Column, Table
 from nestreport.errors import FitError, FormulaError
 from nestreport.formula import Designer, layout, source
+from nestreport.formula.splines import NaturalSpline, RestrictedCubic
 
 FORMULAS = [
     "x + z + g + b + day",
@@ -219,3 +220,16 @@ def test_a_function_that_reads_other_rows_is_refused(right, leaky):
 def test_a_broken_function_is_named(function, message):
     with pytest.raises(FormulaError, match=f"Your function `f`.*{message}"):
         encode("f(x)", mixed_table(), functions={"f": function})
+
+
+def test_knots_that_fall_on_ties_are_rs():
+    # Hmisc::rcspline.eval(t, nk = 4, knots.only = TRUE), and attr(splines::ns(u, 5), "knots")
+    t = np.array([0] * 20 + [0.7, 1.2, 1.7, 4, 4.3, 6.8, 8.5, 12.1, 13.2, 18.8])
+    assert RestrictedCubic(4, None).learn(t)["knots"] == [0.7, 1.4, 6.8]
+    u = np.append(np.zeros(64), np.arange(1, 43))
+    assert NaturalSpline(4, None, None, 3, False).learn(u)["knots"] == [0, 0, 0, 21]
+
+
+def test_knots_that_differ_by_rounding_are_one():
+    knots = RestrictedCubic(4, (0.1, 0.2, 0.3, 0.1 + 0.2)).learn(np.arange(9.0))["knots"]
+    assert knots == [0.1, 0.2, 0.3]

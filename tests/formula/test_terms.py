@@ -200,3 +200,4 @@ def test_numbering_labels_that_spell_other_numbers_is_warned_of():
     data = table(dose=["10", "20", "50"], grade=["1", "2", "3"])
     assert "not the number that it spells" in terms_of("as.numeric(dose)", data).warnings[0]
     assert not terms_of("as.numeric(grade) + as.numeric(factor(dose))", data).warnings
+    assert "quotation" in terms_of('as.numeric(ifelse(grade == "1", "10", "9"))', data).warnings[0]

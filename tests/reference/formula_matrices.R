@@ -15,6 +15,7 @@ data <- data.frame(
   heap = c(sample(c(rep(0, 10), 1:26, rep(30, 4))), -1, 0, 2.5, 35),
   top = c(sample(c(rep(9, 18), round(runif(22, 1, 8), 1))), 0, 3, 8.9, 9),
   spike = c(sample(c(rep(5, 29), 1:4, 6:12)), 0, 3, 5, 14),
+  tenths = rep_len(1:10 / 10, n),
   year = 1980 + 1:n,
   g = factor(pick(c("a", "b", "c"))),
   h = factor(pick(c("lo", "hi")), c("lo", "hi")),
@@ -83,6 +84,8 @@ relevel(g, ref = "b") * relevel(factor(k), "10")
 day + I(day >= "2020-04-01") + as.numeric(day - as.Date("2020-01-01"))
 cut(x, c(0, 3, 6, Inf)) + cut(z, breaks = c(-Inf, 0, 1500), right = FALSE)
 cut(k, c(2, 4, 10), include.lowest = TRUE) + cut(k, c(2, 4, 10), NULL, TRUE, FALSE)
+cut(tenths, c(-Inf, seq(0.2, 0.9, length.out = 3), Inf))
+cut(tenths, seq(0.1, 1, length.out = 4), include.lowest = TRUE)
 cut(w, seq(0, 3, by = 1), labels = c("low", "mid", "high"))
 cut(x, c(0, 4.0001, 4.0002, 20)) + cut(w, c(0, 1.23456, 5), dig.lab = 5)
 scale(x) + scale(z, scale = FALSE) + scale(w, center = FALSE) + scale(k, center = 3, scale = 2)
