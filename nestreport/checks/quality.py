@@ -42,7 +42,7 @@ def _run_in(found: Evidence) -> Mask:
 def rows_lost(found: Evidence) -> Finding:
     data, read = found.data, len(found.data.used)
     if not data.excluded:
-        return passed(f"All {counted(read, 'row')} were used.")
+        return passed(f"Of {counted(read, 'row')}, none was left out.")
     due = data.used | ~_run_in(found)
     lost = due & ~data.used
     n_lost, n_due = int(lost.sum()), int(due.sum())

@@ -138,7 +138,8 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
             " fewer."
         )
     benchmarks = [
-        build_model(name, spec, study, table, dot) for name, spec in _benchmarks(study).items()
+        build_model(name, spec, study, table, dot)
+        for name, spec in _benchmarks(study, models).items()
     ]
 
     fold_columns = [name for key, name in study.roles.items() if key.endswith(".column")]
@@ -210,8 +211,17 @@ def _with_default_measures(study: StudySpec, layout: Layout) -> StudySpec:
     return study.model_copy(update={"loss": loss, "metrics": metrics})
 
 
-def _benchmarks(study: StudySpec) -> dict[str, ModelSpec]:
-    automatic = {} if NO_PREDICTORS in study.models else {NO_PREDICTORS: GLM("~ 1")}
+def _benchmarks(study: StudySpec, models: list[Model]) -> dict[str, ModelSpec]:
+    # Like R's null model it keeps the offsets, or an offset alone would pass for skill.
+    offsets = [
+        {one.text for one in terms.offsets}
+        for model in models
+        if model.learner.uses_formula
+        for terms in model.terms
+    ]
+    shared = sorted(set.intersection(*offsets)) if offsets else []
+    null = GLM(" + ".join(["~ 1", *shared]))
+    automatic = {} if NO_PREDICTORS in study.models else {NO_PREDICTORS: null}
     return {**automatic, **study.benchmarks}
 
 

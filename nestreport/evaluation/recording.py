@@ -104,6 +104,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
             read=problem.sample.table.n_rows,
             used=len(problem.rows),
             scored=len(np.unique(evaluation.outer.rows)),
+            idle=summaries.idle_rows(plan),
             excluded=problem.flow.excluded,
             imputed=problem.flow.imputed,
         ),
@@ -125,6 +126,12 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         },
         interval_methods={key: METHODS[key] for key in methods if key},
         candidates=[Candidate(model=one.model, params=one.params) for one in problem.candidates],
+        benchmark_candidates=[
+            Candidate(model=one.model, params=one.params)
+            for model in plan.benchmarks
+            for one in model.candidates
+            if one.params
+        ],
         fits=plan.fits,
         estimate=evaluation.estimate,
         metrics=evaluation.metrics,

@@ -62,6 +62,17 @@ def extent(problem: Problem, rows: Rows) -> Extent:
     )
 
 
+def idle_rows(plan: Plan) -> int:
+    """How many of the rows used are in no outer split, nor in the final fit."""
+    used = len(plan.problem.rows)
+    if plan.final_rows.size == used:
+        return 0
+    reached = plan.final_rows.mask()
+    for split in plan.splits:
+        reached |= split.train.mask() | split.test.mask()
+    return used - int(reached.sum())
+
+
 def held_out_label(plan: Plan, split: Split) -> str | None:
     """The one group or predefined fold that a split tests, if the scheme goes by them."""
     layout = plan.problem.sample.layout

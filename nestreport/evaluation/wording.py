@@ -57,6 +57,13 @@ def model_info(plan: Plan, model: Model) -> ModelInfo:
         declared.partition("~")[2].strip() if parse(declared).placeholders else model.terms[0].text
     )
     details = model.learner.details()
+    reductions = {
+        "screen": " Screening kept the columns most associated with the response (screen {}).",
+        "pca": " The columns were replaced by their first principal components (pca {}).",
+    }
+    for key, sentence in reductions.items():
+        if key in model.spec.grid or (count := getattr(model.spec, key)):
+            details += sentence.format("was tuned" if key in model.spec.grid else f"= {count}")
     if model.spec.draws:
         details += (
             f" Its {counted(len(model.candidates), 'grid point')} were drawn at random from the"
@@ -133,7 +140,7 @@ def protocol(plan: Plan) -> Protocol:
         ),
         seeds=_seeds(plan),
         missing={
-            "error": "Missing predictor values were not allowed, and there were none.",
+            "error": "Missing values were not allowed in any candidate's columns; there were none.",
             "drop": (
                 "Rows with a missing value in any candidate's columns were excluded before"
                 " splitting."
@@ -167,7 +174,8 @@ def _assumptions(plan: Plan) -> list[str]:
         inner = (
             "the inner loop tuned only benchmarks" if plan.searches else "there was no inner loop"
         )
-        plain = "plain cross-validation" if len(plan.splits) > 1 else "a single validation split"
+        plain = "rolling-origin evaluation" if "later" in plan.keeps else "cross-validation"
+        plain = f"plain {plain}" if len(plan.splits) > 1 else "a single validation split"
         sentences.append(
             f"With a single candidate {inner}: this is {plain}, and "
             "the estimate assumes that the candidate was not chosen on these data."
@@ -178,9 +186,20 @@ def _assumptions(plan: Plan) -> list[str]:
             " transformed back."
         )
     if study.lead:
+        basis = (
+            "data observed by then, without refitting inside a test block"
+            if "later" in plan.keeps
+            else "responses observed by then, but by a model that was trained on later periods too"
+        )
         sentences.append(
-            f"Each prediction was made {counted(study.lead, 'period')} ahead, from data observed by"
-            " then, without refitting inside a test block."
+            f"Each prediction was made {counted(study.lead, 'period')} ahead, from {basis}."
+        )
+    looks_back = any(model.learner.uses_history for model in problem.models) or any(
+        lag.column in problem.response.columns for lag in lags_of(problem.models)
+    )
+    if looks_back and "groups" in plan.keeps:
+        sentences.append(
+            "A new group's own earlier responses are assumed to be known when it is predicted."
         )
     if "later" in plan.keeps:
         sentences.append(

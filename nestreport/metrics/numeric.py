@@ -48,6 +48,12 @@ def _training_mean(outcomes: Outcomes, train: Rows, test: Rows) -> Floats:
     return np.full(len(test), np.average(outcomes.observed[train], weights=outcomes.weight[train]))
 
 
+def _explained(ratio: Floats) -> Floats:
+    """The training mean scores 0, not 6e-17. An imaginary part, which carries a slope, is kept."""
+    share = 1 - ratio
+    return share - np.where(np.abs(share.real) <= 1e-14, share.real, 0)
+
+
 R2 = Average(
     name="r2",
     label="out-of-sample R²",
@@ -59,7 +65,7 @@ R2 = Average(
     reference=Reference("training_mean", _training_mean),
     numerator=squared_error,
     denominator=lambda outcomes, _: (outcomes.observed - outcomes.extra["training_mean"]) ** 2,
-    finish=lambda ratio: 1 - ratio,
+    finish=_explained,
     requires=lambda outcomes: bool((outcomes.observed != outcomes.extra["training_mean"]).any()),
 )
 

@@ -77,7 +77,9 @@ class ARIMALearner(SeriesLearner[ARIMA]):
             seasonal_order=(point.P, point.D, point.Q, point.season * (point.season > 1)),
             trend="n" if lost else "c",
         )
-        fit = model.fit(cov_type="none", method_kwargs={"maxiter": 500})
+        start = model.start_params
+        start[-1] = min(start[-1], 1)  # without ARMA terms, statsmodels starts σ² at n times this
+        fit = model.fit(start, cov_type="none", method_kwargs={"maxiter": 500})
         if not fit.mle_retvals["converged"]:  # often a line search that stalls at the optimum
             fit = model.fit(
                 fit.params, cov_type="none", method_kwargs={"method": "nm", "maxiter": 5000}

@@ -185,6 +185,9 @@ class EstimatorLearner(Learner[Estimator]):
                 _rounds_parameter(prototype) in spec.grid
             ),
             "It was fitted to rates, weighted by exposure.": self.study.exposure,
+            "Any offset was taken out of the response before fitting, and put back after.": (
+                "offset(" in (spec.formula or self.study.formula)
+            ),
             "Only the pipeline's last step was given weights.": (
                 isinstance(prototype, Pipeline) and (self.study.weights or self.study.exposure)
             ),

@@ -110,5 +110,6 @@ class RowCounts(Part):
     read: int
     used: int
     scored: int  # distinct rows in some outer test set
+    idle: int = 0  # used rows that no sliding window or test block reached
     excluded: dict[str, int]  # reason → rows; a row counts under the first reason that fits
     imputed: dict[str, int]  # column → cells

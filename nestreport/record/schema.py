@@ -59,6 +59,7 @@ class Record(Part):
     measure_info: dict[str, MeasureInfo]
     interval_methods: dict[str, MethodInfo]
     candidates: list[Candidate]
+    benchmark_candidates: list[Candidate] = []  # of the benchmarks that were tuned
     fits: Fits
 
     estimate: Estimate

@@ -81,9 +81,12 @@ class _Writer:
         if lost := rows.read - rows.used:
             text += f", after excluding {lost:,}"
             text += " (complete cases only)" * (study["missing"] == "drop")
-        roles = {"weights": "as relative weights", "exposure": "as exposure (a log offset)"}
+        roles = {"weights": "as relative weights", "exposure": "as exposure"}
+        if all(spec["type"] != "estimator" for spec in study["models"].values()):
+            roles["exposure"] += " (a log offset)"
         used = [f"{clip(study[key], 40)} {how}" for key, how in roles.items() if study.get(key)]
-        return text + (f", with {listing(used)}" if used else "")
+        text += f", with {listing(used)}" if used else ""
+        return text + f"; {rows.used - rows.idle:,} rows entered a fit or a score" * bool(rows.idle)
 
     def model(self, name: str, spec: dict[str, Any]) -> str:
         info = self.record.model_info[name]
@@ -112,10 +115,11 @@ class _Writer:
         return f"{clip(info.phrase, 120)}{on}" + (f" ({settings})" if settings else "")
 
     def benchmark(self, name: str) -> str:
+        unscored = ", which could not be scored" * (self.record.benchmarks[name].value is None)
         if name in words.AUTOMATIC:
-            return words.model_phrase(self.record, name)
+            return words.model_phrase(self.record, name) + unscored
         self.formula = ""
-        return self.model(name, self.study["benchmarks"][name])
+        return self.model(name, self.study["benchmarks"][name]) + unscored
 
     def candidates(self) -> str:
         record = self.record
@@ -177,6 +181,8 @@ class _Writer:
         if others and self.detail == FULL:
             scaled = self.cite("mase" in record.metrics and "hyndman2006")
             also = f"; we also report the {listing(others, 6)}{scaled}"
+        elif excepted := [one for one in others if one.endswith(tuple(unlike.values()))]:
+            also = f", except for the {listing(excepted, 6)}"
         return f"{loss} {words.aggregated(record)}{also}"
 
     def uncertainty(self) -> str:

@@ -69,6 +69,13 @@ def sample(record: Record, *, named: bool = True) -> str:
     return phrase
 
 
+def within_windows(record: Record) -> str:
+    """To follow `sample`, where a sliding window never reaches some of those rows."""
+    rows = record.rows
+    reached = f", of which {counted(rows.used - rows.idle, 'row')} entered a fit or a score"
+    return reached if rows.idle else ""
+
+
 def period_span(first: str | None, last: str | None) -> str | None:
     return first and clip(first if first == last else f"{first} to {last}", 44)
 
@@ -102,7 +109,7 @@ def candidate(one: Candidate) -> str:
 def axes(record: Record, model: str) -> dict[str, list[Any]]:
     """Each axis of a model's grid, with its distinct values in declared order."""
     found: dict[str, dict[str, Any]] = {}
-    for one in record.candidates:
+    for one in (*record.candidates, *record.benchmark_candidates):
         for key, setting in one.params.items() if one.model == model else ():
             found.setdefault(key, {})[repr(setting)] = setting
     return {key: list(values.values()) for key, values in found.items()}
@@ -214,12 +221,13 @@ def model_phrase(record: Record, name: str) -> str:
     """Such as "ridge logistic regression"."""
     info = record.model_info[name]
     is_glm = record.study["benchmarks"].get(name, {}).get("type") == "glm"
-    constant = is_glm and info.formula.endswith("~ 1")
-    return "a model with no predictors" if constant else clip(info.phrase, 120)
+    right = _summands(info.formula)
+    if not is_glm or not all(part == "1" or part.startswith("offset(") for part in right):
+        return clip(info.phrase, 120)
+    return "a model with no predictors" + " beyond the offset" * (right != ["1"])
 
 
-def terms(formula: str, most: int) -> str:
-    """A formula's right side as a list in prose, where it is a plain sum."""
+def _summands(formula: str) -> list[str]:
     right, found = re.sub(r"\{(\w+)\}", r"\1", formula.partition("~")[2].strip()), [""]
     for part in right.split(" + "):
         unclosed = found[-1].count("(") > found[-1].count(")") or found[-1].count("`") % 2
@@ -227,7 +235,13 @@ def terms(formula: str, most: int) -> str:
             found[-1] += f" + {part}"
         else:
             found.append(part)
-    return "no predictors" if right == "1" else listing((clip(t, 70) for t in found[1:]), most)
+    return found[1:]
+
+
+def terms(formula: str, most: int) -> str:
+    """A formula's right side as a list in prose, where it is a plain sum."""
+    found = _summands(formula)
+    return "no predictors" if found == ["1"] else listing((clip(t, 70) for t in found), most)
 
 
 def choice(record: Record) -> str:

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -167,3 +168,11 @@ def test_predicting_warns_of_a_step_unlike_the_development_data_s(period):
     following = result.predict(pd.DataFrame({"t": [85]}))
     with pytest.warns(UserWarning, match="is taken as the period right after 84"):
         assert_array_equal(result.predict(pd.DataFrame({"t": [period]})), following)
+
+
+@pytest.mark.parametrize("periods", [10, 25, 26])
+def test_white_noise_is_forecast_by_its_mean(periods):
+    y = np.random.default_rng(0).normal(size=periods)
+    study = nr.Study("y ~ 1", time="t", models={"m": nr.ARIMA()}, outer=nr.RollingOrigin(1))
+    result = study.run(pd.DataFrame({"y": y, "t": range(periods)}))
+    assert result.predictions.predicted.item() == pytest.approx(y[:-1].mean(), abs=1e-4)

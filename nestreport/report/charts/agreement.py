@@ -61,12 +61,13 @@ def roc(record: Record) -> Figure:
 
 
 def _counted(record: Record) -> str:
+    if record.study.get("exposure"):
+        return "exposure"
     return "weight" if record.study.get("weights") else "rows"
 
 
 def lorenz(record: Record) -> Figure:
-    of = "exposure" if record.study.get("exposure") else _counted(record)
-    xlabel = f"Share of {of}, by prediction"
+    xlabel = f"Share of {_counted(record)}, by prediction"
     return _against_diagonal(record.diagnostics.lorenz, xlabel, "Share of the outcome")
 
 
@@ -86,9 +87,13 @@ def decision_curve(record: Record) -> Figure:
     return figure
 
 
+def _residual(record: Record) -> str:
+    return "Observed − predicted" + " rate" * bool(record.study.get("exposure"))
+
+
 def residuals(record: Record) -> Figure:
     bands = [band for band in record.diagnostics.bands if band.residual_quantiles]
-    figure, axes = _square(f"Predicted {words.scale_name(record)}", "Observed − predicted")
+    figure, axes = _square(f"Predicted {words.scale_name(record)}", _residual(record))
     x = floats(band.predicted for band in bands)
     low, middle, high = (floats(band.residual_quantiles[k] for band in bands) for k in range(3))
     axes.axhline(0, **GUIDE)
@@ -99,7 +104,7 @@ def residuals(record: Record) -> Figure:
 
 def residual_histogram(record: Record) -> Figure:
     points = record.diagnostics.residuals
-    figure, axes = _square("Observed − predicted", f"Share of {_counted(record)}")
+    figure, axes = _square(_residual(record), f"Share of {_counted(record)}")
     centres = floats(point.x for point in points)
     half = (centres[1] - centres[0]) / 2
     edges = [*(centres - half), centres[-1] + half]

@@ -31,6 +31,11 @@ def section(source: Source) -> list[Block]:
     )
     closing = sentences(
         "Benchmarks were scored on the same splits and rows, and could not be chosen",
+        *(
+            f"The benchmark {clip(name, 40)} could not be scored"
+            for name, one in record.benchmarks.items()
+            if one.value is None
+        ),
         words.learned(record, 20),
     )
     blocks: list[Block] = [

@@ -22,7 +22,7 @@ def section(source: Source) -> list[Block]:
         f"Of {counted(rows.read, 'row')} read from {clip(record.data.source, 120)}, ",
         f"{lost:,} {'was' if lost == 1 else 'were'} excluded" if lost else "none was excluded",
         [" (", ref("figure" if drawn else "table", "flow"), ")"] if lost or drawn else "",
-        f". Every model was developed on the same {words.sample(record)}. ",
+        f". Every model drew on the same {words.sample(record)}{words.within_windows(record)}. ",
         "Every row was" if rows.scored == rows.used else f"Of these, {rows.scored:,} were",
         " scored in an outer test set. ",
         prose(sentences(*record.data.notes[:8])),
@@ -61,6 +61,7 @@ def _flow(record: Record, *, printed: bool) -> Table:
         "Read": rows.read,
         **{f"Excluded: {reason}": n for reason, n in rows.excluded.items() if n},
         "Used": rows.used,
+        **({"Reached by a window or test block": rows.used - rows.idle} if rows.idle else {}),
         "Scored in an outer test set": rows.scored,
     }
     columns = [labels("stage", "Stage", stages, 120), counts("rows", "Rows", stages.values())]

@@ -39,7 +39,8 @@ def section(source: Source) -> list[Block]:
         f"This report estimates how well {what} predicts ",
         naming(record.outcome.text, clip(words.predictand(record), 120)),
         f" for {clip(record.protocol.generalises_to, 120)}. It rests on "
-        f"{words.design_name(record)} of {words.sample(record, named=False)}.",
+        f"{words.design_name(record)} of {words.sample(record, named=False)}"
+        f"{words.within_windows(record)}.",
     ]
     return [
         Paragraph(opening),

@@ -1,0 +1,92 @@
+"""Sentences that are true of most studies must not be said of those where they are false."""
+
+import html
+import re
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from report import studies
+
+import nestreport as nr
+
+DATA = studies.panel(10, 30)
+DATA["at_risk"] = np.random.default_rng(0).uniform(1, 50, len(DATA))
+DATA["claims"] = np.random.default_rng(1).poisson(DATA.at_risk)
+PANEL = {"group": "site", "time": "year"}
+
+
+@pytest.fixture
+def page(tmp_path):
+    def text(result):
+        source = result.report(tmp_path / "report.html").read_text()
+        return " ".join(html.unescape(re.sub("<[^>]*>", "", source)).split())
+
+    return text
+
+
+def test_an_offset_alone_is_no_skill():
+    result = nr.Study("claims ~ z + offset(log(at_risk))", family="poisson").run(DATA)
+    by_role = nr.Study("claims ~ z", exposure="at_risk").run(DATA)
+    null, same = (one.record.benchmarks["no_predictors"].value for one in (result, by_role))
+    assert null == pytest.approx(same)
+    whole = sm.GLM(DATA.claims, np.ones(300), sm.families.Poisson(), exposure=DATA.at_risk).fit()
+    assert null == pytest.approx(whole.deviance / 300, rel=0.02)
+    assert "not shown to differ from a model with no predictors beyond the offset" in (
+        result.methods().results
+    )
+
+
+def test_an_offset_that_some_candidates_lack_is_a_predictor():
+    models = {"offset": nr.GLM(), "term": nr.GLM("~ log(at_risk)")}
+    result = nr.Study("claims ~ offset(log(at_risk))", family="poisson", models=models).run(DATA)
+    assert result.record.model_info["no_predictors"].formula == "claims ~ 1"
+
+
+def test_rows_that_no_window_reaches_are_counted(page):
+    result = nr.Study("y ~ x", outer=nr.RollingOrigin(3, window=5), **PANEL).run(DATA)
+    assert result.record.rows.idle == 220  # 3 test periods, and 5 before the first, of 10 rows
+    assert "of which 80 rows entered a fit or a score" in page(result)
+    assert "80 rows entered" in result.methods()
+    assert "plain rolling-origin evaluation" in page(result)
+    assert "entered a fit" not in page(nr.Study("y ~ x", **PANEL).run(DATA))
+
+
+def test_what_a_lagged_response_assumes(page):
+    def said(outer, **keys):
+        return page(nr.Study("y ~ lag(y, 1)", outer=outer, **PANEL, **keys).run(DATA))
+
+    grouped, forward = said(nr.GroupKFold(), lead=1), said(nr.RollingOrigin(3), lead=1)
+    for phrase in "trained on later periods too", "own earlier responses":
+        assert phrase in grouped and phrase not in forward
+    assert "own earlier responses" in said(nr.RollingOrigin(3, group_folds=2))
+
+
+def test_a_shortened_paragraph_still_says_how_the_auc_was_aggregated():
+    models = {f"m{k}": nr.Ridge(grid={"penalty": [1, 0.1]}, screen=k) for k in (1, 2, 3)}
+    methods = nr.Study("case ~ x + z + size", models=models, **PANEL).run(DATA).methods()
+    assert "except for the area under the ROC curve (averaged over folds)" in methods
+
+
+def test_benchmarks_and_reductions_are_described(page):
+    benchmarks = {
+        "curve": nr.GLM("~ ns(x, {df})", grid={"df": [2, 7]}),
+        "gappy": nr.GLM("~ gappy"),
+    }
+    data = DATA.assign(gappy=DATA.z.mask(DATA.index < 3))
+    result = nr.Study("y ~ x + z", models={"m": nr.GLM(screen=1)}, benchmarks=benchmarks).run(data)
+    text = page(result)
+    assert "df = 2 or 7" in result.methods() and "gappy, which could not be" in result.methods()
+    assert "response (screen = 1)" in text and "benchmark gappy could not be scored" in text
+
+
+def test_the_training_mean_explains_exactly_nothing():
+    study = nr.Study("y ~ x", loss="r2", weights="size", aggregation="fold_mean")
+    assert study.run(DATA).record.benchmarks["no_predictors"].value == 0
+
+
+def test_residuals_of_rates_are_labelled_so():
+    result = nr.Study("size ~ x", family="gamma", exposure="at_risk").run(DATA)
+    (axes,) = result.figures()["residual_histogram"].axes
+    labels = axes.get_xlabel(), axes.get_ylabel()
+    assert labels == ("Observed − predicted rate", "Share of exposure")
