@@ -78,12 +78,14 @@ class ARIMALearner(SeriesLearner[ARIMA]):
             trend="n" if lost else "c",
         )
         start = model.start_params
-        start[-1] = min(start[-1], 1)  # without ARMA terms, statsmodels starts σ² at n times this
+        if not reach:  # statsmodels would start σ² at the sum of squares, not their mean
+            regressors, response = (changes[:, 1:] / scale[1:])[:, kept], changes[:, 0] / scale[0]
+            residuals = response - regressors @ np.linalg.lstsq(regressors, response)[0]
+            start[-1] = max(np.mean(residuals**2), 1e-10)
         fit = model.fit(start, cov_type="none", method_kwargs={"maxiter": 500})
         if not fit.mle_retvals["converged"]:  # often a line search that stalls at the optimum
-            fit = model.fit(
-                fit.params, cov_type="none", method_kwargs={"method": "nm", "maxiter": 5000}
-            )
+            start = fit.params if fit.llf else start  # a step onto σ² = 0 has no way back
+            fit = model.fit(start, cov_type="none", method_kwargs={"method": "nm", "maxiter": 5000})
         # A likelihood of exactly 0 is the filter's answer to a model on the edge of stationarity.
         if not (fit.mle_retvals["converged"] and np.isfinite(fit.llf) and fit.llf):
             raise FitError("the likelihood's optimizer did not converge")

@@ -171,8 +171,16 @@ def test_predicting_warns_of_a_step_unlike_the_development_data_s(period):
 
 
 @pytest.mark.parametrize("periods", [10, 25, 26])
-def test_white_noise_is_forecast_by_its_mean(periods):
-    y = np.random.default_rng(0).normal(size=periods)
-    study = nr.Study("y ~ 1", time="t", models={"m": nr.ARIMA()}, outer=nr.RollingOrigin(1))
-    result = study.run(pd.DataFrame({"y": y, "t": range(periods)}))
-    assert result.predictions.predicted.item() == pytest.approx(y[:-1].mean(), abs=1e-4)
+@pytest.mark.parametrize("d", [0, 1])
+@pytest.mark.parametrize("right", ["1", "x"])
+def test_arima_without_arma_terms_is_least_squares(periods, d, right):
+    x, noise = np.random.default_rng(0).normal(size=(2, periods))
+    y = x + noise
+    design = np.column_stack([np.ones(periods), x * (right == "x")])
+    slopes = np.linalg.lstsq(np.diff(design[:-1], d, axis=0), np.diff(y[:-1], d))[0]
+    expected = d * y[-2] + np.diff(design, d, axis=0)[-1] @ slopes
+    keys = {"time": "t", "models": {"m": nr.ARIMA(d=d)}, "outer": nr.RollingOrigin(1)}
+    result = nr.Study(f"y ~ {right}", **keys).run(
+        pd.DataFrame({"x": x, "y": y, "t": range(periods)})
+    )
+    assert result.predictions.predicted.item() == pytest.approx(expected, abs=1e-4)
