@@ -63,7 +63,7 @@ def model_info(plan: Plan, model: Model) -> ModelInfo:
     }
     for key, sentence in reductions.items():
         if key in model.spec.grid or (count := getattr(model.spec, key)):
-            details += sentence.format("was tuned" if key in model.spec.grid else f"= {count}")
+            details += sentence.format("from its grid" if key in model.spec.grid else f"= {count}")
     if model.spec.draws:
         details += (
             f" Its {counted(len(model.candidates), 'grid point')} were drawn at random from the"
