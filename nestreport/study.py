@@ -1,14 +1,13 @@
 """What a user declares."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
 from pydantic import field_validator
 
+from nestreport.collector import collector_paused
 from nestreport.errors import StudyError
 from nestreport.evaluation.checkpoints import checkpoints
 from nestreport.evaluation.outline import Outline
@@ -110,17 +109,5 @@ class Study(StudySpec):
                 "The study has no data. Give a DataFrame or a file, or set `data` in the study"
                 " file."
             )
-        with _collector_paused():
+        with collector_paused():  # thousands of columns make many objects
             return make_plan(prepare(self, read_data(self, self.data if data is None else data)))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Thousands of columns make so many lasting objects that Python would sweep its whole heap."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

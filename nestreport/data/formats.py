@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from nestreport.data.dates import MILLISECONDS
 from nestreport.data.labels import spell
-from nestreport.data.request import Request, fold, toml
+from nestreport.data.request import Request, by_column, fold, toml
 from nestreport.errors import DataError
 
 _READSTAT = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
@@ -105,9 +105,9 @@ def _times(counts: pd.Series, display: str, kind: str) -> Any:
 def _labelled(name: str, codes: pd.Series, labels: Mapping[Any, str], request: Request) -> Any:
     """A variable with value labels: the labels, if all its values have one or `types` says so."""
     options, used = request.options, request.uses(name)
-    declared = _for_column(options.types, name)
-    words = options.missing
-    words = words if isinstance(words, list) else _for_column(words or {}, name)
+    declared = by_column(options.types, {name}).get(name)
+    given = options.missing or []
+    words = given if isinstance(given, list) else by_column(given, {name}).get(name, [])
     for code in codes.dropna().unique() if words else ():
         if spell(code) in words:  # before a label hides the code
             if used:
@@ -128,11 +128,6 @@ def _labelled(name: str, codes: pd.Series, labels: Mapping[Any, str], request: R
     uses = Counter(texts.values())
     levels = {c: texts[c] if uses[texts[c]] == 1 else f"{texts[c]} ({spell(c)})" for c in present}
     return pd.Categorical(codes, categories=present).rename_categories(levels)
-
-
-def _for_column(values: Mapping[str, Any], name: str) -> Any:
-    alike = (value for key, value in values.items() if fold(key) == fold(name))
-    return values[name] if name in values else next(alike, None)
 
 
 @dataclass(frozen=True)

@@ -116,13 +116,8 @@ def _quantities(array: Any, field: Field) -> Column | None:
             and (np.abs(values) >= 2**53).any()
         ):
             return None
-        if dtype_kind == "f" and field.is_identifier and not field.declared:
-            inexact = np.abs(values) > 2 ** (24 if getattr(array.dtype, "itemsize", 8) == 4 else 53)
-            if (inexact := inexact & np.isfinite(values)).any():
-                raise field.rounded_id(int(inexact.argmax()), spell(values[inexact.argmax()]))
         if field.is_identifier and not field.declared:
-            for label in cut_to_15_digits(map(spell, np.unique(values[values >= 1e15]))):
-                raise field.rounded_id(int(np.argmax(values == float(label))), label)
+            _refuse_rounded_ids(values, array.dtype, field)
         column = Column("logical" if dtype_kind == "b" else "number", values)
     else:
         return None
@@ -135,6 +130,15 @@ def _quantities(array: Any, field: Field) -> Column | None:
 def _days(durations: Any) -> Floats:
     days: Floats = durations / np.timedelta64(MILLISECONDS, "ms")
     return days
+
+
+def _refuse_rounded_ids(values: Floats, dtype: Any, field: Field) -> None:
+    if dtype.kind == "f":
+        inexact = np.abs(values) > 2 ** (24 if getattr(dtype, "itemsize", 8) == 4 else 53)
+        if (inexact := inexact & np.isfinite(values)).any():
+            raise field.rounded_id(int(inexact.argmax()), spell(values[inexact.argmax()]))
+    for label in cut_to_15_digits(map(spell, np.unique(values[values >= 1e15]))):
+        raise field.rounded_id(int(np.argmax(values == float(label))), label)
 
 
 def _categories(array: pd.Categorical, field: Field) -> Column:

@@ -90,9 +90,9 @@ class Request:
                 headers, {at: new for at, new in respelled.items() if new != names[at]}
             )
             names, present = respelled, set(respelled.values())
-        self.types = _by_column(self.options.types, present)
+        self.types = by_column(self.options.types, present)
         if isinstance(self.options.missing, dict):
-            self.missing = _by_column(self.options.missing, present)
+            self.missing = by_column(self.options.missing, present)
         return names
 
     def _note_renamed(self, old: list[str], new: Mapping[int, str]) -> None:
@@ -222,7 +222,7 @@ def _respell(asked: Iterable[str], names: Iterable[str], present: set[str]) -> d
     return {name: absent[key] for key, name in fitting if counts[key] == 1 and name not in exact}
 
 
-def _by_column(values: Mapping[str, T], present: set[str]) -> dict[str, T]:
+def by_column(values: Mapping[str, T], present: set[str]) -> dict[str, T]:
     keys = _respell(values, present, present)
     return {**values, **{name: values[key] for name, key in keys.items()}}
 

@@ -62,8 +62,10 @@ def model_info(plan: Plan, model: Model) -> ModelInfo:
         "pca": " The columns were replaced by their first principal components (pca {}).",
     }
     for key, sentence in reductions.items():
-        if key in model.spec.grid or (count := getattr(model.spec, key)):
-            details += sentence.format("from its grid" if key in model.spec.grid else f"= {count}")
+        if key in model.spec.grid:
+            details += sentence.format("from its grid")
+        elif count := getattr(model.spec, key):
+            details += sentence.format(f"= {count}")
     if model.spec.draws:
         details += (
             f" Its {counted(len(model.candidates), 'grid point')} were drawn at random from the"

@@ -68,7 +68,8 @@ class ARIMALearner(SeriesLearner[ARIMA]):
         scale[~(scale > 1e-12 * np.nanmax(np.abs(data), axis=0))] = np.inf
         if scale[0] == np.inf:
             raise FitError("a training series does not vary")
-        kept = _independent(changes[:, 1:] / scale[1:])
+        changes /= scale
+        kept = _independent(changes[:, 1:])
         columns = (x - centre[1:]) / scale[1:]
         model = StateSpaceARIMA(
             (y - centre[0]) / scale[0],
@@ -79,7 +80,7 @@ class ARIMALearner(SeriesLearner[ARIMA]):
         )
         start = model.start_params
         if not reach:  # statsmodels would start σ² at the sum of squares, not their mean
-            regressors, response = (changes[:, 1:] / scale[1:])[:, kept], changes[:, 0] / scale[0]
+            regressors, response = changes[:, 1:][:, kept], changes[:, 0]
             residuals = response - regressors @ np.linalg.lstsq(regressors, response)[0]
             start[-1] = max(np.mean(residuals**2), 1e-10)
         fit = model.fit(start, cov_type="none", method_kwargs={"maxiter": 500})

@@ -24,6 +24,8 @@ from nestreport.splits.rows import RowSet
 if TYPE_CHECKING:
     from nestreport.formula import Encoding, Terms
 
+DROPPED = "dropped columns"  # a fit's note
+
 State = dict[str, Any]  # strict JSON
 S = TypeVar("S", bound=ModelSpec)
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
-from nestreport.models.base import Features, Fit, State, Training
+from nestreport.models.base import DROPPED, Features, Fit, State, Training
 from nestreport.models.blocks import chunks, is_shared, moments_of
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.glm import fit_glm
@@ -22,7 +22,6 @@ from nestreport.models.solvers.path import Path, Penalty
 from nestreport.spec.models import ModelSpec
 from nestreport.splits.rows import RowSet
 
-DROPPED = "dropped columns"
 REGRESSIONS = {
     "gaussian": "linear regression",
     "binomial": "logistic regression",

@@ -9,7 +9,7 @@ import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError, StudyError
-from nestreport.models.base import Features, Fit, Learner, S, State, Training
+from nestreport.models.base import DROPPED, Features, Fit, Learner, S, State, Training
 from nestreport.spec.study import StudySpec
 
 Forecast = Callable[[State, Rows, Floats], Floats]  # (a series' fit, steps ahead, columns)
@@ -125,7 +125,7 @@ class SeriesLearner(Learner[S]):
                     fit.failures[at] = str(error).rstrip(".")
         for at, series in enumerate(fit.points):
             if any(one.get("dropped") for one in series.values()):
-                fit.notes[at] = ["dropped columns"]
+                fit.notes[at] = [DROPPED]
         return fit
 
     def restore(self, state: State) -> Fit:

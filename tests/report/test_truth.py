@@ -1,8 +1,5 @@
 """Sentences that are true of most studies must not be said of those where they are false."""
 
-import html
-import re
-
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -18,11 +15,7 @@ PANEL = {"group": "site", "time": "year"}
 
 @pytest.fixture
 def page(tmp_path):
-    def text(result):
-        source = result.report(tmp_path / "report.html").read_text()
-        return " ".join(html.unescape(re.sub("<[^>]*>", "", source)).split())
-
-    return text
+    return lambda result: studies.html_text(result.report(tmp_path / "report.html"))
 
 
 def test_an_offset_alone_is_no_skill():

@@ -1,10 +1,8 @@
 """Thin writers: each turns the same document into one format."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from nestreport.collector import collector_paused
 from nestreport.errors import RecordError, ReportError, listing
 from nestreport.record.files import replacing
 from nestreport.report.blocks import Report
@@ -16,19 +14,7 @@ from nestreport.report.writers.pdf import pdf
 SUFFIXES = (".html", ".pdf", ".docx", ".tex")
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Layout makes many objects and frees few, so collecting garbage costs a fifth of the time."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()  # collecting would cost a fifth of the time of layout
 def write(report: Report, source: Source, paths: list[Path]) -> None:
     for path in paths:
         if path.suffix.lower() not in SUFFIXES:
