@@ -9,7 +9,7 @@ from nestreport.data.table import Rows
 from nestreport.errors import counted, listing
 from nestreport.evaluation.plan import Plan
 from nestreport.evaluation.summaries import extent, held_out_label
-from nestreport.evaluation.wording import protocol
+from nestreport.evaluation.wording import protocol, untuned_design
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.results import Fits
 from nestreport.splits.rows import Split
@@ -79,7 +79,7 @@ class Outline:
             f"{count:,} ({reason})" for reason, count in problem.flow.excluded.items()
         )
         sizes = listing(f"{model.name} {len(model.candidates):,}" for model in problem.models)
-        untuned = "none" + ": this is plain cross-validation" * (len(plan.splits) > 1)
+        untuned = f"none: this is {untuned_design(plan)}"
         return {
             "Response": f"{problem.response.text} ({plan.study.family})",
             "Rows": f"{len(problem.rows):,} of {problem.sample.table.n_rows:,}"

@@ -169,6 +169,12 @@ def _seeds(plan: Plan) -> str:
     return f"The seed was {plan.study.seed}, but no split or fit depended on it."
 
 
+def untuned_design(plan: Plan) -> str:
+    if len(plan.splits) == 1:
+        return "a single validation split"
+    return "plain rolling-origin evaluation" if "later" in plan.keeps else "plain cross-validation"
+
+
 def _assumptions(plan: Plan) -> list[str]:
     study, problem = plan.study, plan.problem
     sentences = []
@@ -176,10 +182,8 @@ def _assumptions(plan: Plan) -> list[str]:
         inner = (
             "the inner loop tuned only benchmarks" if plan.searches else "there was no inner loop"
         )
-        plain = "rolling-origin evaluation" if "later" in plan.keeps else "cross-validation"
-        plain = f"plain {plain}" if len(plan.splits) > 1 else "a single validation split"
         sentences.append(
-            f"With a single candidate {inner}: this is {plain}, and "
+            f"With a single candidate {inner}: this is {untuned_design(plan)}, and "
             "the estimate assumes that the candidate was not chosen on these data."
         )
     if outcome_info(plan).transformed:

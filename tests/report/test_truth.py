@@ -45,6 +45,18 @@ def test_rows_that_no_window_reaches_are_counted(page):
     assert "entered a fit" not in page(nr.Study("y ~ x", **PANEL).run(DATA))
 
 
+@pytest.mark.parametrize(
+    ("keys", "name"),
+    [
+        ({}, "plain cross-validation"),
+        (PANEL, "plain rolling-origin evaluation"),
+        ({"outer": nr.Holdout()}, "a single validation split"),
+    ],
+)
+def test_the_plan_names_an_untuned_design(keys, name):
+    assert f"none: this is {name}" in str(nr.Study("y ~ x", **keys).plan(DATA))
+
+
 def test_what_a_lagged_response_assumes(page):
     def said(outer, **keys):
         return page(nr.Study("y ~ lag(y, 1)", outer=outer, **PANEL, **keys).run(DATA))
