@@ -90,7 +90,7 @@ def test_large_and_awkward_studies_stay_on_the_page(make, tmp_path):
 )
 def test_latex_compiles(engine, template, tmp_path):
     report.write_report(ORDINARY[template](), tmp_path / "r.tex", template=template)
-    for _ in range(2):
+    for _ in range(3):  # as the source's first lines say
         log = program(
             engine,
             "-interaction=nonstopmode",
@@ -100,6 +100,7 @@ def test_latex_compiles(engine, template, tmp_path):
             folder=tmp_path,
         )
     assert "undefined references" not in log
+    assert "Label(s) may have changed" not in log  # the contents would list stale pages
     assert "Missing character" not in (tmp_path / "r.log").read_text(errors="replace")
     assert words_outside(tmp_path / "r.pdf", 66) == []
     if template == "paper":
