@@ -9,11 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from nestreport.data.table import Floats
+from nestreport.data.table import MILLISECONDS, Floats
 
 Order = Literal["dmy", "mdy", "ymd"]
 ORDERS: dict[Order, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-MILLISECONDS = 86_400_000  # in a day
 
 TWO_DIGIT_YEAR = re.compile(r"(?!.*\d{4})")
 UTC_OFFSET = re.compile(r":\d\d(\.\d+)? ?[+-]\d\d")

@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from nestreport.data.labels import exact_numbers, sort_labels
-from nestreport.data.table import Column, Floats
+from nestreport.data.table import MILLISECONDS, Column, Floats
 
 _BITS = 30  # about nine digits: Excel and R write 15 or 16 of a float's 17
 _SPLITTER = np.array(2.0 ** (53 - _BITS) + 1)
@@ -21,7 +21,7 @@ def fingerprint(column: Column) -> str:
     How they are stored is left to `coding`: the label "1", TRUE and the number 1 hash alike.
     """
     if column.kind == "date":
-        return _hash_numbers(np.rint(column.values * 86_400_000), b"date")
+        return _hash_numbers(np.rint(column.values * MILLISECONDS), b"date")
     if column.kind != "label":
         return _hash_numbers(column.values)
     codes, labels = column.codes()

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nestreport.data.dates import MILLISECONDS
 from nestreport.data.labels import spell
 from nestreport.data.request import Request, by_column, fold, toml
+from nestreport.data.table import MILLISECONDS
 from nestreport.errors import DataError
 
 _READSTAT = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestreport.data.dates import MILLISECONDS, likely_order
+from nestreport.data.dates import likely_order
 from nestreport.data.infer import Source, read_text
 from nestreport.data.labels import cut_to_15_digits, spell
 from nestreport.data.request import ROW_NUMBERS, Field, Request, toml
-from nestreport.data.table import Column, Floats, Kind, Table
+from nestreport.data.table import MILLISECONDS, Column, Floats, Kind, Table
 from nestreport.data.text import Text
 from nestreport.errors import DataError, listing
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]  # positions in the table as read
 Kind = Literal["number", "logical", "date", "label"]
+MILLISECONDS = 86_400_000  # in a day
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -33,7 +34,7 @@ class Column:
         if self.kind == "logical":
             return "TRUE" if value else "FALSE"
         if self.kind == "date":
-            instant = np.datetime64(round(value * 86_400_000), "ms")
+            instant = np.datetime64(round(value * MILLISECONDS), "ms")
             return str(np.datetime_as_string(instant, unit="auto"))
         return repr(float(value) + 0.0).removesuffix(".0")
 
@@ -42,7 +43,7 @@ class Column:
         if self.kind == "label":
             return self.levels.index(text)
         if self.kind == "date":
-            return int(np.datetime64(text, "ms").astype(np.int64)) / 86_400_000
+            return int(np.datetime64(text, "ms").astype(np.int64)) / MILLISECONDS
         return float(text)
 
     def codes(self) -> tuple[Rows, list[str]]:

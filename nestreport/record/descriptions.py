@@ -113,3 +113,7 @@ class RowCounts(Part):
     idle: int = 0  # used rows that no sliding window or test block reached
     excluded: dict[str, int]  # reason → rows; a row counts under the first reason that fits
     imputed: dict[str, int]  # column → cells
+
+    @property
+    def reached(self) -> int:
+        return self.used - self.idle

@@ -1,5 +1,6 @@
 """The record's numbers: estimates, comparisons, choices and checks."""
 
+import json
 from typing import Literal
 
 from pydantic import JsonValue
@@ -55,6 +56,11 @@ class Comparison(Part):
 class Candidate(Part):
     model: str
     params: dict[str, JsonValue]
+
+    def is_same(self, other: "Candidate") -> bool:
+        """By spelling: `==` takes 1 for 1.0, which to scikit-learn are one column and all."""
+        ours, theirs = (json.dumps(one.params, sort_keys=True) for one in (self, other))
+        return self.model == other.model and ours == theirs
 
 
 class CandidateScores(Part):

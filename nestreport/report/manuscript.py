@@ -86,7 +86,7 @@ class _Writer:
             roles["exposure"] += " (a log offset)"
         used = [f"{clip(study[key], 40)} {how}" for key, how in roles.items() if study.get(key)]
         text += f", with {listing(used)}" if used else ""
-        return text + f"; {rows.used - rows.idle:,} rows entered a fit or a score" * bool(rows.idle)
+        return text + f"; {rows.reached:,} rows entered a fit or a score" * bool(rows.idle)
 
     def model(self, name: str, spec: dict[str, Any]) -> str:
         info = self.record.model_info[name]
@@ -250,7 +250,7 @@ def _results(record: Record) -> str:
         if one.slope and one.slope.value is not None and not one.outcome
     ]
     final = record.final
-    wins = sum(words.is_same(f, final) for f in record.outer_folds)
+    wins = sum(final.is_same(fold) for fold in record.outer_folds)
     folds = len(record.outer_folds)
     share = "all" if wins == folds else f"{wins or 'none'} of the"
     agreed = f", which won {share} {folds:,} outer folds" * (folds > 1)

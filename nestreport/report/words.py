@@ -72,8 +72,8 @@ def sample(record: Record, *, named: bool = True) -> str:
 def within_windows(record: Record) -> str:
     """To follow `sample`, where a sliding window never reaches some of those rows."""
     rows = record.rows
-    reached = f", of which {counted(rows.used - rows.idle, 'row')} entered a fit or a score"
-    return reached if rows.idle else ""
+    phrase = f", of which {counted(rows.reached, 'row')} entered a fit or a score"
+    return phrase if rows.idle else ""
 
 
 def period_span(first: str | None, last: str | None) -> str | None:
@@ -94,11 +94,6 @@ def value(setting: Any, key: str = "") -> str:
 
 def settings(params: Mapping[str, Any]) -> str:
     return ", ".join(f"{clip(key, 40)} = {value(setting, key)}" for key, setting in params.items())
-
-
-def is_same(one: Candidate, other: Candidate) -> bool:
-    """By spelling, since `==` takes 1 for 1.0."""
-    return (one.model, repr(one.params)) == (other.model, repr(other.params))
 
 
 def candidate(one: Candidate) -> str:

@@ -196,14 +196,13 @@ class _FoldAudit:
     def not_learning(self) -> set[str]:
         """Estimators whose predictions vary by row, but not with the training responses."""
         problem = self.scrambler.scrambled(self.scrambler.train, NO_ROWS).problem
-        job, (task, fit) = (
-            replace(self.baseline.job, sample=problem.sample),
-            self.baseline.refits[0],
-        )
+        job = replace(self.baseline.job, sample=problem.sample)
+        task, fit = self.baseline.refits[0]
         found = set()
         for index, before in zip(task.candidates, np.asarray(fit.predicted), strict=True):
             name = job.candidates[index].model
             if isinstance(job.models[name].learner.spec, Estimator) and _moved(before, before[0]):
                 after = perform(job, Task(self.split, (index,), True), problem.fitter).predicted
-                found |= set() if _moved(before[np.newaxis], after) else {f"`{name}`"}
+                if not _moved(before[np.newaxis], after):
+                    found.add(f"`{name}`")
         return found

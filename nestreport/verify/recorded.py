@@ -20,7 +20,7 @@ from nestreport.evaluation.prepare import prepare, read_data
 from nestreport.evaluation.recording import versions
 from nestreport.evaluation.run import fit_final
 from nestreport.models.base import Fit
-from nestreport.record.files import digest
+from nestreport.record.results import Candidate
 from nestreport.record.schema import Record, Run
 from nestreport.spec.metric import Metric
 from nestreport.spec.read import ReadOptions
@@ -163,9 +163,8 @@ def refit_final(run: Run, data: Any, code: StudySpec | None) -> Fit:
     plan = make_plan(prepare(study, reading))
     for name, (old, new) in version_changes(record, versions(plan)).items():
         warnings.warn(f"The model is refitted with {name} {new}; the run had {old}.", stacklevel=2)
-    final = digest([record.final.model, record.final.params])  # `==` takes 1 for 1.0
     for candidate in plan.problem.candidates:
-        if digest([candidate.model, candidate.params]) == final:
+        if record.final.is_same(Candidate(model=candidate.model, params=candidate.params)):
             with one_blas_thread():
                 return fit_final(plan, candidate).fit
     raise RecordError("The record's final model is not among its candidates. Run the study again.")

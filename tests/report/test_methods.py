@@ -187,4 +187,4 @@ def test_all_features_are_not_reported_as_one():
     record = studies.run_of(studies.panel(), "y ~ x", models=models).record
     assert words.grid(record, "tree") == "max_features = 1 or 1.0"
     assert words.candidate(record.candidates[1]) == "tree (max_features = 1.0)"
-    assert not words.is_same(*record.candidates)
+    assert not record.candidates[0].is_same(record.candidates[1])

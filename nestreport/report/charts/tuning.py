@@ -90,7 +90,7 @@ def _panel(axes: Axes, record: Record, model: str) -> None:
     if len(curves) > 1:
         axes.legend(fontsize=7.5)
     for k, (one, _) in enumerate(scored):
-        if words.is_same(one, record.final):
+        if record.final.is_same(one):
             axes.plot(x[k], final[k], "o", markersize=9, fillstyle="none", color="black")
     axes.margins(x=0.08, y=0.08)
 

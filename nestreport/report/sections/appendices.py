@@ -57,8 +57,8 @@ def grid(source: Source) -> list[Block]:
 def _worth_showing(record: Record) -> list[int]:
     """The final choice, the commonest winners, each model's first candidate, then a spread."""
     found, wins = record.candidates, [one.wins for one in record.tuning]
-    everyone, final = range(len(found)), (record.final.model, record.final.params)
-    picked = [k for k in everyone if (found[k].model, found[k].params) == final]
+    everyone = range(len(found))
+    picked = [k for k in everyone if record.final.is_same(found[k])]
     picked += sorted((k for k in everyone if wins[k]), key=lambda k: -wins[k])
     picked += [k for k in everyone if not k or found[k].model != found[k - 1].model]
     picked = list(dict.fromkeys(picked))[:MOST_CANDIDATES]

@@ -61,7 +61,7 @@ def _flow(record: Record, *, printed: bool) -> Table:
         "Read": rows.read,
         **{f"Excluded: {reason}": n for reason, n in rows.excluded.items() if n},
         "Used": rows.used,
-        **({"Reached by a window or test block": rows.used - rows.idle} if rows.idle else {}),
+        **({"Reached by a window or test block": rows.reached} if rows.idle else {}),
         "Scored in an outer test set": rows.scored,
     }
     columns = [labels("stage", "Stage", stages, 120), counts("rows", "Rows", stages.values())]
