@@ -12,14 +12,12 @@ import pandas as pd
 
 from nestreport.data.table import Floats
 from nestreport.errors import StudyError, listing, suggestion
-from nestreport.evaluation.outcome import classes_of
-from nestreport.evaluation.predict import Predictor, model_state
-from nestreport.evaluation.recording import record_run
-from nestreport.evaluation.run import Evaluation
+from nestreport.evaluation.results import Evaluation
 from nestreport.inference.comparisons import compare
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.tables import from_tables, prediction_columns
 from nestreport.metrics.catalogue import measures_of
+from nestreport.planning.outcome import classes_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.evidence import Assessment
@@ -30,9 +28,12 @@ from nestreport.record.model import StoredModel
 from nestreport.record.results import Comparison, Estimate
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record, Run
+from nestreport.recording.model import model_state
+from nestreport.recording.record import record_run
+from nestreport.reuse.assess import assess
+from nestreport.reuse.predict import Predictor
 from nestreport.spec.paths import user_path
 from nestreport.spec.study import StudySpec
-from nestreport.verify.assess import assess
 from nestreport.verify.recorded import recorded_study, refit_final
 
 if TYPE_CHECKING:

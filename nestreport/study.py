@@ -10,12 +10,12 @@ from pydantic import field_validator
 from nestreport.collector import collector_paused
 from nestreport.errors import StudyError
 from nestreport.evaluation.checkpoints import checkpoints
-from nestreport.evaluation.outline import Outline
-from nestreport.evaluation.plan import Plan, make_plan
-from nestreport.evaluation.prepare import prepare, read_data
 from nestreport.evaluation.progress import progress_bar
-from nestreport.evaluation.recording import possible_run_ids
 from nestreport.evaluation.run import evaluate
+from nestreport.planning.identity import possible_run_ids
+from nestreport.planning.outline import Outline
+from nestreport.planning.plan import Plan, make_plan
+from nestreport.planning.prepare import prepare, read_data
 from nestreport.record.evidence import Audit
 from nestreport.record.folder import Destination
 from nestreport.result import Result

@@ -4,7 +4,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nestreport.checks import dependence, fitting, guarantees, performance, proxies, quality, size
+from nestreport.checks import (
+    calendar,
+    codes,
+    dependence,
+    fitting,
+    formulas,
+    guarantees,
+    performance,
+    proxies,
+    rows,
+    size,
+)
 from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Rule
 from nestreport.errors import StudyError, listing, suggestion
@@ -12,15 +23,26 @@ from nestreport.record.results import Check
 
 RULES = {
     code: rule
-    for module in (guarantees, proxies, dependence, quality, size, fitting, performance)
+    for module in (
+        guarantees,
+        proxies,
+        dependence,
+        rows,
+        codes,
+        calendar,
+        formulas,
+        size,
+        fitting,
+        performance,
+    )
     for code, rule in vars(module).items()
     if isinstance(rule, Rule)
 }
 
 
-def check_waivers(codes: Iterable[str]) -> None:
+def check_waivers(waived: Iterable[str]) -> None:
     waivable = [code for code, rule in RULES.items() if rule.waivable]
-    for code in codes:
+    for code in waived:
         if code not in RULES:
             hint = suggestion(code, RULES) or f" It can waive {listing(waivable, len(waivable))}."
             raise StudyError(f"`waive` names `{code}`, which is not a check.{hint}")

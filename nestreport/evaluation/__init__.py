@@ -1,1 +1,1 @@
-"""Planning a study, running it, and recording what ran."""
+"""The two loops: tasks, selection, workers and checkpoints."""

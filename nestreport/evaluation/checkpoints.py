@@ -18,11 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.recording import settings, study_keys, versions
-from nestreport.evaluation.summaries import column_roles
 from nestreport.evaluation.tasks import TaskResult
-from nestreport.evaluation.wording import custom_code
+from nestreport.planning.identity import column_roles, custom_code, settings, study_keys, versions
+from nestreport.planning.plan import Plan
 from nestreport.record.files import writing
 from nestreport.record.folder import Destination
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,22 +9,20 @@ from nestreport.checks.columns import Predictors, targets_of
 from nestreport.checks.evidence import Data, Evidence, Fitting, Performance, Size, Splits
 from nestreport.data.table import Rows
 from nestreport.errors import FitError
-from nestreport.evaluation.prepare import Problem, columns_of, lags_of
+from nestreport.evaluation.results import Evaluation
 from nestreport.inference.calibration import calibration
 from nestreport.inference.estimates import Scoring
 from nestreport.metrics.measure import Average
 from nestreport.models.model import Candidate, Model
+from nestreport.planning.prepare import Problem, columns_of, lags_of
 from nestreport.record.base import PROCEDURE
 from nestreport.splits.stream import Stream
-
-if TYPE_CHECKING:
-    from nestreport.evaluation.run import Evaluation
 
 UNPENALIZED = ("glm", "mixed")
 
 
 @np.errstate(all="ignore")
-def gather(evaluation: "Evaluation") -> Evidence:
+def gather(evaluation: Evaluation) -> Evidence:
     plan, data = evaluation.plan, _data(evaluation.plan.problem)
     parents = [*(split.train for split in plan.splits), plan.final_rows]
     searches = list(zip(parents, plan.searches, strict=False))
@@ -49,7 +46,7 @@ def _data(problem: Problem) -> Data:
     return Data(read, sample, problem.response, flow.used, rows, flow.excluded, predictors)
 
 
-def _width(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -> int:
+def _width(evaluation: Evaluation, candidate: Candidate, sampled: Rows) -> int:
     """Only a factor's depends on which rows are seen."""
     problem, terms, settings = evaluation.plan.problem, candidate.terms, candidate.settings
     if candidate is evaluation.final.candidate:
@@ -72,7 +69,7 @@ def _corners(model: Model) -> list[Candidate]:
     return corners
 
 
-def _parameters(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -> Size:
+def _parameters(evaluation: Evaluation, candidate: Candidate, sampled: Rows) -> Size:
     study, width = evaluation.study, _width(evaluation, candidate, sampled)
     equations = len(study.levels) - 1 if study.levels else 1
     if study.family == "ordinal":
@@ -81,7 +78,7 @@ def _parameters(evaluation: "Evaluation", candidate: Candidate, sampled: Rows) -
     return Size(width * equations, has_intercept * equations)
 
 
-def _fitting(evaluation: "Evaluation", sampled: Rows) -> Fitting:
+def _fitting(evaluation: Evaluation, sampled: Rows) -> Fitting:
     loops, problem = evaluation.loops, evaluation.plan.problem
     candidates, folds = loops.job.candidates, range(len(loops.refits))
     chosen = [loops.chosen(fold) for fold in folds]
@@ -119,7 +116,7 @@ def _fitting(evaluation: "Evaluation", sampled: Rows) -> Fitting:
     )
 
 
-def _performance(evaluation: "Evaluation") -> Performance:
+def _performance(evaluation: Evaluation) -> Performance:
     outer, study, problem = evaluation.outer, evaluation.study, evaluation.plan.problem
     loss, outcomes, predicted = problem.loss, outer.outcomes, outer.predicted[PROCEDURE]
     losses = errors = influence = None

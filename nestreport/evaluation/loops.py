@@ -10,9 +10,9 @@ import numpy as np
 from nestreport.data.table import Floats
 from nestreport.errors import FitError, listing
 from nestreport.evaluation.parallel import Workers
-from nestreport.evaluation.plan import Plan
 from nestreport.evaluation.selection import Search, select, summarise
 from nestreport.evaluation.tasks import Job, Task, TaskResult
+from nestreport.planning.plan import Plan
 from nestreport.record.base import PROCEDURE
 from nestreport.splits.rows import Split
 

@@ -1,8 +1,6 @@
 """A plan carried out: the estimates, the final model and the checks."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,74 +9,20 @@ from nestreport.data.table import Floats
 from nestreport.errors import FitError
 from nestreport.evaluation.evidence import gather
 from nestreport.evaluation.loops import Checkpoints, Loops, Progress, run_loops
-from nestreport.evaluation.parallel import one_blas_thread
-from nestreport.evaluation.plan import LAST_VALUE, Plan
-from nestreport.formula import Encoding
+from nestreport.evaluation.results import Evaluation, Final
 from nestreport.inference.comparisons import compare
 from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
-from nestreport.models.base import Fit
 from nestreport.models.model import Candidate, Model
+from nestreport.planning.plan import LAST_VALUE, Plan
 from nestreport.record.base import PROCEDURE
-from nestreport.record.evidence import Audit, LockStatus
-from nestreport.record.results import Check, Comparison, Estimate, FitProblem
-from nestreport.spec.study import Aggregation, StudySpec
+from nestreport.record.results import Estimate
+from nestreport.spec.study import Aggregation
 from nestreport.splits.layout import Coded
-
-
-@dataclass(frozen=True, eq=False)
-class Final:
-    model: Model
-    candidate: Candidate
-    fit: Fit
-    encoding: Encoding
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """Its results have the names that they take in the record."""
-
-    plan: Plan
-    study: StudySpec  # with the benchmarks that were kept
-    loops: Loops
-    outer: OuterPredictions
-    final: Final
-    metrics: dict[str, Estimate]
-    models: dict[str, Estimate]
-    benchmarks: dict[str, Estimate]
-    comparisons: list[Comparison]
-    checks: list[Check]
-    audit: Audit | None = None
-    lock: LockStatus | None = None
-
-    @property
-    def estimate(self) -> Estimate:
-        return next(iter(self.metrics.values()))
-
-    @cached_property
-    def fit_problems(self) -> list[FitProblem]:
-        loops, kept = self.loops, {*self.models, *self.benchmarks}
-        everyone = tuple(range(len(loops.job.candidates)))
-        tasks = [(everyone, result) for result in loops.inner.values()]
-        tasks += [(task.candidates, result) for task, result in loops.refits]
-        counts: Counter[tuple[str, str, bool]] = Counter()
-        for indexes, result in tasks:
-            events = [(place, why, True) for place, why in result.failures.items()]
-            events += [
-                (place, note, False) for place, notes in result.notes.items() for note in notes
-            ]
-            counts.update(
-                (loops.job.candidates[indexes[place]].model, what, failed)
-                for place, what, failed in events
-            )
-        return [
-            FitProblem(model=model, what=what, failed=failed, count=count)
-            for (model, what, failed), count in sorted(counts.items())
-            if model in kept
-        ]
+from nestreport.threads import one_blas_thread
 
 
 def evaluate(

@@ -2,7 +2,7 @@
 
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError, listing, suggestion
-from nestreport.metrics import classes, numeric, survival
+from nestreport.metrics import classes, forecast, numeric, survival
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.measure import Measure
 from nestreport.spec.metric import Metric
@@ -44,7 +44,7 @@ def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
     if study.power:
         measures.append(numeric.tweedie_deviance(study.power))
     if study.time:
-        measures.append(numeric.mase(previous_row))
+        measures.append(forecast.mase(previous_row))
     return measures
 
 

@@ -11,14 +11,14 @@ import numpy as np
 from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError, counted, listing
 from nestreport.evaluation.loops import Loops, describe_fold, run_loops
-from nestreport.evaluation.parallel import one_blas_thread
-from nestreport.evaluation.plan import Plan
 from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.tasks import Task, perform
+from nestreport.planning.plan import Plan
 from nestreport.record.evidence import Audit
 from nestreport.spec.estimator import Estimator
 from nestreport.splits.rows import Partition, Split
 from nestreport.splits.stream import Stream
+from nestreport.threads import one_blas_thread
 from nestreport.verify.scramble import Scrambler
 from nestreport.verify.timing import check_lags
 

@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nestreport.errors import RecordError, listing
-from nestreport.evaluation.ledger import split_tables
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.recording import settings, study_keys
-from nestreport.evaluation.summaries import data_info
+from nestreport.planning.identity import data_info, settings, study_keys
+from nestreport.planning.plan import Plan
 from nestreport.record.base import Part
 from nestreport.record.evidence import LockStatus
 from nestreport.record.files import (
@@ -23,6 +21,7 @@ from nestreport.record.files import (
 )
 from nestreport.record.schema import Record
 from nestreport.record.tables import table_hash
+from nestreport.recording.ledger import split_tables
 from nestreport.verify.differences import ABSENT, Difference, Tolerance, shown
 
 

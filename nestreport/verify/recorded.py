@@ -13,18 +13,18 @@ from nestreport.data import Reading, coding, fingerprint
 from nestreport.data.request import option
 from nestreport.data.table import Column, Table
 from nestreport.errors import DataError, MissingCodeError, RecordError, listing
-from nestreport.evaluation.development import row_hashes
-from nestreport.evaluation.parallel import one_blas_thread
-from nestreport.evaluation.plan import make_plan
-from nestreport.evaluation.prepare import prepare, read_data
-from nestreport.evaluation.recording import versions
 from nestreport.evaluation.run import fit_final
 from nestreport.models.base import Fit
+from nestreport.planning.identity import versions
+from nestreport.planning.plan import make_plan
+from nestreport.planning.prepare import prepare, read_data
 from nestreport.record.results import Candidate
 from nestreport.record.schema import Record, Run
+from nestreport.recording.development import row_hashes
 from nestreport.spec.metric import Metric
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
+from nestreport.threads import one_blas_thread
 from nestreport.verify.verdict import MismatchError
 
 

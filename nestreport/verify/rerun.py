@@ -16,19 +16,20 @@ from nestreport.errors import (
     StudyError,
     counted,
 )
-from nestreport.evaluation.parallel import one_blas_thread
-from nestreport.evaluation.plan import make_plan
-from nestreport.evaluation.prepare import prepare
 from nestreport.evaluation.progress import progress_bar
-from nestreport.evaluation.recording import record_run, run_id, versions
 from nestreport.evaluation.run import evaluate
+from nestreport.planning.identity import run_id, versions
+from nestreport.planning.plan import make_plan
+from nestreport.planning.prepare import prepare
 from nestreport.record.files import digest, read_bytes, read_json
 from nestreport.record.loading import CHECKSUM, RECORD, altered_files, checksum, load_unchecked
 from nestreport.record.schema import Run
+from nestreport.recording.record import record_run
 from nestreport.spec.metric import Metric
 from nestreport.spec.paths import user_path
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
+from nestreport.threads import one_blas_thread
 from nestreport.verify.audit import audit_plan
 from nestreport.verify.comparison import STAGE_OF_FILE, Comparison
 from nestreport.verify.pdf import read_pdf, require_headline

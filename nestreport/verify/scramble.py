@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nestreport.data.table import Column, Floats, Rows
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.prepare import columns_of, lags_of
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.planning.plan import Plan
+from nestreport.planning.prepare import columns_of, lags_of
 from nestreport.splits.stream import Stream
 
 _TRIES = 30

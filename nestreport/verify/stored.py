@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from nestreport.evaluation.ledger import FINAL
 from nestreport.evaluation.selection import Search, select
 from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
@@ -14,6 +13,7 @@ from nestreport.metrics.catalogue import measures_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
 from nestreport.record.schema import Record, Run
+from nestreport.recording.ledger import FINAL
 from nestreport.spec.study import StudySpec
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from nestreport.errors import counted, listing
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.prepare import lags_of
 from nestreport.formula import Lag
+from nestreport.planning.plan import Plan
+from nestreport.planning.prepare import lags_of
 
 
 def check_lags(plan: Plan) -> tuple[bool, str]:

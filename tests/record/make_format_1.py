@@ -44,7 +44,8 @@ TEMPLATE = {
     'crosswalks = ["reforms"]\n',
     "style.css": ":root { --accent: #005a43 }\n",
     "report.html.j2": """{% extends "nestreport/report.html.j2" %}
-{% block header %}<p>Dossier: {{ report.title }}, {{ document.owner }}</p>{{ super() }}{% endblock %}
+{% block header %}<p>Dossier: {{ report.title }}, {{ document.owner }}</p>\
+{{ super() }}{% endblock %}
 {% block after_section %}{% if section.name == "data" %}
 <p>All {{ record.rows.used }} rows are confidential.</p>
 <p>Outer: {{ record.protocol.outer.phrase }}. Refit: {{ record.refit.final }}</p>

@@ -7,9 +7,9 @@ import pandas as pd
 
 from nestreport.data.table import Rows
 from nestreport.errors import counted, listing
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.summaries import extent, held_out_label
-from nestreport.evaluation.wording import protocol, untuned_design
+from nestreport.planning.extent import extent, held_out_label
+from nestreport.planning.plan import Plan
+from nestreport.planning.wording import protocol, untuned_design
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.results import Fits
 from nestreport.splits.rows import Split

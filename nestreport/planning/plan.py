@@ -10,10 +10,10 @@ import numpy as np
 from nestreport.checks import design
 from nestreport.checks.catalogue import check_waivers
 from nestreport.errors import StudyError, counted
-from nestreport.evaluation.prepare import Problem
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.model import Model, build_model
+from nestreport.planning.prepare import Problem
 from nestreport.record.results import Fits
 from nestreport.spec import limits
 from nestreport.spec.models import LastValue

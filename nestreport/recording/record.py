@@ -1,25 +1,19 @@
 """An evaluation, written down as a record."""
 
-import platform
 from collections import Counter
-from importlib.metadata import version
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from nestreport.evaluation import ledger, summaries, wording
-from nestreport.evaluation.development import development_table
-from nestreport.evaluation.diagram import diagram
-from nestreport.evaluation.outcome import classes_of
-from nestreport.evaluation.parallel import one_blas_thread
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.predict import model_state
-from nestreport.evaluation.run import Evaluation
+from nestreport.evaluation.results import Evaluation
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import scores
 from nestreport.inference.methods import METHODS
 from nestreport.inference.tables import to_tables
+from nestreport.planning import wording
+from nestreport.planning.extent import extent, held_out_label
+from nestreport.planning.identity import custom_code, data_info, run_id, study_keys, versions
+from nestreport.planning.outcome import classes_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.descriptions import DataInfo, MeasureInfo, RowCounts
 from nestreport.record.diagnostics import Diagnostics
@@ -34,35 +28,12 @@ from nestreport.record.results import (
 )
 from nestreport.record.schema import Record, Run
 from nestreport.record.tables import table_hash
-from nestreport.spec.study import StudySpec
+from nestreport.recording import ledger, summaries
+from nestreport.recording.development import development_table
+from nestreport.recording.diagram import diagram
+from nestreport.recording.model import model_state
 from nestreport.splits.layout import Coded
-
-# Keys that cannot change a number, given the same values of the data.
-PRESENTATION = frozenset({"data", "read", "title", "document"})
-
-
-def study_keys(study: StudySpec) -> dict[str, Any]:
-    """The study as plain data. Of the data's path it keeps the name, and not the user's folders."""
-    return study.model_dump(mode="json", by_alias=True) | {
-        "data": study.data and PurePath(study.data).name
-    }
-
-
-def settings(keys: dict[str, Any]) -> dict[str, Any]:
-    """Those of a study's keys that can change a number."""
-    # The order of models and of axes decides ties, so it counts too.
-    order = [[name, *spec.get("grid", ())] for name, spec in keys.get("models", {}).items()]
-    return {key: value for key, value in keys.items() if key not in PRESENTATION} | {"order": order}
-
-
-def run_id(keys: dict[str, Any], data: DataInfo) -> str:
-    return digest([settings(keys), data.fingerprint])[:12]
-
-
-def possible_run_ids(plan: Plan) -> list[str]:
-    """Before fitting it is not known whether a benchmark on trial will be kept."""
-    data = summaries.data_info(plan.problem)
-    return [run_id(study_keys(study), data) for study in (plan.study, plan.with_trial_kept)]
+from nestreport.threads import one_blas_thread
 
 
 def record_run(evaluation: Evaluation) -> Run:
@@ -71,7 +42,7 @@ def record_run(evaluation: Evaluation) -> Run:
         tables |= ledger.split_tables(evaluation.plan) | ledger.score_tables(
             evaluation.plan, evaluation.loops
         )
-        model, data = model_state(evaluation), summaries.data_info(evaluation.plan.problem)
+        model, data = model_state(evaluation), data_info(evaluation.plan.problem)
         tables["development"] = development_table(evaluation.plan, data, model["kinds"])
         hashes = {name: table_hash(table) for name, table in tables.items()}
         hashes |= {"rows": table_hash(tables["blocks"][["row"]]), "model": digest(model)}
@@ -97,7 +68,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
     return Record(
         run_id=run_id(study_keys(study), data),
         study=study_keys(study),
-        custom_code=wording.custom_code(plan),
+        custom_code=custom_code(plan),
         versions=versions(evaluation.plan),
         data=data,
         rows=RowCounts(
@@ -108,7 +79,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
             excluded=problem.flow.excluded,
             imputed=problem.flow.imputed,
         ),
-        extent=summaries.extent(problem, problem.rows),
+        extent=extent(problem, problem.rows),
         outcome=wording.outcome_info(plan),
         characteristics=summaries.characteristics(problem),
         protocol=wording.protocol(plan),
@@ -151,15 +122,6 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
     )
 
 
-def versions(plan: Plan | None = None) -> dict[str, str]:
-    """Of what every run uses, and of what this plan's models use."""
-    models = [*plan.problem.models, *plan.benchmarks] if plan else []
-    libraries = ["numpy", "scipy", "pandas", "patsy"]
-    libraries += sorted({name for model in models for name in model.learner.libraries})
-    ours = {"nestreport": version("nestreport"), "python": platform.python_version()}
-    return ours | {name: version(name) for name in libraries}
-
-
 def _choice(evaluation: Evaluation, position: int) -> dict[str, Any]:
     loops = evaluation.loops
     index = loops.chosen(position)
@@ -185,9 +147,9 @@ def _outer_folds(evaluation: Evaluation) -> list[OuterFold]:
                 n_train=split.train.size,
                 n_test=split.test.size,
                 loss=losses[position],
-                held_out=summaries.held_out_label(plan, split),
-                train=summaries.extent(problem, split.train.rows()),
-                test=summaries.extent(problem, split.test.rows()),
+                held_out=held_out_label(plan, split),
+                train=extent(problem, split.train.rows()),
+                test=extent(problem, split.test.rows()),
                 inner_splits=len(inner),
                 smallest_inner_train=min((one.train.size for one in inner), default=None),
             )

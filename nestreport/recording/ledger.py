@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nestreport.evaluation.loops import Loops
-from nestreport.evaluation.plan import Plan
+from nestreport.planning.plan import Plan
 from nestreport.splits.rows import RowSet
 
 FINAL = -1  # in place of an outer fold's repeat and number, for the final selection

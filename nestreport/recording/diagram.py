@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nestreport.data.table import Rows
-from nestreport.evaluation.plan import Plan
+from nestreport.planning.plan import Plan
 from nestreport.record.descriptions import Diagram, Strip
 from nestreport.splits.rows import RowSet, Split
 

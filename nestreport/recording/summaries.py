@@ -2,64 +2,17 @@
 
 import numpy as np
 
-from nestreport.data import coding, fingerprint
-from nestreport.data.table import Column, Rows
-from nestreport.evaluation.outcome import classes_of
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.prepare import Problem, columns_of, lags_of
+from nestreport.data.table import Column
 from nestreport.inference.stability import stability_index
-from nestreport.record.descriptions import Characteristic, DataInfo
+from nestreport.planning.identity import column_roles
+from nestreport.planning.outcome import classes_of
+from nestreport.planning.plan import Plan
+from nestreport.planning.prepare import Problem
+from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Shift
-from nestreport.record.files import digest
-from nestreport.record.results import Extent
-from nestreport.splits.rows import Split
 
 MOST_COLUMNS = 200
 MOST_LEVELS = 12
-
-
-def column_roles(problem: Problem) -> dict[str, str]:
-    """Each column used, and its first role."""
-    study, models = problem.study, [*problem.models, *problem.benchmarks]
-    pairs = [(name, "response") for name in problem.response.columns]
-    pairs += [(name, "fold" if "." in role else role) for role, name in study.roles.items()]
-    pairs += [(name, "predictor") for name in columns_of(models)]
-    pairs += [(lag.column, "predictor") for lag in lags_of(models)]
-    pairs += [(name, "subgroup") for name in study.subgroups]
-    first_role = dict(reversed(pairs))
-    return {name: first_role[name] for name, _ in pairs}
-
-
-def data_info(problem: Problem) -> DataInfo:
-    reading = problem.reading
-    columns = {name: fingerprint(reading.table[name]) for name in column_roles(problem)}
-    return DataInfo(
-        source=reading.source,
-        notes=list(reading.notes),
-        decimal=reading.decimal,
-        columns=columns,
-        coding={name: coding(reading.table[name]) for name in columns},
-        fingerprint=digest(columns),
-        dot=problem.dot,
-    )
-
-
-def extent(problem: Problem, rows: Rows) -> Extent:
-    layout, outcomes = problem.sample.layout, problem.sample.outcomes
-    events = outcomes.extra.get("status")
-    if problem.study.family == "binomial":
-        events = outcomes.observed * outcomes.extra.get("trials", 1.0)
-    periods = np.bincount(layout.periods.codes[rows] if layout.periods else rows[:0]).nonzero()[0]
-    return Extent(
-        rows=len(rows),
-        events=None if events is None else round(float(events[rows].sum()), 6),
-        groups=int(np.count_nonzero(np.bincount(layout.groups.codes[rows])))
-        if layout.groups
-        else None,
-        periods=len(periods) or None,
-        first=layout.periods.labels[periods[0]] if layout.periods else None,
-        last=layout.periods.labels[periods[-1]] if layout.periods else None,
-    )
 
 
 def idle_rows(plan: Plan) -> int:
@@ -71,18 +24,6 @@ def idle_rows(plan: Plan) -> int:
     for split in plan.splits:
         reached |= split.train.mask() | split.test.mask()
     return used - int(reached.sum())
-
-
-def held_out_label(plan: Plan, split: Split) -> str | None:
-    """The one group or predefined fold that a split tests, if the scheme goes by them."""
-    layout = plan.problem.sample.layout
-    column = layout.fold_columns.get(getattr(plan.outer, "column", "")) or (
-        "groups" in plan.keeps and layout.groups
-    )
-    if not column:
-        return None
-    codes = column.codes[split.test.mask()]
-    return column.labels[codes[0]] if (codes == codes[0]).all() else None
 
 
 def characteristics(problem: Problem) -> list[Characteristic]:

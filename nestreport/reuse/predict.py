@@ -14,47 +14,22 @@ from nestreport.data.numbers import Mark
 from nestreport.data.stacking import joined, stacked
 from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
-from nestreport.evaluation.new_data import NewData
-from nestreport.evaluation.outcome import classes_of, code_outcome
-from nestreport.evaluation.parallel import one_blas_thread
-from nestreport.evaluation.prepare import response_of
-from nestreport.evaluation.run import Evaluation
-from nestreport.evaluation.sample import coded, log_exposure, missing_cells, with_lags
 from nestreport.formula import Designer, Lag
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Features, Fit, Learner, Sample
 from nestreport.models.catalogue import learner_for
 from nestreport.models.reduction import restore_encoding
+from nestreport.planning.outcome import classes_of, code_outcome
+from nestreport.planning.prepare import response_of
+from nestreport.planning.sample import coded, log_exposure, missing_cells, with_lags
 from nestreport.record.files import damaged
 from nestreport.record.model import StoredModel
+from nestreport.reuse.new_data import NewData
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
+from nestreport.threads import one_blas_thread
 
 _GIVE_HISTORY = " Give the earlier rows as `history` (--history FILE)."
-
-
-def model_state(evaluation: Evaluation) -> dict[str, Any]:
-    final, study, problem = evaluation.final, evaluation.study, evaluation.plan.problem
-    table, terms = problem.sample.table, final.candidate.terms
-    learner = final.model.learner
-    time = (
-        table[study.time]
-        if study.time and (terms.lags or learner.uses_history or learner.needs_origin)
-        else None
-    )
-    names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
-    names += [study.time, study.group] if time else []
-    names += problem.response.columns if learner.uses_history else []
-    return StoredModel(
-        model=final.model.name,
-        kinds={name: table[name].kind for name in names if name},
-        predictors=list(terms.columns),
-        lags=[(lag.column, lag.periods) for lag in terms.lags],
-        periods=np.unique(time.values[~np.isnan(time.values)]).tolist() if time else [],
-        period_levels=list(time.levels) if time else [],
-        design=final.encoding.state(),
-        fit=final.fit.state(),
-    ).model_dump(mode="json")
 
 
 @dataclass(frozen=True, eq=False)

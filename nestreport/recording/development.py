@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from nestreport.data.fingerprint import rounded
 from nestreport.data.labels import exact_numbers
 from nestreport.data.table import Column, Table
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.prepare import response_of
-from nestreport.evaluation.sample import panel_of
+from nestreport.planning.plan import Plan
+from nestreport.planning.prepare import response_of
+from nestreport.planning.sample import panel_of
 from nestreport.record.descriptions import DataInfo
 from nestreport.spec.study import StudySpec
 

@@ -11,24 +11,24 @@ import pandas as pd
 from nestreport.data import fingerprint
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import DataError, counted, listing
-from nestreport.evaluation.development import hashed_columns, row_hashes
-from nestreport.evaluation.outcome import classes_of, code_outcome
-from nestreport.evaluation.parallel import one_blas_thread
-from nestreport.evaluation.predict import Predictor
-from nestreport.evaluation.prepare import response_of
-from nestreport.evaluation.rows import RowFlow
-from nestreport.evaluation.sample import coded, missing_cells
 from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions
 from nestreport.metrics.catalogue import measures_of
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.planning.outcome import classes_of, code_outcome
+from nestreport.planning.prepare import response_of
+from nestreport.planning.rows import RowFlow
+from nestreport.planning.sample import coded, missing_cells
 from nestreport.record.base import PROCEDURE
 from nestreport.record.evidence import Assessment
 from nestreport.record.files import digest
 from nestreport.record.results import Estimate
 from nestreport.record.schema import Record, Run
+from nestreport.recording.development import hashed_columns, row_hashes
+from nestreport.reuse.predict import Predictor
 from nestreport.spec.study import StudySpec
+from nestreport.threads import one_blas_thread
 
 _TRUE_AND_FALSE = {"0", "1", "FALSE", "TRUE"}
 

@@ -1,13 +1,12 @@
 """The study in words, taken from the plan that ran."""
 
 from nestreport.errors import counted, listing
-from nestreport.evaluation.outcome import classes_of, spelled
-from nestreport.evaluation.plan import Plan
-from nestreport.evaluation.prepare import columns_of, lags_of
 from nestreport.formula import parse
 from nestreport.models.model import Model
+from nestreport.planning.outcome import classes_of, spelled
+from nestreport.planning.plan import Plan
+from nestreport.planning.prepare import columns_of, lags_of
 from nestreport.record.descriptions import ModelInfo, OutcomeInfo, Protocol, Refit, SchemeInfo
-from nestreport.spec.metric import Metric
 from nestreport.splits.scheme import Scheme
 from nestreport.splits.temporal import RollingOrigin
 
@@ -251,21 +250,3 @@ def refit(plan: Plan) -> Refit:
         ),
         final=f"The final model came from the same inner selection and a refit, both on {rows}.",
     )
-
-
-def custom_code(plan: Plan) -> list[str]:
-    study = plan.study
-    code = [f"the formula function {name}" for name in study.functions]
-    code += [
-        f"the measure {one.name}"
-        for one in [study.loss, *(study.metrics or [])]
-        if isinstance(one, Metric)
-    ]
-    schemes = [study.outer, *([study.inner] if plan.searches else [])]
-    code += [f"the splitter {one.name}" for one in schemes if one and one.scheme == "custom"]
-    code += [
-        model.learner.custom_code
-        for model in [*plan.problem.models, *plan.benchmarks]
-        if model.learner.custom_code
-    ]
-    return list(dict.fromkeys(code))

@@ -10,9 +10,15 @@ import numpy as np
 from nestreport.data import Reading, Wanted, read_table
 from nestreport.data.table import Rows, Table
 from nestreport.errors import StudyError, listing
-from nestreport.evaluation.outcome import WITH_CLASSES, code_outcome
-from nestreport.evaluation.rows import RowFlow, choose_rows
-from nestreport.evaluation.sample import (
+from nestreport.formula import Formula, Lag, Response, parse
+from nestreport.metrics.catalogue import DEFAULTS, measures_of
+from nestreport.metrics.measure import Measure
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.models.base import Sample
+from nestreport.models.model import Candidate, Fitter, Model, build_model
+from nestreport.planning.outcome import WITH_CLASSES, code_outcome
+from nestreport.planning.rows import RowFlow, choose_rows
+from nestreport.planning.sample import (
     coded,
     log_exposure,
     missing_cells,
@@ -20,12 +26,6 @@ from nestreport.evaluation.sample import (
     require_columns,
     with_lags,
 )
-from nestreport.formula import Formula, Lag, Response, parse
-from nestreport.metrics.catalogue import DEFAULTS, measures_of
-from nestreport.metrics.measure import Measure
-from nestreport.metrics.outcomes import Outcomes
-from nestreport.models.base import Sample
-from nestreport.models.model import Candidate, Fitter, Model, build_model
 from nestreport.record.base import NO_PREDICTORS
 from nestreport.spec import limits
 from nestreport.spec.models import GLM, ModelSpec

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from nestreport.data.table import Table
 from nestreport.errors import DataError, StudyError, counted, listing
-from nestreport.evaluation.sample import missing_cells
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.planning.sample import missing_cells
 from nestreport.spec.study import StudySpec
 
 Mask = NDArray[np.bool_]

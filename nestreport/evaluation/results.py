@@ -1,0 +1,67 @@
+"""What the two loops and the final fit came to."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from nestreport.evaluation.loops import Loops
+from nestreport.formula import Encoding
+from nestreport.inference.outer import OuterPredictions
+from nestreport.models.base import Fit
+from nestreport.models.model import Candidate, Model
+from nestreport.planning.plan import Plan
+from nestreport.record.evidence import Audit, LockStatus
+from nestreport.record.results import Check, Comparison, Estimate, FitProblem
+from nestreport.spec.study import StudySpec
+
+
+@dataclass(frozen=True, eq=False)
+class Final:
+    model: Model
+    candidate: Candidate
+    fit: Fit
+    encoding: Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Its results have the names that they take in the record."""
+
+    plan: Plan
+    study: StudySpec  # with the benchmarks that were kept
+    loops: Loops
+    outer: OuterPredictions
+    final: Final
+    metrics: dict[str, Estimate]
+    models: dict[str, Estimate]
+    benchmarks: dict[str, Estimate]
+    comparisons: list[Comparison]
+    checks: list[Check]
+    audit: Audit | None = None
+    lock: LockStatus | None = None
+
+    @property
+    def estimate(self) -> Estimate:
+        return next(iter(self.metrics.values()))
+
+    @cached_property
+    def fit_problems(self) -> list[FitProblem]:
+        loops, kept = self.loops, {*self.models, *self.benchmarks}
+        everyone = tuple(range(len(loops.job.candidates)))
+        tasks = [(everyone, result) for result in loops.inner.values()]
+        tasks += [(task.candidates, result) for task, result in loops.refits]
+        counts: Counter[tuple[str, str, bool]] = Counter()
+        for indexes, result in tasks:
+            events = [(place, why, True) for place, why in result.failures.items()]
+            events += [
+                (place, note, False) for place, notes in result.notes.items() for note in notes
+            ]
+            counts.update(
+                (loops.job.candidates[indexes[place]].model, what, failed)
+                for place, what, failed in events
+            )
+        return [
+            FitProblem(model=model, what=what, failed=failed, count=count)
+            for (model, what, failed), count in sorted(counts.items())
+            if model in kept
+        ]

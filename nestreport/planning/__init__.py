@@ -1,0 +1,1 @@
+"""Rows, response, lags, candidates and splits, all checked before any fit."""

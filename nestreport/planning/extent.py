@@ -1,0 +1,39 @@
+"""What a set of rows holds."""
+
+import numpy as np
+
+from nestreport.data.table import Rows
+from nestreport.planning.plan import Plan
+from nestreport.planning.prepare import Problem
+from nestreport.record.results import Extent
+from nestreport.splits.rows import Split
+
+
+def extent(problem: Problem, rows: Rows) -> Extent:
+    layout, outcomes = problem.sample.layout, problem.sample.outcomes
+    events = outcomes.extra.get("status")
+    if problem.study.family == "binomial":
+        events = outcomes.observed * outcomes.extra.get("trials", 1.0)
+    periods = np.bincount(layout.periods.codes[rows] if layout.periods else rows[:0]).nonzero()[0]
+    return Extent(
+        rows=len(rows),
+        events=None if events is None else round(float(events[rows].sum()), 6),
+        groups=int(np.count_nonzero(np.bincount(layout.groups.codes[rows])))
+        if layout.groups
+        else None,
+        periods=len(periods) or None,
+        first=layout.periods.labels[periods[0]] if layout.periods else None,
+        last=layout.periods.labels[periods[-1]] if layout.periods else None,
+    )
+
+
+def held_out_label(plan: Plan, split: Split) -> str | None:
+    """The one group or predefined fold that a split tests, if the scheme goes by them."""
+    layout = plan.problem.sample.layout
+    column = layout.fold_columns.get(getattr(plan.outer, "column", "")) or (
+        "groups" in plan.keeps and layout.groups
+    )
+    if not column:
+        return None
+    codes = column.codes[split.test.mask()]
+    return column.labels[codes[0]] if (codes == codes[0]).all() else None

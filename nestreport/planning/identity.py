@@ -1,0 +1,97 @@
+"""What tells one study of some data from another: its settings, values and software."""
+
+import platform
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
+
+from nestreport.data import coding, fingerprint
+from nestreport.planning.plan import Plan
+from nestreport.planning.prepare import Problem, columns_of, lags_of
+from nestreport.record.descriptions import (
+    DataInfo,
+)
+from nestreport.record.files import digest
+from nestreport.spec.metric import Metric
+from nestreport.spec.study import StudySpec
+
+
+def column_roles(problem: Problem) -> dict[str, str]:
+    """Each column used, and its first role."""
+    study, models = problem.study, [*problem.models, *problem.benchmarks]
+    pairs = [(name, "response") for name in problem.response.columns]
+    pairs += [(name, "fold" if "." in role else role) for role, name in study.roles.items()]
+    pairs += [(name, "predictor") for name in columns_of(models)]
+    pairs += [(lag.column, "predictor") for lag in lags_of(models)]
+    pairs += [(name, "subgroup") for name in study.subgroups]
+    first_role = dict(reversed(pairs))
+    return {name: first_role[name] for name, _ in pairs}
+
+
+def data_info(problem: Problem) -> DataInfo:
+    reading = problem.reading
+    columns = {name: fingerprint(reading.table[name]) for name in column_roles(problem)}
+    return DataInfo(
+        source=reading.source,
+        notes=list(reading.notes),
+        decimal=reading.decimal,
+        columns=columns,
+        coding={name: coding(reading.table[name]) for name in columns},
+        fingerprint=digest(columns),
+        dot=problem.dot,
+    )
+
+
+def custom_code(plan: Plan) -> list[str]:
+    study = plan.study
+    code = [f"the formula function {name}" for name in study.functions]
+    code += [
+        f"the measure {one.name}"
+        for one in [study.loss, *(study.metrics or [])]
+        if isinstance(one, Metric)
+    ]
+    schemes = [study.outer, *([study.inner] if plan.searches else [])]
+    code += [f"the splitter {one.name}" for one in schemes if one and one.scheme == "custom"]
+    code += [
+        model.learner.custom_code
+        for model in [*plan.problem.models, *plan.benchmarks]
+        if model.learner.custom_code
+    ]
+    return list(dict.fromkeys(code))
+
+
+# Keys that cannot change a number, given the same values of the data.
+PRESENTATION = frozenset({"data", "read", "title", "document"})
+
+
+def study_keys(study: StudySpec) -> dict[str, Any]:
+    """The study as plain data. Of the data's path it keeps the name, and not the user's folders."""
+    return study.model_dump(mode="json", by_alias=True) | {
+        "data": study.data and PurePath(study.data).name
+    }
+
+
+def settings(keys: dict[str, Any]) -> dict[str, Any]:
+    """Those of a study's keys that can change a number."""
+    # The order of models and of axes decides ties, so it counts too.
+    order = [[name, *spec.get("grid", ())] for name, spec in keys.get("models", {}).items()]
+    return {key: value for key, value in keys.items() if key not in PRESENTATION} | {"order": order}
+
+
+def run_id(keys: dict[str, Any], data: DataInfo) -> str:
+    return digest([settings(keys), data.fingerprint])[:12]
+
+
+def possible_run_ids(plan: Plan) -> list[str]:
+    """Before fitting it is not known whether a benchmark on trial will be kept."""
+    data = data_info(plan.problem)
+    return [run_id(study_keys(study), data) for study in (plan.study, plan.with_trial_kept)]
+
+
+def versions(plan: Plan | None = None) -> dict[str, str]:
+    """Of what every run uses, and of what this plan's models use."""
+    models = [*plan.problem.models, *plan.benchmarks] if plan else []
+    libraries = ["numpy", "scipy", "pandas", "patsy"]
+    libraries += sorted({name for model in models for name in model.learner.libraries})
+    ours = {"nestreport": version("nestreport"), "python": platform.python_version()}
+    return ours | {name: version(name) for name in libraries}

@@ -1,0 +1,1 @@
+"""A finished run, written down as a record."""

@@ -1,0 +1,32 @@
+"""The final model, as plain data."""
+
+from typing import Any
+
+import numpy as np
+
+from nestreport.evaluation.results import Evaluation
+from nestreport.record.model import StoredModel
+
+
+def model_state(evaluation: Evaluation) -> dict[str, Any]:
+    final, study, problem = evaluation.final, evaluation.study, evaluation.plan.problem
+    table, terms = problem.sample.table, final.candidate.terms
+    learner = final.model.learner
+    time = (
+        table[study.time]
+        if study.time and (terms.lags or learner.uses_history or learner.needs_origin)
+        else None
+    )
+    names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
+    names += [study.time, study.group] if time else []
+    names += problem.response.columns if learner.uses_history else []
+    return StoredModel(
+        model=final.model.name,
+        kinds={name: table[name].kind for name in names if name},
+        predictors=list(terms.columns),
+        lags=[(lag.column, lag.periods) for lag in terms.lags],
+        periods=np.unique(time.values[~np.isnan(time.values)]).tolist() if time else [],
+        period_levels=list(time.levels) if time else [],
+        design=final.encoding.state(),
+        fit=final.fit.state(),
+    ).model_dump(mode="json")
