@@ -1,7 +1,7 @@
 """Dates and periods as people write them, as days since 1970. A period is its first day."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from nestreport.data.table import MILLISECONDS, Floats
+from nestreport.data.table import MILLISECONDS, SEVERAL_ZONES, Floats
 
 Order = Literal["dmy", "mdy", "ymd"]
 ORDERS: dict[Order, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -48,6 +48,13 @@ def parse_date(text: str, order: Order) -> float | None:
         days = _calendar_day(_WEEKDAY.sub("", day), order).toordinal() - _EPOCH
         return (days * MILLISECONDS + round(seconds * 1000)) / MILLISECONDS
     return None
+
+
+def zone_of(offsets: Iterable[float]) -> str:
+    """The zone of times that are so many seconds ahead of UTC."""
+    minutes, *others = {round(seconds / 60) for seconds in offsets} or {0}
+    hours, rest = divmod(abs(minutes), 60)
+    return SEVERAL_ZONES if others else f"{'+-'[minutes < 0]}{hours:02}:{rest:02}"
 
 
 def needs_order(text: str) -> bool:

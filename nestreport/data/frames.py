@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestreport.data.dates import likely_order
+from nestreport.data.dates import likely_order, zone_of
 from nestreport.data.infer import Source, read_text
 from nestreport.data.labels import cut_to_15_digits, spell
 from nestreport.data.request import ROW_NUMBERS, Field, Request, toml
@@ -99,12 +99,11 @@ def _quantities(array: Any, field: Field) -> Column | None:
         array, dtype_kind = array.to_timestamp(), "M"
     if dtype_kind == "M":
         instants = pd.DatetimeIndex(array)
-        if instants.tz is not None:
+        if zone := _zone(instants):
             field.note("The times in", "were converted to UTC.")
             instants = instants.tz_convert(None)
-        column = Column(
-            "date", _days(instants.as_unit("us").round("ms").values - np.datetime64(0, "ms"))
-        )
+        since = instants.as_unit("us").round("ms").values - np.datetime64(0, "ms")
+        column = Column("date", _days(since), zone=zone)
     elif dtype_kind == "m":
         field.note("The durations in", "were read as numbers of days.")
         column = Column("number", _days(pd.TimedeltaIndex(array).values))
@@ -125,6 +124,15 @@ def _quantities(array: Any, field: Field) -> Column | None:
         return column
     text = Text(field, *column.codes()).without(field.missing_words(()))
     return read_text(text, Source(typed=True, mark="."))
+
+
+def _zone(instants: pd.DatetimeIndex) -> str:
+    if instants.tz is None:
+        return ""
+    if name := getattr(instants.tz, "key", None) or getattr(instants.tz, "zone", None):
+        return str(name)  # as zoneinfo and pytz keep it
+    known = instants.dropna()
+    return zone_of((known.tz_localize(None) - known.tz_convert(None)).unique().total_seconds())
 
 
 def _days(durations: Any) -> Floats:

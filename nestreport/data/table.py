@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]  # positions in the table as read
 Kind = Literal["number", "logical", "date", "label"]
 MILLISECONDS = 86_400_000  # in a day
+SEVERAL_ZONES = "several"  # text whose offsets from UTC differ names no one zone
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -24,6 +25,8 @@ class Column:
     kind: Kind
     values: Floats
     levels: tuple[str, ...] = ()
+    # Of dates held in UTC: their own zone, such as "Asia/Tokyo" or "+09:00", or SEVERAL_ZONES.
+    zone: str = ""
 
     def text(self, value: float) -> str:
         """Spell one value as a user would."""
@@ -61,6 +64,7 @@ class Table(Mapping[str, Column]):
     def __init__(self, columns: dict[str, Column], n_rows: int) -> None:
         self._columns = columns
         self.n_rows = n_rows
+        self.variable_labels: dict[str, str] = {}  # by column, on the table that a file was read to
 
     def __getitem__(self, name: str) -> Column:
         return self._columns[name]
@@ -87,10 +91,10 @@ class Table(Mapping[str, Column]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As one array, which joblib maps into every worker once instead of copying it per task.
-        headers = [(name, column.kind, column.levels) for name, column in self._columns.items()]
+        headers = [(name, one.kind, one.levels, one.zone) for name, one in self._columns.items()]
         return _unpack, (headers, self._packed, self.n_rows)
 
 
-def _unpack(headers: list[tuple[str, Kind, tuple[str, ...]]], packed: Floats, n_rows: int) -> Table:
+def _unpack(headers: list[tuple[Any, ...]], packed: Floats, n_rows: int) -> Table:
     pairs = zip(headers, np.asarray(packed), strict=True)
-    return Table({name: Column(kind, row, levels) for (name, kind, levels), row in pairs}, n_rows)
+    return Table({name: Column(kind, row, *rest) for (name, kind, *rest), row in pairs}, n_rows)
