@@ -1,0 +1,60 @@
+"""Filters for templates. Those that take text keep its markup, and escape the rest."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from nestreport import errors
+
+
+def tidy(text: str) -> Markup:
+    """Join a template's lines with a space, or with none before closing punctuation."""
+    joined = re.sub(r"[ \t]*\n[ \t\n]*(?=[,.;:)]+(?:\s|$))", "", escape(text))
+    return Markup(re.sub(r"[ \t]*\n[ \t\n]*", " ", joined).strip(" "))
+
+
+def code(text: object) -> Markup:
+    return Markup("<code>{}</code>").format(text)
+
+
+def backticks(text: str) -> Markup:
+    """For our own error messages, and format 1's sentences, which mark code that way."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+def capital(text: str) -> Markup:
+    source = str(escape(text))
+    return Markup(source[:1].upper() + source[1:])
+
+
+def listing(items: Iterable[object], most: int = 8) -> Markup:
+    return Markup(errors.listing(map(escape, items), most))
+
+
+def counted(number: int, noun: str) -> Markup:
+    return Markup(errors.counted(number, escape(noun)))
+
+
+def number(value: float | str, form: str = ",") -> str:
+    """By one of Python's format specifications."""
+    return format(float(value) if isinstance(value, str) else value, form)
+
+
+def figure(value: float | str, form: str = ".2f") -> str:
+    """The same with a true minus sign, and none on zero."""
+    return number(float(value), f"z{form}").replace("-", "−")
+
+
+def percent(share: float | str) -> str:
+    share = float(share)
+    if 0 < share < 1e-4:
+        return "under 0.01%"
+    return f"{share:.0%}" if share >= 0.1 or not share else f"{100 * share:.2g}%"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    one.__name__: one
+    for one in (tidy, code, backticks, capital, listing, counted, number, figure, percent)
+}
