@@ -5,6 +5,7 @@ from typing import Any
 from nestreport.errors import counted
 from nestreport.record.public import public_record
 from nestreport.record.schema import Record, Run
+from nestreport.verify.corrections import CORRECTIONS, FILLED_SINCE
 from nestreport.verify.differences import ABSENT, Difference, Tolerance, shown
 from nestreport.verify.verdict import MismatchError, Stage, Verification
 
@@ -38,7 +39,10 @@ def _tuning(record: Record) -> list[dict[str, Any]]:
 class Comparison:
     """Each method raises `MismatchError`, or adds what agreed to `found`."""
 
-    def __init__(self, stored: Run, fresh: Run, found: Verification, source: str) -> None:
+    def __init__(
+        self, stored: Run, fresh: Run, found: Verification, source: str, *, format_1: bool = False
+    ) -> None:
+        self.format_1 = format_1
         self.stored, self.fresh, self.found, self.source = stored, fresh, found, source
         scale = min(abs(fresh.record.estimate.value or 1), 1)
         self.tolerance = Tolerance(found.tolerance, floor=scale / 1000)
@@ -94,6 +98,12 @@ class Comparison:
             is_revision = difference.is_wording or difference.old is ABSENT
             if difference.path[:2] == ("checks", _READS_UNUSED_COLUMNS):
                 unused_columns_differ = True
+            elif self.format_1 and not difference.old and difference.is_within(FILLED_SINCE):
+                revised.append(difference)
+            elif self.format_1 and (names := self._corrections(difference)):
+                self.found.corrections += [
+                    one for one in names if one not in self.found.corrections
+                ]
             elif is_revision and "nestreport" in self.found.versions:
                 revised.append(difference)
             else:
@@ -108,6 +118,10 @@ class Comparison:
                 f"{counted(len(revised), 'item')} that this version of nestreport adds or words "
                 f"otherwise, the first at {revised[0].place}"
             )
+
+    def _corrections(self, difference: Difference) -> list[str]:
+        reaching = (one for one in CORRECTIONS if difference.is_within(one.facts))
+        return [one.name for one in reaching if one.applies(self.stored.record)]
 
     def _part(self, stage: Stage, old: Any, new: Any, name: str) -> None:
         for difference in self.tolerance.differences(old, new, name):

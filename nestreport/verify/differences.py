@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from pandas.api.types import is_float_dtype, is_numeric_dtype
 
 _DECIMAL = re.compile(r"(\d+\.\d+(?:e[-+]?\d+)?)")
 _PLACE = ("row", "model", "repeat", "fold", "inner_split", "candidate")
-ABSENT: Any = object()
+ABSENT: Any = frozenset()  # false, and equal to no value of JSON
 
 
 def shown(value: Any) -> str:
@@ -31,6 +31,14 @@ class Difference(NamedTuple):
     def place(self) -> str:
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
         return f"`{''.join(steps).removeprefix('.')}`"
+
+    def is_within(self, places: Iterable[str]) -> bool:
+        """A place is keys joined by dots, where `*` stands for any one key or position."""
+        return any(
+            len(keys) <= len(self.path)
+            and all(key in ("*", step) for key, step in zip(keys, self.path, strict=False))
+            for keys in (place.split(".") for place in places)
+        )
 
     @property
     def is_wording(self) -> bool:

@@ -14,8 +14,8 @@ from nestreport.record.schema import Record
 from nestreport.verify.verdict import MismatchError
 
 
-def read_pdf(path: Path) -> tuple[Record, str]:
-    """The embedded record, and the text of page 1."""
+def read_pdf(path: Path) -> tuple[Record, int, str]:
+    """The embedded record, the format it is stored in, and the text of page 1."""
     from pypdf import PdfReader
 
     content = read_bytes(path)
@@ -31,7 +31,8 @@ def read_pdf(path: Path) -> tuple[Record, str]:
             "file that nestreport wrote, or for the run folder."
         )
     name = f"The record in {path}"
-    return record_from(parse_json(embedded[0], name), name), page
+    keys = parse_json(embedded[0], name)
+    return record_from(keys, name), keys.get("format", 1), page
 
 
 def require_headline(record: Record, page: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from nestreport.spec.study import StudySpec
 from nestreport.threads import one_blas_thread
 from nestreport.verify.audit import audit_plan
 from nestreport.verify.comparison import STAGE_OF_FILE, Comparison
+from nestreport.verify.corrections import CORRECTIONS
 from nestreport.verify.pdf import read_pdf, require_headline
 from nestreport.verify.recorded import (
     coding_doubt,
@@ -42,7 +43,7 @@ from nestreport.verify.recorded import (
     version_changes,
 )
 from nestreport.verify.stored import recomputed
-from nestreport.verify.verdict import MismatchError, Verification
+from nestreport.verify.verdict import MismatchError, Stage, Verification
 
 
 class _UndecidedError(Exception):
@@ -76,13 +77,21 @@ def verify(
     options = None if read is None else ReadOptions.from_mapping(read)
     path, found = user_path(source), Verification(tolerance=tolerance)
     try:
-        stored = _opened(path, found)
-        if data is not None:
-            _rerun(stored, data, study, options, jobs, found)
-        elif path.is_dir():
-            _recompute(stored, study, found)
-        else:
+        stored, format_1 = _opened(path, found)
+        if data is None and not path.is_dir():
             raise _UndecidedError("A PDF holds no predictions. Give the data, with --data FILE.")
+        try:
+            if data is None:
+                _recompute(stored, study, found, format_1)
+            else:
+                _rerun(stored, data, study, options, jobs, found, format_1)
+        except (MismatchError, DataError) as error:
+            stage = error.stage if isinstance(error, MismatchError) else "data"
+            earlier = get_args(Stage)[: get_args(Stage).index(stage) + 1]
+            reaching = (one for one in CORRECTIONS if format_1 and one.since in earlier)
+            if not (names := [one.name for one in reaching if one.applies(stored.record)]):
+                raise
+            found.corrections, found.cause = [*found.corrections, *names], f"{error} "
         if path.is_dir():
             _require_unaltered_tables(stored)
             _require_unaltered_record(path)
@@ -90,16 +99,23 @@ def verify(
         return replace(found, status="mismatch", stage=error.stage, cause=str(error))
     except (MissingCodeError, _UndecidedError) as error:
         return replace(found, status="could not verify", cause=str(error))
+    if faults := [f"{x.name}: {x.fault}" for x in CORRECTIONS if x.name in found.corrections]:
+        found.status = "could not verify"
+        found.cause += (
+            f"The release that made this run had a fault, since corrected. {' '.join(faults)} Run "
+            "the study again, and use its new report (see docs/upgrading.md)."
+        )
     return found
 
 
-def _opened(path: Path, found: Verification) -> Run:
+def _opened(path: Path, found: Verification) -> tuple[Run, bool]:
     if path.is_dir():
         run, page = load_unchecked(path), None
+        stored_as = read_json(path / RECORD).get("format", 1)
         found.not_compared.append("the report files in the folder")
         found.not_compared += ["assessments on other data"] * bool(run.assessments)
     elif path.suffix.lower() == ".pdf":
-        embedded, page = read_pdf(path)
+        embedded, stored_as, page = read_pdf(path)
         run = Run(embedded, {}, {})
         found.not_compared += [
             "the rest of the printed text, tables and charts",
@@ -124,7 +140,7 @@ def _opened(path: Path, found: Verification) -> Run:
     if page is not None:
         require_headline(record, page)
         found.compared.append("the headline printed on page 1")
-    return run
+    return run, stored_as == 1
 
 
 def _rerun(
@@ -134,6 +150,7 @@ def _rerun(
     options: ReadOptions | None,
     jobs: int | None,
     found: Verification,
+    format_1: bool,
 ) -> None:
     record, study = stored.record, recorded_study(stored.record, code)
     reading = read_recorded(record, study, data, options)
@@ -150,14 +167,14 @@ def _rerun(
     except (StudyError, DataError, FitError) as error:
         raise _UndecidedError(doubt or f"The study cannot be rerun here. {error}") from None
     try:
-        Comparison(stored, fresh, found, "the rerun gives").everything()
+        Comparison(stored, fresh, found, "the rerun gives", format_1=format_1).everything()
     except MismatchError:
         if doubt:
             raise _UndecidedError(doubt) from None
         raise
 
 
-def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> None:
+def _recompute(stored: Run, code: StudySpec | None, found: Verification, format_1: bool) -> None:
     _require_unaltered_tables(stored)
     study = recorded_study(stored.record, code)
     own = [one for one in [study.loss, *(study.metrics or [])] if isinstance(one, Metric)]
@@ -169,7 +186,9 @@ def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> None
     except (LookupError, ValueError, ArithmeticError):
         cause = "The record's folds, models or measures are not those of the stored predictions."
         raise MismatchError("reported figures", cause) from None
-    comparison = Comparison(stored, Run(fresh, {}, {}), found, "the stored tables give")
+    comparison = Comparison(
+        stored, Run(fresh, {}, {}), found, "the stored tables give", format_1=format_1
+    )
     comparison.choices()
     comparison.figures(fresh)
     found.compared.append("the figures that follow from the stored predictions")

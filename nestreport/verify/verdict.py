@@ -34,7 +34,8 @@ class Verification:
     """The outcome of `verify`. It is true only if the run was verified.
 
     `stage` and `cause` name the first difference. `versions` maps each library whose version
-    differs to the recorded one and the one here.
+    differs to the recorded one and the one here. `corrections` names each fault of an earlier
+    release that keeps its run from being reproduced.
     """
 
     status: Literal["verified", "mismatch", "could not verify"] = "verified"
@@ -45,6 +46,7 @@ class Verification:
     compared: list[str] = field(default_factory=list)
     not_compared: list[str] = field(default_factory=list)
     versions: dict[str, tuple[str, str]] = field(default_factory=dict)
+    corrections: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return self.status == "verified"

@@ -15,6 +15,7 @@ KINDS = SAVED / "kinds"
 DATA, LATER = KINDS / "data.csv", KINDS / "later.csv"
 NAMES = sorted(study.stem for study in KINDS.glob("*.toml"))
 each_kind = pytest.mark.parametrize("name", NAMES)
+CORRECTED = {}  # run → the corrections that keep it from verifying
 
 
 def test_every_family_and_model_type_is_there():
@@ -34,9 +35,11 @@ def test_it_predicts_what_it_did(name):
 
 @each_kind
 def test_it_verifies(name):
-    for data in (DATA, None):
-        found = nr.verify(KINDS / name, data)
-        assert found, found
+    rerun, recomputed = (nr.verify(KINDS / name, data) for data in (DATA, None))
+    assert sorted(rerun.corrections) == sorted(CORRECTED.get(name, [])), rerun
+    assert set(recomputed.corrections) <= set(rerun.corrections), recomputed
+    for found in (rerun, recomputed):
+        assert found.status == ("could not verify" if found.corrections else "verified"), found
 
 
 @pytest.mark.parametrize(
@@ -58,7 +61,7 @@ def test_its_lock_still_holds(name, tmp_path):
 
 
 def test_its_pdf_verifies():
-    assert command("verify", KINDS / "cox.pdf", "--data", DATA) == 0
+    assert command("verify", KINDS / "cox.pdf", "--data", DATA) == 3 * ("cox" in CORRECTED)
 
 
 @pytest.mark.parametrize("suffix", ["html", "tex"])
