@@ -210,5 +210,6 @@ def expand(node: Node, resolver: Resolver) -> Terms:
         strata=strata,
         random_effects=tuple(found.random_effects),
         kinds=resolver.kinds,
+        zones=resolver.zones,
         warnings=tuple(dict.fromkeys(resolver.warnings)),
     )

@@ -3,8 +3,9 @@
 import math
 
 from nestreport.errors import listing, suggestion
+from nestreport.formula.constants import as_dates, texts
 from nestreport.formula.expression import Expr
-from nestreport.formula.resolve import FLAGS, Resolver, as_dates, texts
+from nestreport.formula.resolve import FLAGS, Resolver
 from nestreport.formula.syntax import MisreadError, Node, brief
 from nestreport.spec import limits
 
@@ -71,10 +72,13 @@ class Arguments:
             raise self.wrong(name, "TRUE or FALSE")
         return bool(FLAGS.get(self[name].text, self[name].value))
 
-    def _fixed(self, name: str) -> Expr:
+    def _fixed(self, name: str, dates: bool = False) -> Expr:
         expr = self._resolver.resolve(self[name])
         if expr.op != "constant":
             raise self.wrong(name, "a fixed value")
+        expr = as_dates(self[name], expr) if dates else expr
+        if expr.kind == "date" and "x" in self:
+            return self._resolver.local(self[name], expr, [self._resolver.resolve(self["x"])])
         return expr
 
     def numbers(self, name: str, *, infinite: bool = False) -> tuple[float, ...] | None:
@@ -108,5 +112,4 @@ class Arguments:
     def texts(self, name: str, *, dates: bool = False) -> tuple[str, ...] | None:
         if name not in self:
             return None
-        expr = self._fixed(name)
-        return tuple(texts(as_dates(self[name], expr) if dates else expr))
+        return tuple(texts(self._fixed(name, dates)))

@@ -30,20 +30,23 @@ class Designer:
 
     def __init__(self, table: Table, *, impute: bool, functions: Functions) -> None:
         self._source, self._impute = Source(table, functions), impute
-        self._latest: Training | None = None
+        self._latest: dict[frozenset[str], Training] = {}  # of one set of rows, by imputed codes
         self._layouts: dict[Hashable, Layout] = {}
         self._incomplete: dict[str, Mask | None] = {}
 
-    def check(self, terms: Terms, rows: Rows) -> None:
-        """Refuse what no training set among `rows` could mend. Missing values are let through."""
+    def check(self, terms: Terms, rows: Rows) -> int:
+        """Refuse what no training set among `rows` could mend, and count the columns.
+
+        Missing values are let through.
+        """
         plain = [expr for expr in terms.evaluated if not expr.args]
         for expr in self._source.flawed(plain) + [expr for expr in terms.evaluated if expr.args]:
             self._source.check(expr, rows)
         levels = {expr.text: ("",) * self._count_levels(expr, rows) for expr in terms.factors}
         widths = {expr.text: expr.detail.width() for expr in terms.transforms}
-        Layout(terms, levels, widths).check_size(len(rows))
-        for effect in terms.random_effects:
-            self.check(effect.terms, rows)
+        layout = Layout(terms, levels, widths)
+        layout.check_size(len(rows))
+        return layout.width + sum(self.check(one.terms, rows) for one in terms.random_effects)
 
     def _count_levels(self, expr: Expr, rows: Rows) -> int:
         if expr.learned:
@@ -60,15 +63,18 @@ class Designer:
         """
         if not len(rows):
             raise FitError("A training set has no rows.")
-        if self._latest is None or self._latest.rows is not rows:
-            if self._latest:
-                self._latest.release()
-            self._latest = Training(self._source, rows, self._impute)
+        if any(training.rows is not rows for training in self._latest.values()):
+            while self._latest:
+                self._latest.popitem()[1].release()
+        codes = terms.codes if self._impute else frozenset()
+        if codes not in self._latest:
+            self._latest[codes] = Training(self._source, rows, self._impute, codes)
+        training = self._latest[codes]
         imputes = self._impute and self._has_missing(terms, rows)
         flagged = self._with_missing(terms, rows) if indicators and imputes else ()
-        shape, layout = self._layout(terms, self._latest)
+        shape, layout = self._layout(terms, training)
         is_shared = not imputes and not any(part.learned for part in terms.parts)
-        return Encoding(terms, self._latest, layout, flagged, shape if is_shared else None)
+        return Encoding(terms, training, layout, flagged, shape if is_shared else None)
 
     def restore(self, state: Mapping[str, Any]) -> Encoding:
         """Apply what `Encoding.state` stored to this table, which may hold new data."""

@@ -9,8 +9,9 @@ from nestreport.data.request import option
 from nestreport.data.table import Kind
 from nestreport.errors import suggestion
 from nestreport.formula.arguments import Arguments
+from nestreport.formula.constants import as_dates, constant, shared_zone, texts
 from nestreport.formula.expression import Expr
-from nestreport.formula.resolve import Resolver, as_dates, constant, texts
+from nestreport.formula.resolve import Resolver
 from nestreport.formula.rowwise import LAST_DAY, MATHS, interval_names
 from nestreport.formula.splines import BSpline, NaturalSpline, RestrictedCubic
 from nestreport.formula.syntax import MisreadError, Node, brief
@@ -101,7 +102,8 @@ def _combine(resolver: Resolver, node: Node) -> Expr:
     if (kind := _shared_kind(parts)) == "label":
         labels = [text for part in parts for text in texts(part)]
         return constant(node, kind, range(len(labels)), labels)
-    return constant(node, kind, np.hstack([part.detail.values for part in parts]))
+    zone = shared_zone(node, {part.detail.zone for part in parts if part.kind == "date"})
+    return constant(node, kind, np.hstack([part.detail.values for part in parts]), zone=zone)
 
 
 def _sequence(resolver: Resolver, node: Node) -> Expr:
@@ -211,7 +213,8 @@ def _cut(resolver: Resolver, node: Node) -> Expr:
             raise args.wrong("breaks", 'dates, such as as.Date(c("2020-01-01", "2021-01-01"))')
         return _learned(resolver, node, args, EqualIntervals(count, right, closed, digits, labels))
     if x.kind == "date" and not labels and np.all(np.abs(breaks) < LAST_DAY):
-        labels = tuple(texts(constant(node, "date", breaks[:-1])))  # R names each by its start
+        starts = np.sort(resolver.resolve(args["breaks"]).detail.values)[:-1]  # as written
+        labels = tuple(texts(constant(node, "date", starts)))  # R names each by its start
     names = labels or tuple(interval_names(breaks, right, closed, digits))
     return resolver.build(node, "cut", "label", [x], (breaks, right, closed, names))
 
@@ -278,7 +281,7 @@ def _rcs(resolver: Resolver, node: Node) -> Expr:
 
 BUILTINS: dict[str, Callable[[Resolver, Node], Expr]] = {
     **dict.fromkeys(MATHS, _maths),
-    **{f"np.{name}": _maths for name in MATHS if name != "ceiling"},
+    **{f"np.{name}": _maths for name in MATHS if hasattr(np, name)},
     **dict.fromkeys(("pmin", "pmax", "np.minimum", "np.maximum"), _extreme),
     **dict.fromkeys(("ifelse", "np.where"), _ifelse),
     **dict.fromkeys(("factor", "as.factor"), _factor),

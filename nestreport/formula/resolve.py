@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Callable, Collection, Sequence
-from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 
-from nestreport.data.table import Column, Kind, Table
+from nestreport.data.table import Kind, Table
 from nestreport.errors import listing, suggestion
+from nestreport.formula.constants import as_dates, constant, in_zone, shared_zone, texts
 from nestreport.formula.expression import Expr, Lag
 from nestreport.formula.rowwise import OPERATIONS, as_labels, operate
 from nestreport.formula.source import Source
@@ -20,32 +20,9 @@ FLAGS = {"T": True, "F": False, "True": True, "False": False}  # only as an opti
 PI = ("pi", "np.pi")
 # Real functions, not slips: the nearest name that we know would give another model.
 _LOOKALIKES = re.compile(
-    r"(np\.)?((a|arc)?(sin|cos|tan)h?|[pq]logis|logit|expit|signif|paste0?|sinpi|cospi)"
+    r"(np\.)?((a|arc)?(sin|cos|tan)h?|logit|expit|signif|paste0?|sinpi|cospi)"
     r"|as\.(character|double|logical|ordered|vector)|is\.\w+"
 )
-
-
-def constant(node: Node, kind: Kind, values: Any, levels: Sequence[str] = ()) -> Expr:
-    array = np.squeeze(np.asarray(values, dtype=np.float64))
-    if np.isnan(array).any():
-        raise MisreadError(node, f"{brief(node.text)} is not a number.")
-    return Expr("constant", kind, node.text, Column(kind, array, tuple(levels)))
-
-
-def texts(expr: Expr) -> list[str]:
-    """Spell a constant's values."""
-    return [expr.detail.text(value) for value in expr.detail.values.flat]
-
-
-def as_dates(node: Node, expr: Expr) -> Expr:
-    """Read quoted ISO dates; anything else is left as it is."""
-    if expr.op != "constant" or expr.kind != "label":
-        return expr
-    try:
-        since = [datetime.fromisoformat(text) - datetime(1970, 1, 1) for text in texts(expr)]
-    except (ValueError, TypeError):
-        raise MisreadError(node, 'Write a date as "2020-01-31", without a time zone.') from None
-    return constant(node, "date", [span / timedelta(days=1) for span in since])
 
 
 def is_basis(expr: Expr) -> bool:
@@ -64,6 +41,7 @@ class Resolver:
     ) -> None:
         self.table, self._builtins, self._own = table, builtins, own
         self.kinds: dict[str, Kind] = {}
+        self.zones: dict[str, str] = {}  # of the columns that met a quoted date
         self.warnings: list[str] = []
         self._generated = 0
         self.periods = 0  # of the lag() calls round the piece being resolved
@@ -131,6 +109,15 @@ class Resolver:
             raise MisreadError(node, "One fixed number is needed here.")
         return float(expr.detail.values)
 
+    def local(self, node: Node, fixed: Expr, beside: Sequence[Expr]) -> Expr:
+        """Read a fixed date without an offset in the zone of the dates that it stands beside."""
+        if (fixed.op, fixed.kind) != ("constant", "date") or fixed.detail.zone:
+            return fixed
+        names = [leaf.raw_name for one in beside if one.kind == "date" for leaf in one.leaves()]
+        zones = {name: zone for name in names if (zone := self.table[name].zone)}
+        self.zones |= zones
+        return in_zone(node, fixed, {*zones.values()}) if zones else fixed
+
     def steps(
         self, node: Node, start: float, stop: float, step: float, *, to_the_end: bool = False
     ) -> Expr:
@@ -153,6 +140,7 @@ class Resolver:
         """Make an operation, working it out at once if its arguments are all constants."""
         text = f"lag({node.text}, {self.periods})" if self.periods else node.text
         learned = op in ("transform", "positions") or any(arg.learned for arg in args)
+        args = [self.local(node, arg, args) for arg in args]
         expr = Expr(op, kind, text, detail, tuple(args), learned)
         for arg in filter(is_basis, args):
             raise MisreadError(
@@ -168,7 +156,8 @@ class Resolver:
         if op not in OPERATIONS or op == "powers":
             raise MisreadError(node, f"{brief(node.text)} reads no column. Name one, or remove it.")
         result = operate(expr, fixed, {})
-        return constant(node, kind, result.values, result.levels)
+        zone = shared_zone(node, {column.zone for column in fixed if column.kind == "date"})
+        return constant(node, kind, result.values, result.levels, zone)
 
     def _call(self, node: Node) -> Expr:
         if node.value in self._own:

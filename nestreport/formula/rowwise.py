@@ -24,6 +24,8 @@ MATHS: dict[str, Callable[[Floats], Floats]] = {
     "log10": np.log10,
     "log1p": np.log1p,
     "log2": np.log2,
+    "plogis": lambda x: 1 / (1 + np.exp(-x)),
+    "qlogis": lambda p: np.log(p / (1 - p)),
     "round": np.rint,
     "sign": np.sign,
     "sin": np.sin,

@@ -12,7 +12,7 @@ from nestreport.errors import FitError, FormulaError, listing
 from nestreport.formula.expression import Expr, Functions
 from nestreport.formula.rowwise import as_labels, operate
 from nestreport.formula.syntax import brief
-from nestreport.formula.transforms import Parameters, Transform
+from nestreport.formula.transforms import ROUNDING, Parameters, Transform
 
 Mask = NDArray[np.bool_]
 CACHED_CELLS = 64_000_000  # in any one cache: half a gigabyte
@@ -168,6 +168,8 @@ class Source:
 def learn(expr: Expr, ordered: Floats) -> Parameters:
     """Learn a transform's parameters from its argument's sorted values."""
     transform: Transform = expr.detail
+    if ordered[-1] - ordered[0] <= ROUNDING * abs(ordered[0]):
+        ordered = np.full(len(ordered), ordered[0])
     try:
         with np.errstate(all="ignore"):
             learned = transform.learn(ordered)

@@ -38,6 +38,7 @@ class _State(_Strict):
     factors: dict[str, _Factor]
     transforms: dict[str, dict[str, list[float]]]
     indicators: list[str]
+    zones: dict[str, str] = {}  # so that a quoted date is the same instant for new data
 
 
 def write_state(terms: Terms, training: Training, indicators: tuple[str, ...]) -> dict[str, Any]:
@@ -55,7 +56,8 @@ def write_state(terms: Terms, training: Training, indicators: tuple[str, ...]) -
         factors={k: _Factor(levels=list(n), counts=list(n.values())) for k, n in counts.items()},
         transforms={expr.text: training.parameters(expr) for expr in terms.transforms},
         indicators=list(indicators),
-    ).model_dump()
+        zones=terms.zones,
+    ).model_dump(exclude_defaults=True)
 
 
 class _Stored(Training):
@@ -85,7 +87,10 @@ def read_state(
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise RecordError(damaged.format(f"at `{place[:80]}`")) from None
     text = f"~ {state.formula}"
-    headers = {name: Column(kind, np.empty(0)) for name, kind in state.kinds.items()}
+    headers = {
+        name: Column(kind, np.empty(0), zone=state.zones.get(name, ""))
+        for name, kind in state.kinds.items()
+    }
     terms = Formula(text, None, read_sides(text)[1]).terms(Table(headers, 0), (), {}, functions)
     if not _is_consistent(state, terms):
         raise RecordError(damaged.format("it does not match its formula"))

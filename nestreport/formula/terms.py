@@ -1,6 +1,6 @@
 """The right side of a formula, as a list of terms and the columns that they read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -34,6 +34,7 @@ class Terms:
     strata: Expr | None = field(compare=False, repr=False)
     random_effects: tuple[RandomEffect, ...] = field(compare=False, repr=False)
     kinds: dict[str, Kind] = field(compare=False, repr=False)  # of every column named
+    zones: dict[str, str] = field(compare=False, repr=False)  # in which quoted dates were read
     warnings: tuple[str, ...] = field(compare=False, repr=False)
 
     @property
@@ -96,6 +97,17 @@ class Terms:
         return tuple(dict.fromkeys(part.raw_name for part in sources if part.op == "column"))
 
     @cached_property
+    def codes(self) -> frozenset[str]:
+        """The columns of numbers or dates whose values serve as labels.
+
+        They are those made into levels, and those only ever tested for equality.
+        """
+        uses = {use for expr in self.evaluated if expr.args for use in _uses(expr, "amount")}
+        amounts = {name for name, use in uses if use == "amount"}
+        amounts |= {expr.detail for expr in self.evaluated if not expr.args}
+        return frozenset(name for name, use in uses if use == "level" or name not in amounts)
+
+    @cached_property
     def lags(self) -> tuple[Lag, ...]:
         random = [lag for _, terms in self.random_effects for lag in terms.lags]
         return tuple(dict.fromkeys([leaf.lag for leaf in self.leaves if leaf.lag] + random))
@@ -123,6 +135,23 @@ class Terms:
 
 def is_factor(expr: Expr) -> bool:
     return expr.kind in ("label", "logical")
+
+
+def _uses(expr: Expr, use: str) -> Iterator[tuple[str, str]]:
+    """Yield each numeric column, and whether it is used as a "level", "test" or "amount"."""
+    if expr.op == "column" and not is_factor(expr):
+        yield expr.detail, use
+    operators = {*expr.detail} if expr.op == "chain" else set()
+    if expr.op in ("factor", "strata") or (expr.op, expr.kind) == ("ifelse", "label"):
+        use = "level"
+    elif expr.op in ("among", "not") or operators & {"==", "!=", "&", "|"}:
+        use = "test"
+    elif is_factor(expr) or expr.op == "transform" or "%/%" in operators:
+        use = "amount"
+    elif expr.op == "maths" and expr.detail in ("round", "floor", "ceiling", "trunc", "sign"):
+        use = "amount"  # a measurement, cut into bands
+    for position, arg in enumerate(expr.args):
+        yield from _uses(arg, "test" if (expr.op, position) == ("ifelse", 0) else use)
 
 
 def _leaves(exprs: Iterable[Expr]) -> tuple[Expr, ...]:

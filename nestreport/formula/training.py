@@ -32,8 +32,11 @@ class Training:
 
     error: type[NestreportError] = FitError
 
-    def __init__(self, source: Source, rows: Rows, impute: bool) -> None:
-        self.source, self.rows, self.impute = source, rows, impute
+    def __init__(
+        self, source: Source, rows: Rows, impute: bool, codes: frozenset[str] = frozenset()
+    ) -> None:
+        """`codes` names the columns of numbers that are imputed as labels."""
+        self.source, self.rows, self.impute, self._codes = source, rows, impute, codes
         self._fills: dict[str, float] = {}
         self._parameters: dict[str, Parameters] = {}
         self._counts: dict[str, dict[str, int]] = {}
@@ -54,8 +57,9 @@ class Training:
                 raise FitError(
                     f"`{name}` is missing in every row of a training set, so it cannot be imputed."
                 )
-            if column.kind in ("label", "logical"):
-                self._fills[name] = float(np.bincount(known.astype(np.intp)).argmax())
+            if column.kind in ("label", "logical") or name in self._codes:
+                values, counts = np.unique(known, return_counts=True)
+                self._fills[name] = float(values[counts.argmax()])
             else:
                 self._fills[name] = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
         return self._fills[name]

@@ -11,6 +11,7 @@ from nestreport.errors import FitError, counted
 from nestreport.formula.rowwise import interval_codes, interval_names, renamed
 
 Parameters = dict[str, list[float]]
+ROUNDING = 1e-14  # values this close, for their size, are one value: 0.1 + 0.2 and 0.3
 
 
 class Transform(ABC):
@@ -40,7 +41,7 @@ def has_sizes(learned: Parameters, sizes: dict[str, int]) -> bool:
 
 
 def require_distinct(ordered: Floats, needed: int) -> None:
-    found = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+    found = 1 + int(np.count_nonzero(np.diff(ordered) > ROUNDING * np.abs(ordered[1:])))
     if found < needed:
         raise FitError(f"it needs {needed} distinct values and has {counted(found, 'value')}")
 
@@ -60,7 +61,9 @@ class Scale(Transform):
         return {"centre": [centre], "scale": [self.scale or float(spread) or 1.0]}
 
     def apply(self, x: Floats, learned: Parameters) -> Column:
-        return Column("number", (x - learned["centre"][0]) / learned["scale"][0])
+        centre = learned["centre"][0]
+        distance = np.where(np.abs(x - centre) <= ROUNDING * abs(centre), 0, x - centre)
+        return Column("number", distance / learned["scale"][0])
 
     def accepts(self, learned: Parameters) -> bool:
         return has_sizes(learned, {"centre": 1, "scale": 1})

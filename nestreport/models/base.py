@@ -141,6 +141,10 @@ class Learner(ABC, Generic[S]):
         if terms.strata and self.study.family != "cox":
             raise StudyError("has `strata()`, which needs a `Surv()` response.")
 
+    def working_cells(self, rows: int, width: int) -> float:
+        """About how many numbers one fit holds at once: copies of the design, and its factors."""
+        return 4.5 * rows * width + 3 * min(rows, width) ** 2
+
     def unpenalized(self, training: Training) -> NDArray[np.bool_] | None:
         """The columns that the user wants kept as they are."""
         return None

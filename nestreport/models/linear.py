@@ -135,6 +135,10 @@ class LinearLearner(PathLearner):
             return LinearFit(found, "identity", intercept)
         return self._from_rows(training, penalties, wide)
 
+    def working_cells(self, rows: int, width: int) -> float:
+        in_chunks = self.study.family == "gaussian"  # least squares keeps only cross-products
+        return super().working_cells(min(rows, max(width, 4096)) if in_chunks else rows, width)
+
     def restore(self, state: State) -> LinearFit:
         return LinearFit.from_state(state)
 

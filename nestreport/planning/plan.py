@@ -13,6 +13,7 @@ from nestreport.errors import StudyError, counted
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.model import Model, build_model
+from nestreport.planning.memory import check_memory
 from nestreport.planning.prepare import Problem
 from nestreport.record.results import Fits
 from nestreport.spec import limits
@@ -160,7 +161,8 @@ def _checked(plan: Plan) -> Plan:
     _check_scorable(plan)
     for model in models:
         for terms in model.terms if model.name not in problem.unavailable else []:
-            problem.fitter.designer.check(terms, problem.rows)
+            width = problem.fitter.designer.check(terms, problem.rows)
+            check_memory(model, len(problem.rows), width)
     waived = {code: fault for code, fault in found.items() if fault}
     return replace(plan, keeps=loops[0].keeps, inner_keeps=loops[-1].keeps, waived=waived)
 
