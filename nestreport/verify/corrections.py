@@ -4,6 +4,7 @@ Each correction has a row in docs/upgrading.md. It never lets a run verify: it o
 mismatch, in the studies and facts that it can reach, into "could not verify".
 """
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,7 +20,43 @@ class Correction(NamedTuple):
     since: Stage | None = None  # the first stage that it changes, if it changes more than figures
 
 
-CORRECTIONS: list[Correction] = []
+def _in_formulas(record: Record, pattern: str) -> bool:
+    formulas = [record.study["formula"], *(info.formula for info in record.model_info.values())]
+    return any(re.search(pattern, formula) for formula in formulas)
+
+
+CORRECTIONS: list[Correction] = [
+    Correction(
+        "imputed codes",
+        "Numbers that serve as labels were imputed by their median.",
+        applies=lambda record: (
+            any(c.kind != "label" and c.name in record.rows.imputed for c in record.characteristics)
+            and _in_formulas(record, r"\b(factor|C|strata|ifelse)\(|[=!]=|%in%|[!&|]")
+        ),
+        since="inner scores",
+    ),
+    Correction(
+        "local dates",
+        "A quoted date was compared in UTC, and not in its column's zone.",
+        applies=lambda record: (
+            any("UTC" in str(note) for note in record.data.notes)
+            and _in_formulas(record, r"""["']\d{4}|\{""")
+        ),
+        since="rows",
+    ),
+    Correction(
+        "scaled rounding",
+        "The rounding error of a constant column was scaled up and fitted.",
+        applies=lambda record: (
+            any(
+                c.distinct > 1 and (c.sd or 0) < 1e-13 * abs(c.mean or 0)
+                for c in record.characteristics
+            )
+            and _in_formulas(record, r"\b(scale|center|standardize|poly|bs|ns|cut)\(")
+        ),
+        since="inner scores",
+    ),
+]
 
 # Places that format 1 could leave empty, and that a run now fills. That was no fault.
 FILLED_SINCE = ["interval_methods.*"]

@@ -10,6 +10,7 @@ from formula.tables import encode, table, terms_of
 
 import nestreport as nr
 from nestreport.data.table import SEVERAL_ZONES, Column
+from nestreport.errors import FitError, FormulaError, StudyError
 from nestreport.formula import Designer
 
 WARDS = table(ward=[1, 1, 1, 2, 4, 4, 5, 6, None], x=np.arange(9))  # mode 1, median 3
@@ -64,7 +65,7 @@ def test_a_quoted_date_is_local_and_stays_the_same_instant(right):
 
 def test_several_offsets_need_one_in_the_quoted_date():
     at, data = hours(SEVERAL_ZONES)
-    with pytest.raises(nr.FormulaError, match="Give its offset"):
+    with pytest.raises(FormulaError, match="Give its offset"):
         encode('I(at >= "2021-03-29")', data)
     after = encode('I(at >= "2021-03-29 00:00+02:00")', data).matrix(np.arange(72))
     assert after.ravel().tolist() == (at.day >= 29).tolist()
@@ -75,7 +76,7 @@ def test_rounding_is_no_variation():
     scaled = encode("scale(dose)", data, range(4)).matrix(np.arange(5)).ravel()
     np.testing.assert_allclose(scaled, [0, 0, 0, 0, 0.01], rtol=1e-9, atol=0)
     for right in ("poly(dose, 1)", "ns(dose, 1)", "cut(dose, 2)"):
-        with pytest.raises(nr.FitError, match="2 distinct values"):
+        with pytest.raises(FitError, match="2 distinct values"):
             encode(right, data, range(4)).matrix(np.arange(5))
 
 
@@ -88,6 +89,6 @@ def test_a_design_past_the_memory_is_refused_in_planning(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
     rows = np.arange(20_000)
     data = pd.DataFrame({"y": rows % 2, "a": rows % 317, "k": rows % 101, "many": rows % 5000})
-    with pytest.raises(nr.StudyError, match=r"32,016 columns on 20,000 rows.* 33 GB.* 8 GB"):
+    with pytest.raises(StudyError, match=r"32,016 columns on 20,000 rows.* 33 GB.* 8 GB"):
         nr.Study("y ~ factor(a) * factor(k)").plan(data)
     nr.Study("y ~ factor(many)").plan(data)

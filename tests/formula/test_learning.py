@@ -134,7 +134,7 @@ def test_raw_columns_are_imputed_before_any_transform():
     assert encoding.term_of_column == (0, 1, 2, 3, -1, -1)
     assert ("x", "imputed value", "10") in encoding.describe()
     assert ("g", "imputed value", "a") in encoding.describe()
-    assert "factor(x)10" in encode("factor(x)", data, range(5), impute=True).names
+    assert "factor(round(x))10" in encode("factor(round(x))", data, range(5), impute=True).names
 
 
 def test_a_lag_is_never_imputed():
