@@ -109,5 +109,8 @@ class Study(StudySpec):
                 "The study has no data. Give a DataFrame or a file, or set `data` in the study"
                 " file."
             )
+        implied = lock.implied_keys() if (lock := self._lock()) else {}
+        unset = {key: value for key, value in implied.items() if getattr(self, key) is None}
+        study = self.model_copy(update=unset)
         with collector_paused():  # thousands of columns make many objects
-            return make_plan(prepare(self, read_data(self, self.data if data is None else data)))
+            return make_plan(prepare(study, read_data(self, self.data if data is None else data)))

@@ -19,10 +19,11 @@ from typing import Any
 import numpy as np
 
 from nestreport.evaluation.tasks import TaskResult
-from nestreport.planning.identity import column_roles, custom_code, settings, study_keys, versions
+from nestreport.planning.identity import column_roles, custom_code, study_keys, versions
 from nestreport.planning.plan import Plan
 from nestreport.record.files import writing
 from nestreport.record.folder import Destination
+from nestreport.record.identity import settings
 
 
 def checkpoint_key(plan: Plan) -> str:

@@ -12,6 +12,7 @@ from nestreport.record.descriptions import (
     DataInfo,
 )
 from nestreport.record.files import digest
+from nestreport.record.identity import run_id
 from nestreport.spec.metric import Metric
 from nestreport.spec.study import StudySpec
 
@@ -60,26 +61,11 @@ def custom_code(plan: Plan) -> list[str]:
     return list(dict.fromkeys(code))
 
 
-# Keys that cannot change a number, given the same values of the data.
-PRESENTATION = frozenset({"data", "read", "title", "document"})
-
-
 def study_keys(study: StudySpec) -> dict[str, Any]:
     """The study as plain data. Of the data's path it keeps the name, and not the user's folders."""
     return study.model_dump(mode="json", by_alias=True) | {
         "data": study.data and PurePath(study.data).name
     }
-
-
-def settings(keys: dict[str, Any]) -> dict[str, Any]:
-    """Those of a study's keys that can change a number."""
-    # The order of models and of axes decides ties, so it counts too.
-    order = [[name, *spec.get("grid", ())] for name, spec in keys.get("models", {}).items()]
-    return {key: value for key, value in keys.items() if key not in PRESENTATION} | {"order": order}
-
-
-def run_id(keys: dict[str, Any], data: DataInfo) -> str:
-    return digest([settings(keys), data.fingerprint])[:12]
 
 
 def possible_run_ids(plan: Plan) -> list[str]:

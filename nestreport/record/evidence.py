@@ -36,7 +36,7 @@ class LockStatus(Part):
 class Assessment(Part):
     """The final model, scored on other data. Each is a file beside the record."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     run_id: str
     source: str
     fingerprint: str

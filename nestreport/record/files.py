@@ -14,8 +14,10 @@ from pydantic_core import from_json
 
 from nestreport.errors import RecordError
 from nestreport.record.base import Part
-from nestreport.record.schema import FORMAT
+from nestreport.record.migration import migrated_record
+from nestreport.record.schema import FORMAT, Record
 from nestreport.spec import limits
+from nestreport.words.message import WHOLE_SENTENCES
 
 P = TypeVar("P", bound=Part)
 
@@ -101,8 +103,13 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def validated(kind: type[P], keys: dict[str, Any], name: object) -> P:
+    context = WHOLE_SENTENCES if keys.get("format", FORMAT) == 1 else None
     try:
-        return kind.model_validate(keys)
+        if context and kind is Record:
+            keys = migrated_record(keys)
+        return kind.model_validate(keys, context=context)
+    except (LookupError, TypeError, AttributeError):
+        raise damaged(name, "it is not as format 1 was written") from None
     except ValidationError as error:
         fault = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(map(str, fault["loc"]))

@@ -24,8 +24,8 @@ from nestreport.record.loading import (
     UNFINISHED,
     assessment_files,
     checksum,
+    load_assessments,
     load_record,
-    load_summary,
 )
 from nestreport.record.schema import Record, Run
 from nestreport.record.tables import write_table
@@ -103,7 +103,7 @@ class Destination:
             shutil.rmtree(staged, ignore_errors=True)
             staged.mkdir(parents=True)
             _write(run, staged)
-            filed = load_summary(self.path).assessments if same else []
+            filed = load_assessments(self.path, run.record) if same else []
             own = self._own_files()
             self._refuse_clashes([file.name for file in staged.iterdir()], own)
             (self.unfinished / _MOVING).touch()

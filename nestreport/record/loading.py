@@ -1,7 +1,6 @@
 """Opening a run folder. No code runs, and no file is read but those with the names below."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,8 @@ import pandas as pd
 
 from nestreport.errors import RecordError, StudyError
 from nestreport.record.evidence import Assessment
-from nestreport.record.files import damaged, digest, read_json, validated
+from nestreport.record.files import damaged, digest, read_bytes, read_json, validated
+from nestreport.record.identity import run_id
 from nestreport.record.schema import Record, Run
 from nestreport.record.tables import read_table, table_hash
 from nestreport.spec.study import StudySpec
@@ -64,24 +64,37 @@ def assessment_files(folder: Path) -> dict[int, Path]:
     return dict(sorted((int(match[1]), folder / match[0]) for match in matches if match))
 
 
-def load_summary(folder: Path) -> Run:
-    """All that a report reads: the record and its assessments, without tables or model."""
-    record, assessments = load_record(folder), []
+def load_assessments(folder: Path, record: Record) -> list[Assessment]:
+    assessments = []
     for file in assessment_files(folder).values():
         found = validated(Assessment, read_json(file), file)
         measures = {estimate.measure for estimate in found.metrics.values()}
         if found.run_id != record.run_id or not measures <= record.measure_info.keys():
             raise RecordError(f"{file} assesses another run. Move it out of the folder.")
         assessments.append(found)
-    return Run(record, {}, {}, assessments)
+    return assessments
+
+
+def load_summary(folder: Path) -> Run:
+    """All that a report reads: the record and its assessments, without tables or model."""
+    record = load_record(folder)
+    _require_unedited(folder, record)
+    return Run(record, {}, {}, load_assessments(folder, record))
+
+
+def _require_unedited(folder: Path, record: Record) -> None:
+    if read_bytes(folder / CHECKSUM).strip() != checksum(read_json(folder / RECORD)).encode():
+        raise damaged(folder / RECORD, f"it was edited, and no longer matches {CHECKSUM}")
+    if run_id(record.study, record.data) != record.run_id:
+        raise damaged(folder / RECORD, "its study was edited, and no longer matches the run's id")
 
 
 def load_unchecked(folder: Path) -> Run:
     """The files as they stand, even if they disagree with one another."""
-    run = load_summary(folder)
-    names = [name for name in run.record.hashes if name in TABLES + TUNING_TABLES]
+    record = load_record(folder)
+    names = [name for name in record.hashes if name in TABLES + TUNING_TABLES]
     tables = {name: _table(folder / f"{name}.csv") for name in names}
-    return replace(run, tables=tables, model=read_json(folder / MODEL))
+    return Run(record, tables, read_json(folder / MODEL), load_assessments(folder, record))
 
 
 def altered_files(run: Run) -> list[str]:
@@ -95,6 +108,7 @@ def load_run(folder: Path) -> Run:
     run = load_unchecked(folder)
     if altered := altered_files(run):
         raise damaged(folder / altered[0], f"its values do not match their hash in {RECORD}")
+    _require_unedited(folder, run.record)
     return run
 
 

@@ -34,14 +34,15 @@ from nestreport.record.results import (
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 
 
 class Record(Part):
     """Everything a report says. It holds no clock time, so that a rerun gives the same record."""
 
-    format: Literal[1] = FORMAT
+    format: Literal[2] = FORMAT
     run_id: str  # from the study and the data
+    first_format: Literal[1, 2] = FORMAT  # in which the run was recorded
     study: dict[str, Any]  # every key, defaults resolved
     custom_code: list[str]  # the user's own code, which a rerun needs
     versions: dict[str, str]

@@ -12,12 +12,13 @@ from nestreport.inference.methods import METHODS
 from nestreport.inference.tables import to_tables
 from nestreport.planning import wording
 from nestreport.planning.extent import extent, held_out_label
-from nestreport.planning.identity import custom_code, data_info, run_id, study_keys, versions
+from nestreport.planning.identity import custom_code, data_info, study_keys, versions
 from nestreport.planning.outcome import classes_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.descriptions import DataInfo, MeasureInfo, RowCounts
 from nestreport.record.diagnostics import Diagnostics
 from nestreport.record.files import digest
+from nestreport.record.identity import run_id
 from nestreport.record.results import (
     Candidate,
     CandidateScores,

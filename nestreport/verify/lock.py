@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nestreport.errors import RecordError, listing
-from nestreport.planning.identity import data_info, settings, study_keys
+from nestreport.planning.identity import data_info, study_keys
 from nestreport.planning.plan import Plan
 from nestreport.record.base import Part
 from nestreport.record.evidence import LockStatus
@@ -19,6 +19,8 @@ from nestreport.record.files import (
     write_text,
     writing,
 )
+from nestreport.record.identity import settings
+from nestreport.record.migration import implied_keys
 from nestreport.record.schema import Record
 from nestreport.record.tables import table_hash
 from nestreport.recording.ledger import split_tables
@@ -34,7 +36,7 @@ class _Frozen(Part):
 
 
 class _LockFile(Part):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     written: str
     fingerprint: str
     plan: _Frozen
@@ -94,6 +96,11 @@ class Lock:
         lock = _LockFile(written=written, fingerprint=_fingerprint(written, frozen), plan=frozen)
         write_text(self.path, lock.model_dump_json(indent=1))
         return lock.fingerprint
+
+    def implied_keys(self) -> dict[str, Any]:
+        """A format 1 lock froze the defaults of its day."""
+        lock = validated(_LockFile, read_json(self.path), self.path)
+        return implied_keys(lock.plan.study) if lock.format == 1 else {}
 
     def status(self, plan: Plan) -> LockStatus | None:
         if not self.path.exists():

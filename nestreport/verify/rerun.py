@@ -18,10 +18,11 @@ from nestreport.errors import (
 )
 from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.run import evaluate
-from nestreport.planning.identity import run_id, versions
+from nestreport.planning.identity import versions
 from nestreport.planning.plan import make_plan
 from nestreport.planning.prepare import prepare
 from nestreport.record.files import digest, read_bytes, read_json
+from nestreport.record.identity import run_id
 from nestreport.record.loading import CHECKSUM, RECORD, altered_files, checksum, load_unchecked
 from nestreport.record.schema import Run
 from nestreport.recording.record import record_run

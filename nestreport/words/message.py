@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo
 
 
 class Message(BaseModel):
@@ -82,5 +82,11 @@ def unworded(value: Any) -> Any:
     return value.message if isinstance(value, Worded) else value
 
 
-# A plain string is a user's or a library's own text.
-Text = Annotated[Message | str, BeforeValidator(unworded)]
+def _validated(value: Any, info: ValidationInfo) -> Any:
+    if info.context == WHOLE_SENTENCES and isinstance(value, str):
+        return say("common.stored", text=value)
+    return unworded(value)
+
+
+WHOLE_SENTENCES = "format 1"  # the context for validating what held sentences in place of messages
+Text = Annotated[Message | str, BeforeValidator(_validated)]  # a string is not ours: a user's, say

@@ -17,6 +17,7 @@ from verify.kinds import command, edit_json, panel, places, tuned
 
 import nestreport as nr
 from nestreport.record.files import digest
+from nestreport.record.loading import load_unchecked
 from nestreport.record.tables import read_table, table_hash, write_table
 from nestreport.spec import limits
 
@@ -77,8 +78,8 @@ def test_a_truncated_file_is_named(run, name, capsys):
 
 
 def test_a_newer_format_asks_for_an_upgrade(run):
-    (run / "record.json").write_text('{"format": 2, "anything": "else"}')
-    with pytest.raises(nr.NestreportError, match=r"format 2, which is newer.*Upgrade"):
+    (run / "record.json").write_text('{"format": 3, "anything": "else"}')
+    with pytest.raises(nr.NestreportError, match=r"format 3, which is newer.*Upgrade"):
         nr.load(run)
 
 
@@ -102,7 +103,7 @@ def test_what_is_not_a_record(run, text):
 def test_a_record_cannot_name_a_file_to_read(run):
     (run.parent / "private.csv").write_text("secret\n1\n")
     edit_json(run / "record.json", ["hashes"], lambda hashes: hashes | {"../private": "0"})
-    assert "../private" not in nr.load(run)._run.tables
+    assert "../private" not in load_unchecked(run).tables
 
 
 def mutated(content, name, chance):

@@ -1,0 +1,74 @@
+"""Format 1, read as format 2, and the study keys that have been added since.
+
+Format 1 stored whole sentences. Each becomes the message `common.stored`, as it is validated.
+"""
+
+from typing import Any, NamedTuple
+
+from nestreport.spec.study import StudySpec
+
+
+class Implied(NamedTuple):
+    value: str  # which selects what format 1 did
+    given: str  # the key without which it does not apply
+
+
+IMPLIED = {
+    "censoring": Implied("training", given="risk_time"),
+    "mase_scale": Implied("pooled", given="time"),
+    "forecast_test": Implied("diebold_mariano", given="time"),
+}
+# Keys added to a model's type, or to a scheme, that format 1 had, with their defaults.
+ADDED_TO_PARTS: dict[str, dict[str, Any]] = {}
+_FORMAT_1_KEYS = frozenset(
+    """formula data family power event levels risk_time group time weights exposure lead missing
+    models benchmarks outer inner loss metrics aggregation selection seed confidence subgroups
+    thresholds acceptance functions title document read waive""".split()  # noqa: SIM905
+)
+
+
+def _later_defaults() -> dict[str, Any]:
+    return {
+        field.alias or name: field.get_default(call_default_factory=True)
+        for name, field in StudySpec.model_fields.items()
+        if name not in _FORMAT_1_KEYS
+    }
+
+
+def implied_keys(study: dict[str, Any]) -> dict[str, Any]:
+    """What a format 1 study must say today, to mean what it meant then."""
+    return {
+        key: one.value
+        for key, one in IMPLIED.items()
+        if study.get(one.given) and key in StudySpec.model_fields
+    }
+
+
+def as_format_1(study: dict[str, Any]) -> dict[str, Any]:
+    """Less the later keys that change nothing, so that run ids and locks stay as they were."""
+    defaults = _later_defaults()
+    idle = defaults | {key: one.value for key, one in IMPLIED.items()}
+    kept = {
+        key: value
+        for key, value in study.items()
+        if key not in defaults or value not in (None, idle[key])
+    }
+    for key in kept.keys() & {"outer", "inner"}:
+        kept[key] = kept[key] and _part_as_format_1(kept[key])
+    for key in kept.keys() & {"models", "benchmarks"}:
+        kept[key] = {name: _part_as_format_1(part) for name, part in kept[key].items()}
+    return kept
+
+
+def _part_as_format_1(part: dict[str, Any]) -> dict[str, Any]:
+    added = ADDED_TO_PARTS.get(part.get("type", part.get("scheme")), {})
+    return {key: value for key, value in part.items() if (key, value) not in added.items()}
+
+
+def migrated_record(keys: dict[str, Any]) -> dict[str, Any]:
+    study = keys["study"]
+    return keys | {
+        "format": 2,
+        "first_format": 1,
+        "study": _later_defaults() | implied_keys(study) | study,
+    }
