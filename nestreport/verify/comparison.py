@@ -8,6 +8,7 @@ from nestreport.record.schema import Record, Run
 from nestreport.verify.corrections import CORRECTIONS, FILLED_SINCE
 from nestreport.verify.differences import ABSENT, Difference, Tolerance, shown
 from nestreport.verify.verdict import MismatchError, Stage, Verification
+from nestreport.words.message import WHOLE_SENTENCES
 
 STAGE_OF_FILE: dict[str, Stage] = {
     "development.csv": "rows",
@@ -21,14 +22,14 @@ STAGE_OF_FILE: dict[str, Stage] = {
 }
 # The rerun's input, or facts about the machine, the file and the past, which no rerun can give.
 _NOT_RESULTS: dict[str, Any] = {
-    **dict.fromkeys(["study", "run_id", "versions", "hashes", "lock"], True),
+    **dict.fromkeys(["study", "run_id", "versions", "hashes", "lock", "first_format"], True),
     "data": {"source", "notes", "decimal", "coding"},
 }
 _READS_UNUSED_COLUMNS = "hidden_groups"
 
 
-def _results(record: Record, *, exclude_unset: bool = False) -> dict[str, Any]:
-    keys = record.model_dump(mode="json", exclude=_NOT_RESULTS, exclude_unset=exclude_unset)
+def _results(record: Record, **options: Any) -> dict[str, Any]:
+    keys = record.model_dump(mode="json", exclude=_NOT_RESULTS, **options)
     return keys | {"checks": {check["code"]: check for check in keys["checks"]}}
 
 
@@ -91,10 +92,11 @@ class Comparison:
 
     def figures(self, fresh: Record) -> None:
         """Whatever the record holds, so that a figure added to it is compared from the start."""
-        old = _results(self.stored.record, exclude_unset=True)
+        context = WHOLE_SENTENCES if self.stored.record.first_format == 1 else None
+        old = _results(self.stored.record, exclude_unset=True, context=context)
         revised: list[Difference] = []
         unused_columns_differ = False
-        for difference in self.tolerance.differences(old, _results(fresh)):
+        for difference in self.tolerance.differences(old, _results(fresh, context=context)):
             is_revision = difference.is_wording or difference.old is ABSENT
             if difference.path[:2] == ("checks", _READS_UNUSED_COLUMNS):
                 unused_columns_differ = True

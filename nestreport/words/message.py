@@ -4,10 +4,22 @@ import html
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SerializationInfo,
+    ValidationInfo,
+    model_serializer,
+)
+
+# The context in which to validate, or to dump, sentences in place of messages, as format 1 did.
+WHOLE_SENTENCES = "whole sentences"
 
 
 class Message(BaseModel):
@@ -26,6 +38,10 @@ class Message(BaseModel):
 
     def __str__(self) -> str:
         return str(self.worded())
+
+    @model_serializer(mode="wrap")
+    def _dumped(self, as_facts: Callable[[Any], Any], info: SerializationInfo):  # type: ignore[no-untyped-def]
+        return str(self) if info.context == WHOLE_SENTENCES else as_facts(self)
 
     def worded(self) -> "Worded":
         from nestreport.words.macros import markup
@@ -88,5 +104,4 @@ def _validated(value: Any, info: ValidationInfo) -> Any:
     return unworded(value)
 
 
-WHOLE_SENTENCES = "format 1"  # the context for validating what held sentences in place of messages
 Text = Annotated[Message | str, BeforeValidator(_validated)]  # a string is not ours: a user's, say
