@@ -93,7 +93,7 @@ def run_loops(
                 progress(done, total)
         return [results[at] for at in range(len(tasks))]
 
-    with Workers(job, problem.fitter, jobs) as workers:
+    with Workers(job, problem.fitter, jobs, checkpoints is not None) as workers:
         scored = finish(
             workers, "inner", [Task(split, searched, False) for split in plan.inner_splits]
         )
