@@ -89,7 +89,7 @@ class Workers:
             self._dask = backend
             return self
         options: dict[str, Any] = {"return_as": "generator_unordered", "max_nbytes": "64K"}
-        # The "multiprocessing" backend holds every result back, and waits for ever on a dead worker.
+        # The "multiprocessing" backend holds results back, and waits for ever on a dead worker.
         if (
             isinstance(backend, joblib.parallel.LokyBackend)
             or not backend.supports_return_generator
