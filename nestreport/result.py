@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -59,6 +60,19 @@ class Result:
     ) -> None:
         self._source, self._data, self._code = source, data, code
         self._folder: Path | None = None  # where it was last saved, or loaded from
+
+    def __getstate__(self) -> Any:
+        """The record and the final fit, without the working data. Lambdas travel too."""
+        from joblib import wrap_non_picklable_objects
+
+        if isinstance(self._source, Evaluation):
+            _ = self._predictor  # the record alone cannot give back an estimator
+        kept = {"_data", "_code", "_folder", "_study", "_predictor"} & vars(self).keys()
+        state = {name: vars(self)[name] for name in kept} | {"_source": self._run}
+        return wrap_non_picklable_objects(state, keep_wrapper=False)
+
+    def __copy__(self) -> "Result":
+        return deepcopy(self)
 
     @cached_property
     def _run(self) -> Run:

@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+import traceback
 import warnings
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from nestreport.cli import reporting, reusing, running, starting
 from nestreport.cli.options import complain
 from nestreport.errors import NestreportError
 
+CRASHED = 4
 INTERRUPTED = 130  # the status with which Typer exits on Ctrl-C
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -37,7 +39,8 @@ def _options(
 
     Start with `nestreport init DATA --response COLUMN`, or with `nestreport example`.
 
-    Exit status: 0 done; 1 a verification or audit failed; 2 bad study or data; 3 could not verify.
+    Exit status: 0 done; 1 a verification or audit failed; 2 bad study or data; 3 could not verify;
+    4 an unexpected error.
     """
 
 
@@ -66,8 +69,14 @@ def main() -> None:
     except (NestreportError, OSError) as error:
         complain("error", error)
         sys.exit(2)
-    except SystemExit as stop:
-        if stop.code == INTERRUPTED:
+    except BaseException as stop:
+        status, cause = (stop.code, stop.__context__) if type(stop) is SystemExit else (1, stop)
+        if status == INTERRUPTED:
             resumes = " The same command resumes the run." * (sys.argv[1:2] == ["run"])
             print(f"Interrupted.{resumes}", file=sys.stderr)
-        raise
+        if isinstance(cause, typer.Exit) or status in (None, 0, 2):  # a verdict, or bad usage
+            raise
+        # Python and Typer would exit with 1, which says that a verification failed.
+        if not isinstance(cause, BrokenPipeError):
+            traceback.print_exc()
+        sys.exit(CRASHED)

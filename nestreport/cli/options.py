@@ -1,5 +1,8 @@
 """Arguments that several commands share."""
 
+import os
+import re
+import shlex
 import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -51,6 +54,14 @@ def complain(kind: str, text: object) -> None:
     """Say it on standard error. Text from a file must not be able to steer the terminal."""
     safe = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
     print(f"{kind}: {safe}", file=sys.stderr)
+
+
+def quoted(path: Path) -> str:
+    """For a printed command. Windows' shell knows only double quotes, and takes either slash."""
+    text = "./" * path.as_posix().startswith("-") + path.as_posix()
+    if os.name != "nt" and re.search(r'[$`"\\!]', text):
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w./:-]+", text) else f'"{text}"'
 
 
 def refuse_to_replace(path: Path, *, ours: bool, what: str) -> None:

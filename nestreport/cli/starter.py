@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from nestreport.cli.options import quoted
 from nestreport.data import Column, Reading, Wanted, read_table
 from nestreport.data.dates import parse_period
 from nestreport.data.request import fold, toml
@@ -50,7 +51,7 @@ def starter_study(data: Path, study_path: Path, response: str | None) -> str:
     has_classes = bool(response and len(_labels(table[response])) > 2)
     sections = [
         _comment(f"A study of {reading.source}. Check it, then run it with:")
-        + _comment(f"nestreport run {study_path.name} --out run", "    "),
+        + _comment(f"nestreport run {quoted(Path(study_path.name))} --out run", "    "),
         [f"data = {toml(_relative(data, study_path))}"],
         _column_list(profiles, response, table.n_rows),
         *(_comment(doubt) for doubt in list(reading.doubts.values())[:_MOST_LISTED]),

@@ -1,12 +1,12 @@
 """The commands that give a new user a first study."""
 
-import shlex
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from nestreport.cli.options import quoted
 from nestreport.errors import NestreportError, listing, suggestion
 
 
@@ -16,9 +16,7 @@ def _refuse_existing(path: Path) -> None:
 
 
 def _run_command(study: Path) -> str:
-    return (
-        f"nestreport run {shlex.quote(str(study))} --out {shlex.quote(str(study.parent / 'run'))}"
-    )
+    return f"nestreport run {quoted(study)} --out {quoted(study.parent / 'run')}"
 
 
 def init(

@@ -39,7 +39,7 @@ def table_text(table: pd.DataFrame) -> str:
 def facts_html(facts: Mapping[str, str]) -> str:
     left = 'style="text-align: left"'
     cells = (
-        f"<tr><th {left}>{escape(name)}</th><td {left}>{escape(text)}</td></tr>"
+        f"<tr><th {left}>{escape(name)}</th><td {left}>{escape(_visible(text))}</td></tr>"
         for name, text in facts.items()
     )
     return f"<table>{''.join(cells)}</table>"

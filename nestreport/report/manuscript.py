@@ -7,7 +7,7 @@ from nestreport.errors import counted, listing
 from nestreport.record.rounding import Rounding, level, stated
 from nestreport.record.schema import Record
 from nestreport.report import references, words
-from nestreport.report.text import capital, clip, curled, sentences
+from nestreport.report.text import capital, clip, curled, printable_text, sentences
 
 MOST_WORDS = 300
 FEWEST_WORDS = 150
@@ -281,8 +281,8 @@ def methods_of(record: Record) -> Methods:
     if len(paragraph.split()) < FEWEST_WORDS:
         writer = _Writer(record, detail)
         paragraph = writer.paragraph(padded=True)
-    methods = Methods(curled(paragraph))
-    methods.results = curled(_results(record))
+    methods = Methods(printable_text(curled(paragraph)))
+    methods.results = printable_text(curled(_results(record)))
     methods.references = references.formatted(writer.cited)
     methods.bibtex = references.bibtex(writer.cited)
     return methods

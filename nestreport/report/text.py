@@ -5,6 +5,10 @@ from typing import Literal, NamedTuple, TypeAlias
 from unicodedata import east_asian_width
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+# Left to itself, such a phrase draws the numbers after it into its own direction.
+RIGHT_TO_LEFT = re.compile(rf"{_LETTER}(?:[\d _-]*{_LETTER})*")
 
 
 class Span(NamedTuple):
@@ -56,10 +60,9 @@ def spans(text: Text) -> list[Span]:
 
 
 def printable_text(text: str) -> str:
-    """Mark the control characters, which neither XML nor TeX can hold."""
-    return _UNPRINTABLE.sub(
-        "\ufffd", re.sub(r"\s", lambda m: m[0] if m[0] == "\xa0" else " ", text)
-    )
+    """Mark the control characters, which XML and TeX cannot hold, and drop direction marks."""
+    text = re.sub(r"[^\S\xa0]", " ", _DIRECTION_MARKS.sub("", text))
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def breadth(text: str) -> int:

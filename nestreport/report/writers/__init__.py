@@ -1,5 +1,7 @@
 """Thin writers: each turns the same document into one format."""
 
+import warnings
+from itertools import count
 from pathlib import Path
 
 from nestreport.collector import collector_paused
@@ -9,6 +11,7 @@ from nestreport.report.blocks import Report
 from nestreport.report.source import Source
 from nestreport.report.writers.html import html
 from nestreport.report.writers.latex import latex
+from nestreport.report.writers.origin import is_a_report
 from nestreport.report.writers.pdf import pdf
 
 SUFFIXES = (".html", ".pdf", ".docx", ".tex")
@@ -25,22 +28,30 @@ def write(report: Report, source: Source, paths: list[Path]) -> None:
     for path in paths:
         match path.suffix.lower():
             case ".tex":
-                for name, content in latex(report, source, path).items():
-                    _replace(path.parent / name, content)
+                files = latex(report, source, path)
             case ".docx":
                 from nestreport.report.writers.word import docx
 
-                _replace(path, docx(report, source))
+                files = {path.name: docx(report, source)}
             case suffix:
                 page = page or html(report, source)
-                _replace(path, pdf(page, source.complete) if suffix == ".pdf" else page.encode())
+                files = {
+                    path.name: pdf(page, source.complete) if suffix == ".pdf" else page.encode()
+                }
+        ours = is_a_report(path)
+        for name, content in files.items():
+            _replace(path.parent / name, content, ours=ours)
 
 
-def _replace(path: Path, content: bytes) -> None:
-    """A failed write leaves any earlier file as it was."""
+def _replace(path: Path, content: bytes, *, ours: bool) -> None:
+    """A failed write leaves any earlier file as it was, and one that is not ours is kept."""
     try:
         with replacing(path) as partial:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(content)
+            if not ours and path.is_file() and path.read_bytes() not in (b"", content):
+                names = (path.with_name(f"superseded-{k}-{path.name}") for k in count(1))
+                kept = path.rename(next(name for name in names if not name.exists()))
+                warnings.warn(f"{path} was no report of ours. It is kept as {kept}.", stacklevel=1)
     except RecordError as error:
         raise ReportError(str(error)) from None

@@ -10,7 +10,7 @@ from nestreport.report.blocks import Report
 from nestreport.report.charts import draw, saved
 from nestreport.report.charts.style import equation
 from nestreport.report.source import Source
-from nestreport.report.text import Text, spans
+from nestreport.report.text import RIGHT_TO_LEFT, Text, spans
 from nestreport.report.writers.rendering import render
 
 TAGS = {
@@ -32,9 +32,10 @@ def _svg(content: bytes) -> Markup:
     return Markup("data:image/svg+xml," + quote(svg, safe=" /:;=,()"))
 
 
-def _even_powers(text: str) -> str:
+def _marked_up(text: str) -> str:
     """The body font has only some of the raised digits, and a mixture looks ragged."""
-    return re.sub("[⁻⁰¹²³⁴-⁹]{2,}", r'<span class="power">\g<0></span>', str(text))
+    even = re.sub("[⁻⁰¹²³⁴-⁹]{2,}", r'<span class="power">\g<0></span>', str(escape(text)))
+    return RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", even)
 
 
 def html(report: Report, source: Source) -> str:
@@ -42,9 +43,13 @@ def html(report: Report, source: Source) -> str:
         return Markup().join(
             Markup('<a href="#{}">{}</a>').format(span.text, report.words(span))
             if span.kind == "ref"
-            else Markup(TAGS[span.kind].format(_even_powers(escape(span.text))))
+            else Markup(TAGS[span.kind].format(_marked_up(span.text)))
             for span in spans(text)
         )
+
+    def plain(text: Text) -> str:
+        """For an attribute, which can hold no markup."""
+        return "".join(map(report.words, spans(text)))
 
     logo = source.template.logo
     images = {one.name: _svg(saved(draw(source.record, one.name), "svg")) for one in report.figures}
@@ -59,4 +64,5 @@ def html(report: Report, source: Source) -> str:
         "equations": equations,
         "logo": logo and f"data:image/png;base64,{b64encode(logo).decode()}",
     }
-    return render("report.html.j2", report, source, {"inline": inline}, values, autoescape=True)
+    filters = {"inline": inline, "plain": plain}
+    return render("report.html.j2", report, source, filters, values, autoescape=True)

@@ -1,7 +1,6 @@
 """The HTML page as PDF/A-3a, with the public record embedded."""
 
 import json
-import logging
 import re
 import warnings
 from contextlib import redirect_stderr, redirect_stdout
@@ -52,18 +51,6 @@ def _font_faces() -> str:
     )
 
 
-class _Fontless(logging.Handler):
-    """Collects the letters that no font has, which WeasyPrint reports only in its log."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.letters: dict[str, None] = {}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if found := re.match(r"\.notdef glyph.*\(U\+(\w+)\)$", record.getMessage()):
-            self.letters[chr(int(found[1], 16))] = None
-
-
 def _with_loose_spaces(page: str) -> str:
     """Part text from the space that follows it, before a link, code or bold words.
 
@@ -74,27 +61,23 @@ def _with_loose_spaces(page: str) -> str:
 
 def pdf(page: str, record: Record) -> bytes:
     page = _with_loose_spaces(page)
-    fontless, log = _Fontless(), logging.getLogger("weasyprint")
-    log.addHandler(fontless)
-    try:
-        content = _typeset(page, record)
-    finally:
-        log.removeHandler(fontless)
-    if not fontless.letters:
+    content, fontless = _typeset(page, record)
+    if not fontless:
         return content
     # PDF/A forbids the empty box that would stand for such a letter.
     warnings.warn(
-        f"No installed font has {listing(fontless.letters)}, so the PDF gives code points instead. "
+        f"No installed font has {listing(fontless)}, so the PDF gives code points instead. "
         "Install a font for that script, such as one of the Noto family.",
         stacklevel=1,
     )
-    for letter in fontless.letters:
+    for letter in fontless:
         stand_in = f"[U+{ord(letter):04X}]"
         page = page.replace(letter, stand_in).replace(quote(letter), quote(stand_in))
-    return _typeset(page, record)
+    return _typeset(page, record)[0]
 
 
-def _typeset(page: str, record: Record) -> bytes:
+def _typeset(page: str, record: Record) -> tuple[bytes, list[str]]:
+    """The PDF, and the letters that no font has."""
     weasyprint = _weasyprint()
     from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
@@ -112,12 +95,14 @@ def _typeset(page: str, record: Record) -> bytes:
         relationship="Data",
     )
     nothing_outside = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    options = {"stylesheets": [faces], "attachments": [embedded], "pdf_variant": "pdf/a-3a"}
     try:
-        content: bytes = weasyprint.HTML(string=page, url_fetcher=nothing_outside).write_pdf(
-            font_config=fonts, stylesheets=[faces], attachments=[embedded], pdf_variant="pdf/a-3a"
+        document = weasyprint.HTML(string=page, url_fetcher=nothing_outside).render(
+            fonts, **options
         )
+        content = document.write_pdf(**options)
     except FatalURLFetchingError as error:
         raise ReportError(
             f"{error}: a report reads no file or address. Embed it in the template as a data: URI."
         ) from None
-    return content
+    return content, sorted({chr(one) for font in document.fonts.values() for one in font.missing})

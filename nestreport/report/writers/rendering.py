@@ -1,6 +1,6 @@
 """Jinja's sandbox, for our templates and an organisation's alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from jinja2 import ChoiceLoader, FileSystemLoader, PackageLoader, PrefixLoader, StrictUndefined
@@ -16,7 +16,7 @@ def render(
     name: str,
     report: Report,
     source: Source,
-    filters: dict[str, Callable[..., Any]],
+    filters: Mapping[str, Callable[..., Any]],
     values: dict[str, Any],
     **syntax: Any,
 ) -> str:

@@ -15,7 +15,7 @@ from nestreport.report.charts import draw, saved
 from nestreport.report.charts.style import equation
 from nestreport.report.source import Source
 from nestreport.report.table import Table
-from nestreport.report.text import Text, code, spans, strong
+from nestreport.report.text import RIGHT_TO_LEFT, Text, code, spans, strong
 
 PAPER = {"A4": (210, 297), "Letter": (215.9, 279.4)}
 TEXT_WIDTH = Mm(160)
@@ -42,13 +42,19 @@ def _add(parent: Any, tag: str, **attributes: object) -> Any:
 
 
 def _field(paragraph: Any, instruction: str, shown: str) -> None:
-    _add(paragraph._p, "fldSimple", instr=instruction).append(paragraph.add_run(shown)._r)
+    _add(_add(paragraph, "fldSimple", instr=instruction), "r").text = shown
 
 
 class _Writer:
     def __init__(self, report: blocks.Report, source: Source) -> None:
         self.report, self.source = report, source
         self.file: Any = Document()
+        self.body = self.file.element.body
+
+    @property
+    def last(self) -> Any:
+        """The XML of the paragraph or table that was added last."""
+        return self.body.sectPr.getprevious()
 
     def set_up(self) -> None:
         file, report = self.file, self.report
@@ -58,7 +64,7 @@ class _Writer:
                     "Normal"
                 ]
             style = file.styles[name]
-            style.element.get_or_add_rPr()._remove_rFonts()  # theme fonts would override ours
+            style.element.get_or_add_rPr().remove_all("w:rFonts")  # the theme's would override ours
             style.font.name, style.font.size = "Times New Roman", Pt(size)
             style.font.color.rgb = RGBColor.from_string(INK if "Heading" in name else "000000")
             layout = style.paragraph_format
@@ -70,15 +76,14 @@ class _Writer:
         page.page_width, page.page_height = map(Mm, PAPER[report.paper_size])
         page.left_margin = page.right_margin = Length((page.page_width - TEXT_WIDTH) // 2)
         page.top_margin = page.bottom_margin = Mm(22)
-        footer = page.footer.paragraphs[0]
-        footer.add_run(f"Run {report.run_id} · page ")
-        _field(footer, "PAGE", "1")
+        page.footer.paragraphs[0].add_run(f"Run {report.run_id} · page ")
+        _field(page.footer.part.element[0], "PAGE", "1")
         about = file.core_properties
         about.title, about.author, about.comments = report.title, report.byline[:255], ""
 
     def write(self, paragraph: Any, text: Text, code_size: float = 9) -> Any:
         for span in spans(text):
-            run = paragraph.add_run(self.report.words(span))
+            run = paragraph.add_run(RIGHT_TO_LEFT.sub("\\g<0>\u200e", self.report.words(span)))
             if span.kind == "strong":
                 run.bold = True
             elif span.kind == "break":
@@ -93,16 +98,18 @@ class _Writer:
     def caption(self, anchor: str, text: Text) -> Any:
         kind, number = self.report.labels[anchor].split()
         paragraph = self.paragraph(f"{kind} ", "Caption")
-        _field(paragraph, f"SEQ {kind} \\* ARABIC", number)
+        _field(self.last, f"SEQ {kind} \\* ARABIC", number)
         return self.write(paragraph, [". ", text])
 
     def picture(self, png: bytes, description: str, width: Length | None = None) -> Any:
         paragraph = self.file.add_paragraph()
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
-        picture = paragraph.add_run().add_picture(BytesIO(png), width=width)
-        picture._inline.docPr.set("descr", "".join(span.text for span in spans(description)))
-        for side in "LR":  # else LibreOffice pads it into the margin
-            picture._inline.set(f"dist{side}", "0")
+        paragraph.add_run().add_picture(BytesIO(png), width=width)
+        (inline,) = self.last.iter(qn("wp:inline"))
+        inline.docPr.set("descr", "".join(map(self.report.words, spans(description))))
+        inline.attrib.update(
+            {"distL": "0", "distR": "0"}
+        )  # else LibreOffice pads it into the margin
         return paragraph
 
     def table(self, table: Table) -> None:
@@ -114,25 +121,26 @@ class _Writer:
         margins = OxmlElement("w:tblCellMar")
         for side in ("left", "right"):
             _add(margins, side, w=50, type="dxa")
-        grid._tbl.tblPr.find(qn("w:tblLayout")).addnext(margins)
+        self.last.tblPr.find(qn("w:tblLayout")).addnext(margins)
         for column, share in zip(grid.columns, table.widths, strict=True):
             column.width = Length(int(TEXT_WIDTH * share))
         style = self.file.styles["Table Text"].style_id
         for position, texts in enumerate(lines):
             row, is_header = grid.add_row(), table.has_header and not position
+            xml = self.last[-1]
             for tag in ["cantSplit", "tblHeader"][: 1 + is_header]:
-                _add(row._tr.get_or_add_trPr(), tag)
+                _add(xml.get_or_add_trPr(), tag)
             last = position == len(lines) - 1
             rules = {"top": not position, "bottom": is_header or last}
             for k, (cell, column) in enumerate(zip(row.cells, table.columns, strict=True)):
                 paragraph = self.write(cell.paragraphs[0], texts[k], code_size=7.5)
-                paragraph._p.style = style  # by name, python-docx searches the styles for each cell
+                xml.tc_lst[k].p_lst[0].style = style  # by name, the styles are searched each time
                 paragraph.paragraph_format.keep_with_next = is_header or (
                     len(lines) < 12 and not last
                 )
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if column.numeric else None
                 paragraph.paragraph_format.left_indent = Pt(7) if table.insets[k] else None
-                borders = _add(cell._tc.get_or_add_tcPr(), "tcBorders")
+                borders = _add(xml.tc_lst[k].get_or_add_tcPr(), "tcBorders")
                 for side in filter(rules.get, rules):
                     _add(borders, side, val="single", sz=6, color="000000")
         self.paragraph(table.footnote, "Note")
