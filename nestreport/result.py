@@ -14,11 +14,11 @@ import pandas as pd
 from nestreport.data.table import Floats
 from nestreport.errors import StudyError, listing, suggestion
 from nestreport.evaluation.results import Evaluation
+from nestreport.families.measures import measures_of
 from nestreport.inference.comparisons import compare
 from nestreport.inference.outer import OuterPredictions
-from nestreport.inference.tables import from_tables, prediction_columns
-from nestreport.metrics.catalogue import measures_of
-from nestreport.planning.outcome import classes_of
+from nestreport.inference.tables import from_tables
+from nestreport.metrics.outputs import by_name
 from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.evidence import Assessment
@@ -195,15 +195,16 @@ class Result:
     ) -> Floats | pd.DataFrame:
         """The final model's predictions, on the response's scale, in the order of the rows.
 
-        Classes come as a DataFrame of probabilities. A model with lags looks for earlier rows
+        Several outputs, such as the classes' probabilities, come as a DataFrame.
+        A model with lags looks for earlier rows
         in `history` and in `new_data`. `read` holds `[read]` options, if these files need any.
         """
         predictor = replace(self._predictor, options=dict(read or {}))
         past = None if history is None else predictor.read(history).table
         predicted = predictor.predict(predictor.read(new_data).table, past)
-        if classes := classes_of(self._study):
+        if (outputs := predictor.learner.outputs)[1:]:
             index = new_data.index if isinstance(new_data, pd.DataFrame) else None
-            return pd.DataFrame(prediction_columns(predicted, classes), index=index)
+            return pd.DataFrame(by_name(outputs, predicted), index=index)
         return predicted
 
     def assess(

@@ -6,13 +6,16 @@ from itertools import chain
 import numpy as np
 
 from nestreport.checks.columns import Predictors, targets_of
-from nestreport.checks.evidence import Data, Evidence, Fitting, Performance, Size, Splits
+from nestreport.checks.evidence import Data, Evidence, Fitting, Performance, Splits
 from nestreport.data.table import Rows
 from nestreport.errors import FitError
 from nestreport.evaluation.results import Evaluation
+from nestreport.families.base import Size
+from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.inference.calibration import calibration
 from nestreport.inference.estimates import Scoring
 from nestreport.metrics.measure import Average
+from nestreport.metrics.outputs import by_name
 from nestreport.models.model import Candidate, Model
 from nestreport.planning.prepare import Problem, columns_of, lags_of
 from nestreport.record.base import PROCEDURE
@@ -70,12 +73,8 @@ def _corners(model: Model) -> list[Candidate]:
 
 
 def _parameters(evaluation: Evaluation, candidate: Candidate, sampled: Rows) -> Size:
-    study, width = evaluation.study, _width(evaluation, candidate, sampled)
-    equations = len(study.levels) - 1 if study.levels else 1
-    if study.family == "ordinal":
-        return Size(width, equations)
-    has_intercept = candidate.terms.intercept and study.family != "cox"
-    return Size(width * equations, has_intercept * equations)
+    width = _width(evaluation, candidate, sampled)
+    return family_of(evaluation.study).size(width, candidate.terms.intercept)
 
 
 def _fitting(evaluation: Evaluation, sampled: Rows) -> Fitting:
@@ -125,8 +124,9 @@ def _performance(evaluation: Evaluation) -> Performance:
     if outer.sampling.periods is not None:
         mean = Scoring(outer, loss, PROCEDURE).mean(evaluation.estimate.aggregation)
         influence = mean.influence().values if mean.influence else None
-        if predicted.ndim == 1 and study.family != "cox":
-            errors = (outcomes.observed - predicted) * outcomes.weight
+        if (family := family_of(study)).predicts_mean:
+            expected = by_name(outputs_of(study), predicted)[family.outputs[0]]
+            errors = (outcomes.observed - expected) * outcomes.weight
     return Performance(
         loss=loss,
         metrics={name: (problem.measures[name], one) for name, one in evaluation.metrics.items()},

@@ -11,6 +11,7 @@ from nestreport.errors import FitError
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Average, Measure
 from nestreport.metrics.numeric import MSE, RMSE
+from nestreport.metrics.outputs import blank, stacked
 from nestreport.models.base import Features, Sample
 from nestreport.models.model import Candidate, Fitter, Model
 from nestreport.spec.study import StudySpec
@@ -65,6 +66,7 @@ def _batches(job: Job, task: Task) -> Iterator[tuple[list[int], list[Candidate]]
 
 def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
     split, loss, count = task.split, job.loss, len(task.candidates)
+    outputs = next(iter(job.models.values())).learner.outputs
     train, test = split.train.rows(), split.test.rows()
     held = held_out(job.sample.outcomes, lambda: train, test, [] if task.is_outer else [loss])
     result = TaskResult(float(held.weight.sum()))
@@ -72,8 +74,7 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
         result.defined, result.scores = loss.is_defined(held), np.full(count, np.nan)
         result.sums = np.full((2, count), np.nan) if isinstance(loss, Average) else None
     if task.is_outer or (result.sums is None and job.study.aggregation == "pooled"):
-        classes = [len(job.study.levels)] if job.study.levels else []
-        result.predicted = np.full((count, len(test), *classes), np.nan)
+        result.predicted = blank(outputs, count, len(test))
     needs_only_squares = not task.is_outer and loss in (MSE, RMSE)
 
     for places, candidates in _batches(job, task):
@@ -87,7 +88,8 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
                 )
                 errors = fit.squared_errors(split.test, test) if needs_only_squares else None
                 if errors is None:
-                    predicted = fit.predict(Features(job.sample, encoding, test, split.origin))
+                    features = Features(job.sample, encoding, test, split.origin)
+                    predicted = stacked(outputs, fit.predict(features))
                     totals = predicted.reshape(len(places), -1).sum(axis=1)
                     for point in (~np.isfinite(totals)).nonzero()[0]:
                         result.failures[places[point]] = "a prediction is not finite"

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from nestreport.data.table import Floats
+from nestreport.families.target import BOUNDS, Link, Target
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import ROUNDING, UNBOUNDED, Influence
-from nestreport.inference.targets import BOUNDS, Link, Target, targets
 from nestreport.metrics.classes import SMALLEST_PROBABILITY
 from nestreport.record.base import Interval
 from nestreport.record.diagnostics import Calibration
@@ -82,7 +82,7 @@ def calibration(outer: OuterPredictions, study: StudySpec) -> list[Calibration]:
         return outer.sampling.interval(*found, study.confidence, bounds) if found else None
 
     found = []
-    for target in targets(outer, study):
+    for target in outer.targets(study):
         linear = _linear(target.link, target.predicted)
         varies = np.ptp(linear) > ROUNDING * np.abs(linear).max()
         slope = _recalibrate(target, linear, slope=True) if varies else None

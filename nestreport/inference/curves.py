@@ -3,7 +3,7 @@
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
-from nestreport.inference.targets import BOUNDS, Target
+from nestreport.families.target import BOUNDS, Target
 from nestreport.metrics.classes import TIE, above
 from nestreport.record.diagnostics import NetBenefit, Point, Threshold
 

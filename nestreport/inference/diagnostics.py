@@ -10,13 +10,14 @@ import numpy as np
 
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError
+from nestreport.families.catalogue import family_of
+from nestreport.families.target import BOUNDS, Target
 from nestreport.inference import curves
 from nestreport.inference.calibration import calibration
 from nestreport.inference.estimates import is_relative
 from nestreport.inference.influence import Mean, Scorer
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import Sampling
-from nestreport.inference.targets import BOUNDS, Target, targets
 from nestreport.metrics.measure import Measure
 from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
@@ -150,7 +151,7 @@ def _curves(target: Target, study: StudySpec) -> dict[str, Any]:
             "decision_curve": curves.decision_curve(target, study.thresholds),
         }
     found: dict[str, Any] = {}
-    if study.family in ("gaussian", "gamma"):
+    if family_of(study).is_continuous:
         found["residuals"] = curves.residual_histogram(target)
     if target.link == "log":
         found["lorenz"], found["gini"] = curves.lorenz(target)
@@ -162,7 +163,7 @@ def diagnose(
     outer: OuterPredictions, study: StudySpec, loss: Measure, subgroups: Mapping[str, Coded]
 ) -> Diagnostics:
     """All but `stability`, which needs the predictors. `subgroups` has a code for each entry."""
-    every = targets(outer, study)
+    every = outer.targets(study)
     only = every[0] if len(every) == 1 else None
     return Diagnostics(
         bands=[band for one in every for band in _bands(one, outer.sampling, study.confidence)],

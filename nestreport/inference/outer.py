@@ -9,8 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
+from nestreport.families.catalogue import family_of, outputs_of
+from nestreport.families.target import Target
 from nestreport.inference.sampling import Sampling
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.metrics.outputs import by_name
+from nestreport.record.base import PROCEDURE
+from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
 from nestreport.splits.scheme import Structure
 
@@ -47,6 +52,11 @@ class OuterPredictions:
         """Each repeat's entries and folds."""
         for folds in self._repeats:
             yield slice(folds[0].entries.start, folds[-1].entries.stop), folds
+
+    def targets(self, study: StudySpec, name: str = PROCEDURE) -> list[Target]:
+        """One model's predicted means beside what was observed: one, or one for each class."""
+        predicted = by_name(outputs_of(study), self.predicted[name])
+        return family_of(study).targets(self.outcomes, predicted, self.exposure)
 
     @cached_property
     def rows_scored(self) -> int:

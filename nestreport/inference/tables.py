@@ -6,23 +6,22 @@ import numpy as np
 import pandas as pd
 
 from nestreport.data.table import Floats
+from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.inference.outer import Fold, OuterPredictions
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.metrics.outputs import by_name
 from nestreport.record.base import PROCEDURE
 from nestreport.record.schema import Run
+from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
 
-_CONTEXT = {"row", "repeat", "fold", "observed", "weight", "exposure", "step"}
+_POSITION = {"model", "row", "repeat", "fold"}
+_CONTEXT = {*_POSITION, "observed", "weight", "exposure", "step"}
 _LABELLED = ("group", "period")
 
 
-def prediction_columns(predicted: Floats, classes: list[str] | None) -> dict[str, Floats]:
-    if classes is None:
-        return {"predicted": predicted}
-    return {f"predicted_{level}": predicted[:, k] for k, level in enumerate(classes)}
-
-
-def to_tables(outer: OuterPredictions, classes: list[str] | None) -> dict[str, pd.DataFrame]:
+def to_tables(outer: OuterPredictions, study: StudySpec) -> dict[str, pd.DataFrame]:
+    outputs, classes = outputs_of(study), family_of(study).classes
     sizes = [fold.entries.stop - fold.entries.start for fold in outer.folds]
     position = {
         "row": outer.rows,
@@ -33,7 +32,7 @@ def to_tables(outer: OuterPredictions, classes: list[str] | None) -> dict[str, p
     columns: dict[str, Any] = {
         **position,
         "observed": observed if classes is None else np.array(classes)[observed.astype(np.intp)],
-        **prediction_columns(outer.predicted[PROCEDURE], classes),
+        **by_name(outputs, outer.predicted[PROCEDURE]),
         "weight": outer.outcomes.weight,
         **outer.outcomes.extra,
         "exposure": outer.exposure,
@@ -44,7 +43,7 @@ def to_tables(outer: OuterPredictions, classes: list[str] | None) -> dict[str, p
             columns[name] = np.array(coded.labels, dtype=object)[coded.codes]
             columns[f"{name}_index"] = coded.codes
     others = [
-        pd.DataFrame({"model": name, **position, **prediction_columns(predicted, classes)})
+        pd.DataFrame({"model": name, **position, **by_name(outputs, predicted)})
         for name, predicted in outer.predicted.items()
         if name != PROCEDURE
     ]
@@ -56,14 +55,14 @@ def to_tables(outer: OuterPredictions, classes: list[str] | None) -> dict[str, p
 
 def from_tables(run: Run) -> OuterPredictions:
     table, record = run.tables["predictions"], run.record
-    predicted_columns = [name for name in table if str(name).startswith("predicted")]
+    outputs = [str(name) for name in run.tables["model_predictions"] if name not in _POSITION]
 
     def numbers(name: str) -> Floats:
         return table[name].to_numpy(np.float64)
 
     def predictions(frame: pd.DataFrame) -> Floats:
-        values = frame[predicted_columns].to_numpy(np.float64)
-        return values[:, 0] if "predicted" in frame else values
+        values = frame[outputs].to_numpy(np.float64)
+        return values if outputs[1:] else values[:, 0]
 
     def coded(name: str) -> Coded | None:
         if name not in table:
@@ -73,12 +72,11 @@ def from_tables(run: Run) -> OuterPredictions:
         labels[codes] = table[name]
         return Coded(codes, labels.tolist())
 
-    if "predicted" in table:
-        observed = numbers("observed")
+    if classes := record.study["levels"]:
+        observed = pd.Index(classes).get_indexer(pd.Index(table["observed"])).astype(np.float64)
     else:
-        classes = pd.Index([str(name).removeprefix("predicted_") for name in predicted_columns])
-        observed = classes.get_indexer(pd.Index(table["observed"])).astype(np.float64)
-    known = {*_CONTEXT, *predicted_columns, *_LABELLED, *(f"{name}_index" for name in _LABELLED)}
+        observed = numbers("observed")
+    known = {*_CONTEXT, *outputs, *_LABELLED, *(f"{name}_index" for name in _LABELLED)}
     extra = {name: numbers(name) for name in table.columns if name not in known}
     stops = np.cumsum([fold.n_test for fold in record.outer_folds]).tolist()
     others = run.tables["model_predictions"].groupby("model", sort=False)

@@ -1,21 +1,29 @@
 """What a measure of predictive performance provides.
 
-Predictions always come stacked, (candidates, rows) or (candidates, rows, classes), and scores
+Predictions always come stacked, (candidates, rows) or (candidates, rows, outputs), and scores
 come back one a candidate.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.metrics.outputs import MEAN, Outputs
 from nestreport.spec.study import Aggregation
 
 PerRow = Callable[[Outcomes, Floats], Floats]
+
+
+class Influence(NamedTuple):
+    """What each entry does to a statistic."""
+
+    values: Floats  # their sum stands for its error
+    leverage: Floats  # each entry's share of it; they sum to 1
 
 
 class Reference(NamedTuple):
@@ -35,6 +43,24 @@ class Measure:
     bounds: tuple[float, float] = (0.0, math.inf)
     aggregation: Aggregation = "pooled"  # by default
     reference: Reference | None = None
+    outputs: Outputs = (MEAN,)  # those that it scores
+
+    def among(self, outputs: Outputs) -> Self:
+        """The same measure, for predictions that hold all of these."""
+        if outputs == self.outputs:
+            return self
+        places = [outputs.index(name) for name in self.outputs]
+        own = places if places[1:] else places[0]
+        return replace(self, outputs=outputs, **self._taking(lambda every: every[..., own]))
+
+    def _taking(self, pick: Callable[[Floats], Floats]) -> dict[str, Any]:
+        """Its functions of the predictions, with `pick` applied first."""
+
+        def picking(term: Callable[..., Any]) -> Callable[..., Any]:
+            return lambda observed, predicted, **more: term(observed, pick(predicted), **more)
+
+        terms = ("numerator", "denominator", "pairs", "function")
+        return {name: picking(term) for name in terms if (term := getattr(self, name, None))}
 
     def score(self, outcomes: Outcomes, predicted: Floats) -> Floats:
         """NaN where the measure is undefined."""

@@ -68,6 +68,7 @@ R2 = Average(
     finish=_explained,
     requires=lambda outcomes: bool((outcomes.observed != outcomes.extra["training_mean"]).any()),
 )
+ERRORS = (MSE, RMSE, MAE, R2)
 
 
 def _poisson_deviance(outcomes: Outcomes, predicted: Floats) -> Floats:

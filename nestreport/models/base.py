@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError
+from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.spec.models import UNTUNABLE, GridValue, ModelSpec, Params
 from nestreport.spec.study import StudySpec
@@ -85,8 +86,8 @@ class Fit(ABC):
     notes: Mapping[int, Sequence[str]] = {}  # grid point → such as "separation"; these are counted
 
     @abstractmethod
-    def predict(self, features: Features) -> Floats:
-        """Predictions on the response's scale: (points, rows), or (points, rows, classes)."""
+    def predict(self, features: Features) -> Floats | Mapping[str, Floats]:
+        """Each output by name, as (points, rows); or all in one array (`metrics/outputs.py`)."""
 
     def squared_errors(self, test: RowSet, rows: Rows) -> Floats | None:
         """Each point's weighted sum of squared errors, if that is cheaper than predicting."""
@@ -104,6 +105,8 @@ class Fit(ABC):
 class Learner(ABC, Generic[S]):
     """A kind of model. A grid point is its spec with the point's values filled in."""
 
+    types: tuple[str, ...] = ()  # for `register`: the kinds of model that it fits
+    families: tuple[str, ...] = ()  # and for which families; none means any
     uses_formula = True  # else it gets no columns
     uses_history = False  # reads its group's earlier responses when predicting
     needs_origin = False  # can only forecast later periods of the series it was fitted to
@@ -116,6 +119,7 @@ class Learner(ABC, Generic[S]):
         """`study` has its family, and its `levels` if it has classes. Refuse what cannot suit."""
         self.spec = spec
         self.study = study
+        self.family, self.outputs = family_of(study), outputs_of(study)
 
     def default_grid(self) -> dict[str, list[GridValue]]:
         """Axes to search beside the user's own."""
@@ -138,7 +142,7 @@ class Learner(ABC, Generic[S]):
         """Raise `StudyError` for a formula or grid points that this learner cannot honour."""
         if terms.random_effects:
             raise StudyError('has random effects, which need `type = "mixed"`.')
-        if terms.strata and self.study.family != "cox":
+        if terms.strata and not self.family.has_strata:
             raise StudyError("has `strata()`, which needs a `Surv()` response.")
 
     def working_cells(self, rows: int, width: int) -> float:

@@ -1,45 +1,47 @@
-"""Which learner fits each kind of model."""
+"""Which learner fits each kind of model, for each family."""
 
 from typing import Any
 
+from nestreport import registry
+from nestreport.errors import MissingCodeError, StudyError, listing
 from nestreport.models.base import Learner
-from nestreport.models.last_value import LastValueLearner
-from nestreport.models.linear import LinearLearner
-from nestreport.spec.estimator import Estimator
-from nestreport.spec.forecasters import ARIMA, ETS
-from nestreport.spec.models import LastValue, Mixed, ModelSpec
+from nestreport.spec.models import ModelSpec
 from nestreport.spec.study import StudySpec
+
+_PATHS = ("glm", "ridge", "lasso", "elastic_net")
+# The learner, its kinds of model, and its families. With none, it refuses what it cannot fit.
+_BUILT_IN: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
+    ("linear:LinearLearner", _PATHS, ("gaussian", "binomial", "poisson", "gamma", "tweedie")),
+    ("negative_binomial:NegativeBinomialLearner", _PATHS, ("negative_binomial",)),
+    ("classes:MultinomialLearner", _PATHS, ("multinomial",)),
+    ("classes:OrdinalLearner", _PATHS, ("ordinal",)),
+    ("cox:CoxLearner", _PATHS, ("cox",)),
+    ("last_value:LastValueLearner", ("last_value",), ()),
+    ("estimator:EstimatorLearner", ("estimator",), ()),
+    ("arima:ARIMALearner", ("arima",), ()),
+    ("ets:ETSLearner", ("ets",), ()),
+    ("mixed:MixedLearner", ("mixed",), ()),
+]
+
+
+def keys_for(types: tuple[str, ...], families: tuple[str, ...]) -> list[registry.Key]:
+    return [("learner", kind, family) for kind in types for family in families or [""]]
+
+
+for _name, _types, _families in _BUILT_IN:
+    registry.add(dict.fromkeys(keys_for(_types, _families), f"nestreport.models.{_name}"))
 
 
 def learner_for(spec: ModelSpec, study: StudySpec) -> Learner[Any]:
-    if isinstance(spec, LastValue):
-        return LastValueLearner(spec, study)
-    if isinstance(spec, Estimator):
-        from nestreport.models.estimator import EstimatorLearner
-
-        return EstimatorLearner(spec, study)
-    if isinstance(spec, ARIMA):
-        from nestreport.models.arima import ARIMALearner
-
-        return ARIMALearner(spec, study)
-    if isinstance(spec, ETS):
-        from nestreport.models.ets import ETSLearner
-
-        return ETSLearner(spec, study)
-    if isinstance(spec, Mixed):
-        from nestreport.models.mixed import MixedLearner
-
-        return MixedLearner(spec, study)
-    if study.family in ("multinomial", "ordinal"):
-        from nestreport.models.classes import ClassLearner
-
-        return ClassLearner(spec, study)
-    if study.family == "negative_binomial":
-        from nestreport.models.negative_binomial import NegativeBinomialLearner
-
-        return NegativeBinomialLearner(spec, study)
-    if study.family == "cox":
-        from nestreport.models.cox import CoxLearner
-
-        return CoxLearner(spec, study)
-    return LinearLearner(spec, study)
+    for family in (str(study.family), ""):
+        if found := registry.find("learner", spec.type, family):
+            learner: Learner[Any] = found(spec, study)
+            return learner
+    known = registry.names("learner")
+    if spec.type not in dict.fromkeys(kind for kind, _ in known):
+        raise MissingCodeError(f'has `type = "{spec.type}"`, from an extension that is not here.')
+    suited = listing(f'"{kind}"' for kind, family in known if family == study.family)
+    raise StudyError(
+        f'has `type = "{spec.type}"`, which cannot fit the {study.family} family. Use'
+        f" {suited or 'a model that was written for it'}."
+    )

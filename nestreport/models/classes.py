@@ -87,10 +87,8 @@ class OrdinalFit(ClassFit):
         ]
 
 
-class ClassLearner(PathLearner):
-    @property
-    def is_ordinal(self) -> bool:
-        return self.study.family == "ordinal"
+class MultinomialLearner(PathLearner):
+    is_ordinal = False
 
     @property
     def regression(self) -> str:
@@ -144,5 +142,9 @@ class ClassLearner(PathLearner):
         return self._assemble(state["present"], equations)
 
     def _assemble(self, present: list[int], equations: list[LinearFit]) -> ClassFit:
-        levels = [str(level) for level in self.study.levels or []]
+        levels = self.family.classes or []
         return (OrdinalFit if self.is_ordinal else MultinomialFit)(levels, present, equations)
+
+
+class OrdinalLearner(MultinomialLearner):
+    is_ordinal = True

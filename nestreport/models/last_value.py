@@ -57,7 +57,7 @@ class LastValueLearner(Learner[LastValue]):
         super().__init__(spec, study)
         if not study.time:
             raise StudyError("repeats the last value, so the study needs `time`.")
-        if study.family in ("multinomial", "ordinal", "cox"):
+        if not self.family.predicts_mean:
             raise StudyError(f"repeats a number, which does not suit the {study.family} family.")
 
     def describe(self) -> str:

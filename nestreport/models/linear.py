@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
+from nestreport.families.log_linked import LogLinked
 from nestreport.models.base import DROPPED, Features, Fit, State, Training
 from nestreport.models.blocks import chunks, is_shared, moments_of
 from nestreport.models.penalties import PathLearner, penalty_of
@@ -120,11 +121,11 @@ class LinearLearner(PathLearner):
         return REGRESSIONS[str(self.study.family)].format(power=self.study.power)
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
-        penalties, family = [penalty_of(point) for point in points], str(self.study.family)
+        penalties, link = [penalty_of(point) for point in points], self.family.link
         intercept = training.encoding.intercept
-        if family != "gaussian":
+        if link != "identity":
             path = self._solve(self._objective(training), training, penalties)
-            return LinearFit(path, "logit" if family == "binomial" else "log", intercept)
+            return LinearFit(path, link, intercept)
         wide = training.encoding.width > 2 * len(training.rows)
         found = None
         if intercept and not wide:
@@ -136,7 +137,7 @@ class LinearLearner(PathLearner):
         return self._from_rows(training, penalties, wide)
 
     def working_cells(self, rows: int, width: int) -> float:
-        in_chunks = self.study.family == "gaussian"  # least squares keeps only cross-products
+        in_chunks = self.family.link == "identity"  # least squares keeps only cross-products
         return super().working_cells(min(rows, max(width, 4096)) if in_chunks else rows, width)
 
     def restore(self, state: State) -> LinearFit:
@@ -144,13 +145,9 @@ class LinearLearner(PathLearner):
 
     def _objective(self, training: Training) -> Objective:
         data = training.outcomes.observed, training.outcomes.weight, training.offset
-        if self.study.family == "binomial":
+        if not isinstance(self.family, LogLinked):
             return Binomial(*data)
-        if self.study.family == "poisson":
-            return Poisson(*data)
-        # A gamma study may give `power` too, for the Tweedie deviance alone.
-        power = self.study.power if self.study.family == "tweedie" else None
-        return Tweedie(*data, power=power or 2)
+        return Poisson(*data) if self.family.power == 1 else Tweedie(*data, power=self.family.power)
 
     def _solve(self, objective: Objective, training: Training, penalties: list[Penalty]) -> Path:
         return fit_glm(

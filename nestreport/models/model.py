@@ -46,7 +46,7 @@ class Model:
             fitter.sample, encoding, rows, None, first.terms, row_set, fitter.seed, fitter.cache
         )
         if first.settings.screen or first.settings.pca:
-            family, protected = str(self.learner.study.family), self.learner.unpenalized(training)
+            family, protected = self.learner.family, self.learner.unpenalized(training)
             training = replace(
                 training, encoding=reduce(training, first.settings, family, protected)
             )

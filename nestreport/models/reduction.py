@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Rows
 from nestreport.errors import RecordError, listing
+from nestreport.families.base import Family
 from nestreport.formula import Designer, Encoding
 from nestreport.models.base import Training
 from nestreport.models.scaling import Scaling
@@ -90,7 +91,7 @@ def restore_encoding(designer: Designer, state: Mapping[str, Any]) -> Encoding:
 
 
 def reduce(
-    training: Training, settings: ModelSpec, family: str, protected: NDArray[np.bool_] | None
+    training: Training, settings: ModelSpec, family: Family, protected: NDArray[np.bool_] | None
 ) -> Encoding:
     """Screen, then take components. `protected` columns pass through both, and count in neither."""
     x, weight = training.x, training.outcomes.weight
@@ -124,27 +125,12 @@ def reduce(
     return ReducedEncoding(training.encoding, reduction)
 
 
-def _association(training: Training, family: str) -> Floats:
+def _association(training: Training, family: Family) -> Floats:
     """Each column's squared correlation with the response; for classes, its correlation ratio."""
-    y, weight, offset = training.outcomes.observed, training.outcomes.weight, training.offset
-    if family == "cox":
-        y = _martingale_residuals(y, training.outcomes.extra["status"], weight)
-    elif offset is not None and family == "gaussian":
-        y = y - offset
-    elif offset is not None and family not in ("binomial", "multinomial", "ordinal"):
-        y, weight = y / np.exp(offset), weight * np.exp(offset)
+    y, weight = family.screening(training.outcomes, training.offset)
     weight = weight / weight.sum()
     x = Scaling.learn(training.x, weight).apply(training.x)
-    if family in ("multinomial", "ordinal"):
+    if family.classes:
         members = (y == np.unique(y)[:, None]) * weight
         return np.asarray(((members @ x) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0))
     return np.asarray(((weight * Scaling.learn(y, weight).apply(y)) @ x) ** 2)
-
-
-def _martingale_residuals(time: Floats, status: Floats, weight: Floats) -> Floats:
-    """Events less the Nelson-Aalen cumulative hazard."""
-    position = np.unique(time, return_inverse=True)[1]
-    at_risk = np.cumsum(np.bincount(position, weight)[::-1])[::-1]
-    return np.asarray(
-        status - np.cumsum(np.bincount(position, weight * status) / at_risk)[position]
-    )

@@ -76,7 +76,7 @@ class SeriesLearner(Learner[S]):
         super().__init__(spec, study)
         if not study.time:
             raise StudyError("forecasts a series, so the study needs `time`.")
-        if study.family != "gaussian":
+        if self.family.link != "identity":
             raise StudyError(
                 f"needs the gaussian family, not {study.family}. Transform the response, as in"
                 " log1p(y)."

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nestreport.data.table import Rows
+from nestreport.families.catalogue import family_of
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
 from nestreport.record.results import Extent
@@ -11,9 +12,7 @@ from nestreport.splits.rows import Split
 
 def extent(problem: Problem, rows: Rows) -> Extent:
     layout, outcomes = problem.sample.layout, problem.sample.outcomes
-    events = outcomes.extra.get("status")
-    if problem.study.family == "binomial":
-        events = outcomes.observed * outcomes.extra.get("trials", 1.0)
+    events = family_of(problem.study).events(outcomes)
     periods = np.bincount(layout.periods.codes[rows] if layout.periods else rows[:0]).nonzero()[0]
     return Extent(
         rows=len(rows),

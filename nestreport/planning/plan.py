@@ -10,8 +10,10 @@ import numpy as np
 from nestreport.checks import design
 from nestreport.checks.catalogue import check_waivers
 from nestreport.errors import StudyError, counted
+from nestreport.families.catalogue import family_of
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.metrics.outputs import MEAN
 from nestreport.models.model import Model, build_model
 from nestreport.planning.memory import check_memory
 from nestreport.planning.prepare import Problem
@@ -199,7 +201,8 @@ def _last_value(plan: Plan) -> Model | None:
     ):
         return None
     # A last value of 0 or 1 has an infinite log loss, which clipping would hide.
-    has_classes = study.levels or study.family == "cox" or study.loss == "log_loss"
-    if has_classes or not (study.lead or "later" in plan.keeps):
+    family = family_of(study)
+    repeats = family.predicts_mean and family.outputs == (MEAN,) and study.loss != "log_loss"
+    if not repeats or not (study.lead or "later" in plan.keeps):
         return None
     return build_model(LAST_VALUE, LastValue(), study, plan.problem.sample.table, [])

@@ -10,13 +10,14 @@ import numpy as np
 from nestreport.data import Reading, Wanted, read_table
 from nestreport.data.table import Rows, Table
 from nestreport.errors import StudyError, listing
+from nestreport.families.catalogue import family_of
+from nestreport.families.measures import measures_of
 from nestreport.formula import Formula, Lag, Response, parse
-from nestreport.metrics.catalogue import DEFAULTS, measures_of
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Sample
 from nestreport.models.model import Candidate, Fitter, Model, build_model
-from nestreport.planning.outcome import WITH_CLASSES, code_outcome
+from nestreport.planning.outcome import code_outcome
 from nestreport.planning.rows import RowFlow, choose_rows
 from nestreport.planning.sample import (
     coded,
@@ -200,7 +201,7 @@ def _check_acceptance(study: StudySpec, measures: dict[str, Measure]) -> None:
 
 
 def _with_default_measures(study: StudySpec, layout: Layout) -> StudySpec:
-    defaults = DEFAULTS[str(study.family)]
+    defaults = list(family_of(study).default_measures)
     forecasts = study.time and (study.outer is None or study.outer.scheme == "rolling_origin")
     if study.metrics is None and forecasts and "mae" in defaults and not Panel(layout).repeated():
         defaults = [*defaults, "mase"]
@@ -226,14 +227,13 @@ def _benchmarks(study: StudySpec, models: list[Model]) -> dict[str, ModelSpec]:
 
 
 def _with_strata(layout: Layout, study: StudySpec, outcomes: Outcomes, rows: Rows) -> Layout:
-    has_classes = study.family in WITH_CLASSES or (
-        study.family == "binomial" and "trials" not in outcomes.extra
-    )
+    family = family_of(study)
+    has_classes = family.is_stratified(outcomes)
     if not has_classes and not any(
         getattr(scheme, "stratify", False) for scheme in (study.outer, study.inner)
     ):
         return layout
-    values = outcomes.extra.get("status", outcomes.observed)[rows]
+    values = family.categories(outcomes)[1][rows]
     strata = np.full(layout.n_rows, -1)
     strata[rows] = values if has_classes else quantile_bins(values)
     return replace(layout, strata=strata, has_classes=has_classes)

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import StudyError, listing, suggestion
+from nestreport.families.reading import refuse_rows
 from nestreport.formula import Lag
-from nestreport.planning.outcome import numeric_role, refuse_rows
+from nestreport.planning.outcome import numeric_role
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 from nestreport.splits.panel import Panel

@@ -1,9 +1,10 @@
 """The study in words, taken from the plan that ran."""
 
 from nestreport.errors import counted, listing
+from nestreport.families.catalogue import family_of
+from nestreport.families.reading import spelled
 from nestreport.formula import parse
 from nestreport.models.model import Model
-from nestreport.planning.outcome import classes_of, spelled
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import columns_of, lags_of
 from nestreport.record.descriptions import ModelInfo, OutcomeInfo, Protocol, Refit, SchemeInfo
@@ -26,7 +27,7 @@ def outcome_info(plan: Plan) -> OutcomeInfo:
         event = f"“{study.event}”" if isinstance(study.event, str) else spelled(study.event)
         description = f"whether {response.text} is {event}"
         predicted = "the probability of the event"
-    elif classes := classes_of(study):
+    elif classes := family_of(study).classes:
         order = " < ".join(classes) if study.family == "ordinal" else listing(classes)
         description, predicted = (
             f"the class of {response.text} ({order})",

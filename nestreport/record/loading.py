@@ -93,7 +93,7 @@ def load_unchecked(folder: Path) -> Run:
     """The files as they stand, even if they disagree with one another."""
     record = load_record(folder)
     names = [name for name in record.hashes if name in TABLES + TUNING_TABLES]
-    tables = {name: _table(folder / f"{name}.csv") for name in names}
+    tables = {name: _table(folder / f"{name}.csv", bool(record.study["levels"])) for name in names}
     return Run(record, tables, read_json(folder / MODEL), load_assessments(folder, record))
 
 
@@ -112,10 +112,10 @@ def load_run(folder: Path) -> Run:
     return run
 
 
-def _table(path: Path) -> pd.DataFrame:
+def _table(path: Path, has_classes: bool) -> pd.DataFrame:
     if not path.is_file():
         raise damaged(path.parent, f"{path.name} is missing")
     try:
-        return read_table(path)
+        return read_table(path, has_classes)
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise damaged(path, f"it cannot be read as a table ({str(error).strip():.200})") from None

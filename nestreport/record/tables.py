@@ -27,12 +27,11 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     guarded.to_csv(path, index=False, lineterminator="\r\n")
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path, has_classes: bool = False) -> pd.DataFrame:
     import pyarrow
     from pyarrow import csv  # it keeps a float's last digit, which pandas 2 by default does not
 
     header = list(pd.read_csv(path, nrows=0))
-    has_classes = "observed" in header and "predicted" not in header
     text = [
         name for name in header if name in _TEXT_COLUMNS or (name == "observed" and has_classes)
     ]

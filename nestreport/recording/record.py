@@ -13,7 +13,6 @@ from nestreport.inference.tables import to_tables
 from nestreport.planning import wording
 from nestreport.planning.extent import extent, held_out_label
 from nestreport.planning.identity import custom_code, data_info, study_keys, versions
-from nestreport.planning.outcome import classes_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.descriptions import DataInfo, MeasureInfo, RowCounts
 from nestreport.record.diagnostics import Diagnostics
@@ -39,7 +38,7 @@ from nestreport.threads import one_blas_thread
 
 def record_run(evaluation: Evaluation) -> Run:
     with one_blas_thread(), np.errstate(all="ignore"):
-        tables = to_tables(evaluation.outer, classes_of(evaluation.study))
+        tables = to_tables(evaluation.outer, evaluation.study)
         tables |= ledger.split_tables(evaluation.plan) | ledger.score_tables(
             evaluation.plan, evaluation.loops
         )

@@ -3,9 +3,9 @@
 import numpy as np
 
 from nestreport.data.table import Column
+from nestreport.families.catalogue import family_of
 from nestreport.inference.stability import stability_index
 from nestreport.planning.identity import column_roles
-from nestreport.planning.outcome import classes_of
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
 from nestreport.record.descriptions import Characteristic
@@ -28,9 +28,7 @@ def idle_rows(plan: Plan) -> int:
 
 def characteristics(problem: Problem) -> list[Characteristic]:
     study, outcomes = problem.study, problem.sample.outcomes
-    is_binary = study.event is not None or study.family == "cox"
-    classes = classes_of(study) or ["no event", "event"] * is_binary
-    class_of_row = outcomes.extra.get("status", outcomes.observed)
+    classes, class_of_row = family_of(study).categories(outcomes)
     found = []
     for name, role in list(column_roles(problem).items())[:MOST_COLUMNS]:
         column = problem.sample.table[name]

@@ -11,12 +11,13 @@ import pandas as pd
 from nestreport.data import fingerprint
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import DataError, counted, listing
+from nestreport.families.catalogue import family_of
+from nestreport.families.measures import measures_of
 from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions
-from nestreport.metrics.catalogue import measures_of
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
-from nestreport.planning.outcome import classes_of, code_outcome
+from nestreport.planning.outcome import code_outcome
 from nestreport.planning.prepare import response_of
 from nestreport.planning.rows import RowFlow
 from nestreport.planning.sample import coded, missing_cells
@@ -96,7 +97,7 @@ def _roles(record: Record, study: StudySpec) -> list[str]:
 def _require_known_responses(record: Record, study: StudySpec, table: Table) -> None:
     """A two-valued response is coded from the values present, which a test set could mislead."""
     response = response_of(study)
-    if classes := classes_of(study):
+    if classes := family_of(study).classes:
         labels = response.evaluate(table, study.functions)[0].codes()[1]
         if unknown := [label for label in labels if label not in classes]:
             raise DataError(
@@ -115,7 +116,7 @@ def _require_known_responses(record: Record, study: StudySpec, table: Table) -> 
                 f"`{column.name}` has {listing(sorted(found - known))}, where the development data "
                 f"had only {listing(sorted(known))}. Use the same labels."
             )
-        if study.family == "cox" and known == {"1", "2"} and found == {"1"}:
+        if study.risk_time and known == {"1", "2"} and found == {"1"}:
             raise DataError(f"`{column.name}` shows no events, so there is nothing to score.")
 
 

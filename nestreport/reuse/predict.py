@@ -16,10 +16,12 @@ from nestreport.data.table import Column, Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
 from nestreport.formula import Designer, Lag
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.metrics.outputs import blank
+from nestreport.metrics.outputs import stacked as stacked_outputs
 from nestreport.models.base import Features, Fit, Learner, Sample
 from nestreport.models.catalogue import learner_for
 from nestreport.models.reduction import restore_encoding
-from nestreport.planning.outcome import classes_of, code_outcome
+from nestreport.planning.outcome import code_outcome
 from nestreport.planning.prepare import response_of
 from nestreport.planning.sample import coded, log_exposure, missing_cells, with_lags
 from nestreport.record.files import damaged
@@ -69,11 +71,10 @@ class Predictor:
         features = Features(
             Sample(sample.table, sample.outcomes, sample.layout, exposure), encoding, rows, origin
         )
-        classes = classes_of(self.study)
-        predicted = np.full((new.n_rows, *([len(classes)] if classes else [])), np.nan)
+        predicted = blank(outputs := self.learner.outputs, new.n_rows)
         try:
             with one_blas_thread():
-                predicted[rows] = self._fit().predict(features)[0]
+                predicted[rows] = stacked_outputs(outputs, self._fit().predict(features))[0]
         except FitError as error:
             remedy = _GIVE_HISTORY * self.learner.uses_history
             raise DataError(

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from nestreport.evaluation.selection import Search, select
+from nestreport.families.measures import measures_of
 from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import estimate, scores
 from nestreport.inference.tables import from_tables
-from nestreport.metrics.catalogue import measures_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
 from nestreport.record.schema import Record, Run

@@ -1,4 +1,4 @@
-"""Each family's outer predictions, put as means to be compared with what was observed."""
+"""Predictions put as means, to be compared with what was observed."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,14 +8,10 @@ from typing import Literal
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
-from nestreport.inference.outer import OuterPredictions
-from nestreport.inference.sampling import UNBOUNDED, Influence
-from nestreport.metrics.survival import event_by
-from nestreport.record.base import PROCEDURE
-from nestreport.spec.study import StudySpec
+from nestreport.metrics.measure import Influence
 
 Link = Literal["identity", "log", "logit"]
-BOUNDS = {"identity": UNBOUNDED, "log": (0.0, math.inf), "logit": (0.0, 1.0)}
+BOUNDS = {"identity": (-math.inf, math.inf), "log": (0.0, math.inf), "logit": (0.0, 1.0)}
 
 
 def kaplan_meier_weights(time: Floats, event: Floats, weight: Floats) -> Floats:
@@ -74,23 +70,3 @@ def _mean(values: Floats, weight: Floats) -> tuple[float, Influence]:
     total = weight.sum()
     mean, leverage = float((weight * values).sum() / total), weight / total
     return mean, Influence((values - mean) * leverage, leverage)
-
-
-def targets(outer: OuterPredictions, study: StudySpec) -> list[Target]:
-    """The procedure's: one, or one for each class."""
-    observed, weight = outer.outcomes.observed, outer.outcomes.weight
-    predicted = outer.predicted[PROCEDURE]
-    if predicted.ndim == 2:
-        return [
-            Target("logit", (observed == k).astype(np.float64), predicted[:, k], weight, str(level))
-            for k, level in enumerate(study.levels or [])
-        ]
-    if study.risk_time is not None:
-        event = event_by(outer.outcomes, study.risk_time)
-        follow_up = np.where(event | (observed < study.risk_time), observed, np.inf)
-        return [Target("logit", event.astype(np.float64), predicted, weight, follow_up=follow_up)]
-    if study.family in ("binomial", "gaussian"):
-        link: Link = "logit" if study.family == "binomial" else "identity"
-        return [Target(link, observed, predicted, weight)]
-    exposure = 1.0 if outer.exposure is None else outer.exposure
-    return [Target("log", observed / exposure, predicted / exposure, weight * exposure)]

@@ -1,51 +1,23 @@
-"""The measures that suit each family, by name."""
+"""The measures that a study names, from among those that suit it."""
 
+from nestreport import registry
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError, listing, suggestion
-from nestreport.metrics import classes, forecast, numeric, survival
+from nestreport.families.catalogue import family_of, outputs_of
+from nestreport.metrics import forecast
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.measure import Measure
 from nestreport.spec.metric import Metric
 from nestreport.spec.study import StudySpec
 
-# The proper loss, then the metrics reported unless the study lists its own.
-DEFAULTS = {
-    "gaussian": ["mse", "rmse", "mae", "r2"],
-    "binomial": ["log_loss", "brier", "auc"],
-    "poisson": ["poisson_deviance", "rmse", "mae"],
-    "negative_binomial": ["poisson_deviance", "rmse", "mae"],
-    "gamma": ["gamma_deviance", "rmse", "mae"],
-    "tweedie": ["tweedie_deviance", "rmse", "mae"],
-    "multinomial": ["log_loss", "brier", "accuracy"],
-    "ordinal": ["log_loss", "brier", "accuracy"],
-    "cox": ["brier", "concordance", "auc"],
-}
-
 
 def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
-    if study.risk_time:
-        return survival.survival_measures(study.risk_time)
-    errors = [numeric.MSE, numeric.RMSE, numeric.MAE, numeric.R2]
-    if study.family == "binomial":
-        rate = classes.ERROR_RATE
-        return [
-            classes.LOG_LOSS,
-            classes.BRIER,
-            classes.AUC,
-            rate,
-            classes.accuracy(rate),
-            classes.F1,
-            *errors,
-        ]
-    if study.family in ("multinomial", "ordinal"):
-        rate = classes.CLASS_ERROR_RATE
-        return [classes.CLASS_LOG_LOSS, classes.CLASS_BRIER, rate, classes.accuracy(rate)]
-    measures: list[Measure] = [*errors, numeric.POISSON_DEVIANCE, numeric.GAMMA_DEVIANCE]
-    if study.power:
-        measures.append(numeric.tweedie_deviance(study.power))
-    if study.time:
+    family = family_of(study)
+    measures = family.measures()
+    if study.time and family.link != "logit":
         measures.append(forecast.mase(previous_row))
-    return measures
+    measures += [registry.find("measure", name) for (name,) in registry.names("measure")]
+    return [one for one in measures if set(one.outputs) <= set(outputs_of(study))]
 
 
 def measures_of(
@@ -69,6 +41,7 @@ def measures_of(
                 higher_is_better=wanted.higher_is_better,
                 function=wanted.function,
                 weighted=weighted,
+                outputs=family_of(study).outputs,
             )
         elif wanted in available:
             chosen[wanted] = available[wanted]
@@ -79,4 +52,4 @@ def measures_of(
                 f"{needs.get(wanted) or suggestion(wanted, available)} "
                 f"Choose from {listing(available, 20)}."
             )
-    return chosen
+    return {name: measure.among(outputs_of(study)) for name, measure in chosen.items()}

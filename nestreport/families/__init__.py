@@ -1,0 +1,1 @@
+"""One file a family: how its response is read, predicted, scored and checked."""

@@ -1,0 +1,105 @@
+"""A censored time to an event, whose risk by a stated time is predicted."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from nestreport.data.table import Column, Floats, Rows
+from nestreport.errors import StudyError
+from nestreport.families.base import Coding, Family, Side, Size
+from nestreport.families.reading import beyond_zero_one, refuse_rows, require_numbers
+from nestreport.families.target import Target
+from nestreport.formula import Response
+from nestreport.metrics.measure import Measure
+from nestreport.metrics.outcomes import Outcomes
+from nestreport.metrics.outputs import MEAN
+from nestreport.metrics.survival import event_by, survival_measures
+from nestreport.splits.rows import RowSet
+from nestreport.splits.structure import Ranges
+
+
+class Cox(Family):
+    name = "cox"
+    link = "logit"  # of the risk, where it is recalibrated
+    forms = ("Surv",)
+    keys = ("risk_time",)
+    default_measures = ("brier", "concordance", "auc")
+    is_continuous = predicts_mean = False
+    has_strata = True
+    must_vary = "events"
+
+    @property
+    def time(self) -> float:
+        return self.study.risk_time or 0.0
+
+    def read(self, response: Response, columns: Sequence[Column]) -> Coding:
+        if not self.study.risk_time:
+            raise StudyError(
+                "A survival study needs `risk_time`: the time by which to predict risk."
+            )
+        time, status = columns
+        require_numbers(time, "Follow-up times")
+        require_numbers(status, "A survival status", ' Write a comparison, as status == "dead".')
+        refuse_rows(time.values < 0, time, "Follow-up times must not be negative", "Correct them.")
+        events = status.values - (2 in status.values and 0 not in status.values)
+        refuse_rows(
+            beyond_zero_one(events),
+            status,
+            "A survival status must be 0/1, 1/2 or logical",
+            "Say which value is the event, as in Surv(time, status == 2).",
+        )
+        return Coding(np.where(np.isnan(events), np.nan, time.values), {"status": events})
+
+    def categories(self, outcomes: Outcomes) -> tuple[list[str], Floats]:
+        return ["no event", "event"], outcomes.extra["status"]
+
+    def events(self, outcomes: Outcomes) -> Floats:
+        return outcomes.extra["status"]
+
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats]:
+        return "events", self.events(outcomes)
+
+    def sides(self, outcomes: Outcomes, rows: Rows) -> list[Side]:
+        return [
+            Side("the event", outcomes.extra["status"], True),
+            Side("the follow-up time", outcomes.observed, False),
+        ]
+
+    def size(self, width: int, intercept: bool) -> Size:
+        return Size(width, 0)
+
+    def screening(self, outcomes: Outcomes, offset: Floats | None) -> tuple[Floats, Floats]:
+        """Martingale residuals: events less the Nelson–Aalen cumulative hazard."""
+        status, weight = outcomes.extra["status"], outcomes.weight
+        position = np.unique(outcomes.observed, return_inverse=True)[1]
+        at_risk = np.cumsum(np.bincount(position, weight)[::-1])[::-1]
+        hazard = np.cumsum(np.bincount(position, weight * status) / at_risk)
+        return status - hazard[position], weight
+
+    def is_uniform(self, least: float, greatest: float) -> bool:
+        return greatest == 0
+
+    def check_training(self, outcomes: Outcomes, training: Sequence[RowSet]) -> None:
+        """Each needs an event by the risk time, and a row followed that long."""
+        times, events = Ranges(outcomes.observed), Ranges(1.0 * event_by(outcomes, self.time))
+        if (reach := min(times(rows)[1] for rows in training)) < self.time:
+            raise StudyError(
+                f"`risk_time` is {self.time:g}, but one training set has no follow-up past"
+                f" {reach:g}, so the risk by then cannot be estimated. Choose a time, in the"
+                " response's units, at which many rows are still followed."
+            )
+        if not all(events(rows)[1] for rows in training):
+            raise StudyError(
+                f"`risk_time` is {self.time:g}, but one training set has no event by then, so "
+                "every predicted risk would be 0. Choose a later time, in the response's units."
+            )
+
+    def measures(self) -> list[Measure]:
+        return survival_measures(self.time)
+
+    def targets(
+        self, outcomes: Outcomes, predicted: Mapping[str, Floats], exposure: Floats | None
+    ) -> list[Target]:
+        event, observed = event_by(outcomes, self.time), outcomes.observed
+        follow_up = np.where(event | (observed < self.time), observed, np.inf)
+        return [Target("logit", 1.0 * event, predicted[MEAN], outcomes.weight, follow_up=follow_up)]

@@ -1,0 +1,7 @@
+"""Any number."""
+
+from nestreport.families.base import Family
+
+
+class Gaussian(Family):
+    name = "gaussian"
