@@ -3,9 +3,9 @@
 import numpy as np
 
 from nestreport.checks.evidence import Evidence
-from nestreport.checks.rule import Finding, check, not_applicable, passed, warning
+from nestreport.checks.rule import Finding, check, not_applicable, passed, warn_if
 from nestreport.data.table import Floats
-from nestreport.errors import counted, listing
+from nestreport.words import Message, say
 
 EVEN = 1.15  # the longest step over the shortest; allows for rounding and daylight saving
 
@@ -13,7 +13,7 @@ EVEN = 1.15  # the longest step over the shortest; allows for rounding and dayli
 MOST_HOLIDAYS = 0.06
 
 
-def _calendar_step(times: Floats, is_date: bool) -> str | None:
+def _calendar_step(times: Floats, is_date: bool) -> Message | None:
     """The step, if it is even on the calendar though not as a number."""
     whole = np.floor(times).astype(np.int64)
     if is_date:
@@ -22,38 +22,32 @@ def _calendar_step(times: Floats, is_date: bool) -> str | None:
         if np.is_busday(days).all():
             steps = np.busday_count(days[:-1], days[1:])
             if steps.min() == 1 and steps.max() <= 4 and np.mean(steps > 1) <= MOST_HOLIDAYS:
-                return "1 business day"
+                return say("checks.business_day")
     elif ((whole == times) & (abs(whole - 200_000) < 20_000) & ((whole - 1) % 100 < 12)).all():
         months = whole // 100 * 12 + whole % 100  # such as 202403
     else:
         return None
     steps, lengths = np.diff(months), np.diff(times)
     is_even = steps.min() == steps.max() > 0 and (not is_date or np.ptp(lengths) <= 7)
-    return counted(int(steps[0]), "month") if is_even else None
+    return say("checks.months", count=steps[0]) if is_even else None
 
 
-@check(
-    "Unevenly spaced periods",
-    "A lag, gap or horizon counts periods, not time. Add rows for absent periods, or report"
-    " them so.",
-)
+@check
 def irregular_time(found: Evidence) -> Finding:
     name, periods = found.study.time, found.data.sample.layout.periods
     lagged = any(terms.lags for model in found.fitting.models for terms in model.terms)
     if not (name and periods and len(periods.labels) > 1 and (found.splits.in_time or lagged)):
-        return not_applicable("No split or lag counts periods.")
-    column, subject = found.data.read[name], f"The {len(periods.labels):,} periods of `{name}`"
+        return not_applicable()
+    column, subject = found.data.read[name], {"periods": len(periods.labels), "time": name}
     if column.kind == "label":
-        order = listing(periods.labels, 5)
-        return not_applicable(f"{subject} are labels, of unknown spacing, in the order {order}.")
+        return not_applicable(order=periods.labels, **subject)
     times = np.empty(len(periods.labels) + 1)  # the last serves missing ones
     times[periods.codes] = column.values
     steps, is_date = np.diff(times[:-1]), column.kind == "date"
     if step := _calendar_step(times[:-1], is_date):
-        return passed(f"{subject} are {step} apart.")
+        return passed(step=step, **subject)
     shortest, longest, at = steps.min(), steps.max(), steps.argmax()
-    span = " to ".join(dict.fromkeys([f"{shortest:.4g}", f"{longest:.4g}"]))
-    text = f"{subject} are {span}{(' day' if span == '1' else ' days') * is_date} apart"
-    if longest <= EVEN * shortest:
-        return passed(f"{text}.")
-    return warning(f"{text}; the longest step is {periods.labels[at]} to {periods.labels[at + 1]}.")
+    step = say("checks.steps", shortest=shortest, longest=longest, in_days=is_date)
+    return warn_if(
+        longest > EVEN * shortest, step=step, longest=periods.labels[at : at + 2], **subject
+    )

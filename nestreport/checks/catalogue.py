@@ -20,6 +20,7 @@ from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Rule
 from nestreport.errors import StudyError, listing, suggestion
 from nestreport.record.results import Check
+from nestreport.words import say
 
 RULES = {
     code: rule
@@ -57,15 +58,16 @@ def check_waivers(waived: Iterable[str]) -> None:
 def run_checks(found: Evidence) -> list[Check]:
     checks = []
     for code, rule in RULES.items():
-        status, evidence = rule.examine(found)
+        status, facts = rule.examine(found)
         waiver = found.study.waive.get(code) if status == "warning" else None
+        suffix = "_not_applicable" if status == "not_applicable" else ""
         checks.append(
             Check(
                 code=code,
                 status="waived" if waiver else status,
-                title=rule.title,
-                evidence=evidence,
-                remedy=rule.remedy,
+                title=say(f"checks.{code}_title"),
+                evidence=say(f"checks.{code}{suffix}", **facts),
+                remedy=say(f"checks.{code}_remedy"),
                 waiver=waiver,
             )
         )

@@ -6,9 +6,9 @@ import numpy as np
 
 from nestreport.checks.columns import CONTINUOUS, block_of, count_distinct
 from nestreport.checks.evidence import Data, Evidence
-from nestreport.checks.rule import Finding, check, passed, warning
+from nestreport.checks.rule import Finding, check, warn_if
 from nestreport.data.table import Column, Floats
-from nestreport.errors import counted, listing
+from nestreport.words import Message, say
 
 FEWEST_IN_GROUP = 10  # fewer rows than this say nothing about a group
 
@@ -22,7 +22,7 @@ CODES = np.array(
 MOST_SUSPECTS = 20
 
 
-def _codes_in(name: str, column: Column, data: Data) -> Iterator[str]:
+def _codes_in(name: str, column: Column, data: Data) -> Iterator[Message]:
     """Codes that recur, and stand well apart from the column's other values."""
     values = column.values[data.rows]
     is_code = np.isin(values, CODES)
@@ -32,8 +32,7 @@ def _codes_in(name: str, column: Column, data: Data) -> Iterator[str]:
     margin = (high - low) / 2
     for code, count in zip(*np.unique(values[is_code], return_counts=True), strict=True):
         if count > 1 and (code < 0 <= low or not low - margin <= code <= high + margin):
-            spelled = column.text(code).replace("-", "−")
-            yield f"`{name}` is {spelled} in {count:,} rows, well apart from its other values"
+            yield say("checks.outlying_code", column=name, value=column.text(code), rows=count)
 
 
 def _reach_a_code(block: Floats) -> list[int]:
@@ -42,7 +41,7 @@ def _reach_a_code(block: Floats) -> list[int]:
     return whole[(ends[:, whole, None] == CODES).any(axis=(0, 2))][:MOST_SUSPECTS].tolist()  # type: ignore[no-any-return]
 
 
-def _stuck_in_a_group(data: Data, group: str) -> Iterator[str]:
+def _stuck_in_a_group(data: Data, group: str) -> Iterator[Message]:
     """Screen on four sampled rows a group, then confirm on all of the group's rows."""
     predictors, groups = data.predictors, data.sample.layout.groups
     assert groups
@@ -64,17 +63,17 @@ def _stuck_in_a_group(data: Data, group: str) -> Iterator[str]:
                 continue
             own = column.values[data.used & (groups.codes == code)]
             if len(own := own[~np.isnan(own)]) >= FEWEST_IN_GROUP and (own == value).all():
-                yield (
-                    f"`{predictors.names[at]}` has one value in all {len(own):,} rows of `{group}`"
-                    f" {groups.labels[code]} but varies in other groups"
+                yield say(
+                    "checks.stuck_in_group",
+                    column=predictors.names[at],
+                    rows=len(own),
+                    group=group,
+                    label=groups.labels[code],
                 )
                 break
 
 
-@check(
-    "Missing values recorded as numbers",
-    "If these mean missing, declare them in `read.missing` or blank them in the data.",
-)
+@check
 def disguised_missing(found: Evidence) -> Finding:
     data, predictors = found.data, found.data.predictors
     responses = [(name, data.read[name]) for name in data.response.columns]
@@ -86,10 +85,7 @@ def disguised_missing(found: Evidence) -> Finding:
     faults = [fault for name, column in suspects for fault in _codes_in(name, column, data)]
     if group := found.study.group:
         faults += _stuck_in_a_group(data, group)
-    if faults:
-        return warning(f"{listing(faults, 4)}.")
-    return passed(
-        f"In {predictors.scope}, none of"
-        f" {counted(len(predictors.names) + len(responses), 'column')} has an outlying code such as"
-        f" −99 or 999{', or is stuck in one group' * bool(group)}."
+    columns = len(predictors.names) + len(responses)
+    return warn_if(
+        faults, suspects=faults, scope=predictors.scope, columns=columns, grouped=bool(group)
     )

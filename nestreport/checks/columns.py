@@ -11,6 +11,7 @@ from nestreport.data.table import Column, Floats, Rows
 from nestreport.models.base import Sample
 from nestreport.spec.study import StudySpec
 from nestreport.splits.stream import Stream
+from nestreport.words import Message, say
 
 MOST_ROWS, FEWEST_ROWS, CELLS = 2000, 200, 50_000
 MOST_CLASSES = 10
@@ -20,7 +21,7 @@ CONTINUOUS = 20  # a continuous column has more distinct values than this
 class Target(NamedTuple):
     """One side of the response, with a value for each row of the table."""
 
-    label: str
+    label: Message
     values: Floats
     is_binary: bool
 
@@ -29,17 +30,17 @@ def targets_of(study: StudySpec, sample: Sample, rows: Rows) -> list[Target]:
     observed, extra = sample.outcomes.observed, sample.outcomes.extra
     if "status" in extra:
         return [
-            Target("the event", extra["status"], True),
-            Target("the follow-up time", observed, False),
+            Target(say("checks.the_event"), extra["status"], True),
+            Target(say("checks.the_follow_up"), observed, False),
         ]
     if study.family == "multinomial" and study.levels:
         commonest = np.argsort(-np.bincount(observed[rows].astype(np.intp)), kind="stable")
         return [
-            Target(f"the class {study.levels[k]}", 1.0 * (observed == k), True)
+            Target(say("checks.the_class", level=study.levels[k]), 1.0 * (observed == k), True)
             for k in commonest[:MOST_CLASSES]
         ]
     is_binary = study.family == "binomial" and not np.any(extra.get("trials", 1) > np.float64(1))
-    return [Target("the response", observed, is_binary)]
+    return [Target(say("checks.the_response"), observed, is_binary)]
 
 
 def spread(rows: Rows, count: int, stream: Stream) -> Rows:
@@ -97,6 +98,6 @@ class Predictors:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
     @property
-    def scope(self) -> str:
-        size = f"{len(self.rows):,} rows"
-        return f"all {size}" if len(self.rows) == len(self.used) else f"a seeded sample of {size}"
+    def scope(self) -> Message:
+        rows = len(self.rows)
+        return say("checks.rows_screened", rows=rows, sampled=rows < len(self.used))

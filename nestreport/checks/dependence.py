@@ -10,10 +10,10 @@ from scipy.special import fdtrc
 
 from nestreport.checks.columns import CONTINUOUS, FEWEST_ROWS, block_of, count_distinct, spread
 from nestreport.checks.evidence import Data, Evidence
-from nestreport.checks.rule import Finding, check, not_applicable, passed, percent, warn_if, warning
+from nestreport.checks.rule import Finding, check, not_applicable, passed, warn_if, warning
 from nestreport.data.table import Floats, Rows
-from nestreport.errors import counted, listing
 from nestreport.splits.rows import RowSet, Split
+from nestreport.words import Message, say
 
 HIGHEST_ICC, ICC_P_VALUE = 0.05, 0.001
 FEWEST_IDS, FEWEST_SITES, MOST_ID_COLUMNS = 10, 3, 12
@@ -25,7 +25,7 @@ SITE = re.compile(r"(?i)(?<![a-z])(site|cent(re|er)|clinic|hospital|school|clust
 class Clustering(NamedTuple):
     icc: float
     p_value: float
-    text: str
+    text: Message
 
 
 def _whole_numbered(block: Floats) -> list[int]:
@@ -84,11 +84,11 @@ def _clustering(data: Data, name: str, y: Floats, split: Split) -> Clustering | 
     between, within = explained / (ids - 1), np.maximum(y @ y - explained, 0) / (n - ids)
     typical_size = (n - sizes @ sizes / n) / (ids - 1)
     icc = float(np.fmax((between - within) / (between + (typical_size - 1) * within), 0))
-    text = f"`{name}` has {ids:,} values in {n:,} rows, with an outcome ICC of {icc:.2f}"
+    text = say("checks.clustering", column=name, values=ids, rows=n, icc=icc)
     return Clustering(icc, float(fdtrc(ids - 1, n - ids, between / within)), text)
 
 
-def _mixed_dates(data: Data, names: list[str], split: Split) -> Iterator[str]:
+def _mixed_dates(data: Data, names: list[str], split: Split) -> Iterator[Message]:
     for name in names:
         dates = data.read[name].values
         train, test = dates[split.train.mask()], dates[split.test.mask()]
@@ -96,17 +96,14 @@ def _mixed_dates(data: Data, names: list[str], split: Split) -> Iterator[str]:
             np.fmin.reduce(train) < np.fmax.reduce(test)
         ):
             span = np.fmax.reduce(dates[data.rows]) - np.fmin.reduce(dates[data.rows])
-            yield f"`{name}` holds dates, spanning {counted(int(np.ceil(span)), 'day')}"
+            yield say("checks.mixed_dates", column=name, days=int(np.ceil(span)))
 
 
-@check(
-    "Undeclared groups or time",
-    "If the model is for new groups or later dates, name the column as `group` or `time`.",
-)
+@check
 def hidden_groups(found: Evidence) -> Finding:
     data, split = found.data, found.splits.outer[0]
     if found.splits.keeps:
-        return not_applicable("The splits keep groups or periods apart.")
+        return not_applicable()
     declared = {*found.study.roles.values(), *data.response.columns}
     dates = [name for name in data.read if data.read[name].kind == "date"]
     unused = [name for name in data.read if name not in data.predictors.places]
@@ -115,17 +112,13 @@ def hidden_groups(found: Evidence) -> Finding:
     names = [name for name in names if name in data.read and name not in aside][:MOST_ID_COLUMNS]
     dates = [name for name in dates if name not in declared]
     y = _excess(data) if names else np.empty(0)
-    every = sorted(filter(None, (_clustering(data, name, y, split) for name in names)))[::-1]
+    clusterings = filter(None, (_clustering(data, name, y, split) for name in names))
+    every = sorted(clusterings, key=lambda one: one[:2], reverse=True)
     faults = [one.text for one in every if one.icc > HIGHEST_ICC and one.p_value < ICC_P_VALUE]
     if faults := [*faults, *_mixed_dates(data, dates, split)]:
-        return warning(f"The splits ignore that {listing(faults, 4)}.")
-    columns = counted(len(data.read), "column")
-    if not every:
-        return passed(f"Of {columns}, none is a repeated id or a date that the splits ignore.")
-    return passed(
-        f"Of {columns}, {len(every)} could be an id. At the most, {every[0].text}, which is "
-        "small or within chance."
-    )
+        return warning(suspects=faults)
+    chief = [one.text for one in every[:1]]
+    return passed(suspects=chief, columns=len(data.read), possible_ids=len(every))
 
 
 def _among(row_set: RowSet, rows: Rows) -> NDArray[np.bool_]:
@@ -166,10 +159,7 @@ def _chance_of_twin(columns: list[Floats], data: Data) -> float:
     return min(chance, 1.0)
 
 
-@check(
-    "Test rows that repeat training rows",
-    "Remove the copies, or give them a shared id and name it as `group`.",
-)
+@check
 def duplicates(found: Evidence) -> Finding:
     data, predictors = found.data, found.data.predictors
     observed, step = data.sample.outcomes.observed, len(predictors.rows) // FEWEST_ROWS or 1
@@ -177,22 +167,18 @@ def duplicates(found: Evidence) -> Finding:
     varied = np.argsort(-distinct, kind="stable")[: np.count_nonzero(distinct > CONTINUOUS)]
     continuous = [column for at in varied if not (column := predictors.columns[at]).levels]
     if len(continuous) < 2:
-        return not_applicable("With under two continuous predictors, rows can be equal by chance.")
+        return not_applicable(discrete_response=False)
     if found.splits.in_time and count_distinct(observed[None, predictors.rows]) <= CONTINUOUS:
-        return not_applicable("With a discrete response, a row may rightly recur in later periods.")
+        return not_applicable(discrete_response=True)
     columns = [observed, continuous[0].values, *(column.values for column in predictors.columns)]
     rows, sets = _twins(columns, data.rows)
     if not len(rows):
-        return passed(f"No two of {len(data.rows):,} rows are equal in predictors and response.")
+        return passed(rows=len(data.rows))
     splits = [split for split in found.splits.outer if not split.repeat]
     copies, tested = 0, sum(split.test.size for split in splits)
     for split in splits:
         trained = np.bincount(sets[_among(split.train, rows)], minlength=sets.max() + 1)
         copies += int(np.count_nonzero(trained[sets[_among(split.test, rows)]]))
     chance = _chance_of_twin([observed, *columns[2:]], data)
-    return warn_if(
-        copies / tested > MOST_DUPLICATES + 3 * chance,
-        f"{copies:,} of {tested:,} test rows ({percent(copies / tested)}) equal a training row in "
-        "predictors and response"
-        + (f"; chance would give about {percent(chance)}." if chance > 0.001 else "."),
-    )
+    fault = copies / tested > MOST_DUPLICATES + 3 * chance
+    return warn_if(fault, rows=tested, copies=copies, chance=chance)

@@ -23,12 +23,11 @@ from nestreport.splits.structure import (
     periods_apart,
     shared_group,
 )
+from nestreport.words import Message, say
 
-KEEPING: dict[Structure, str] = {
-    "groups": "hold whole groups out",
-    "later": "put test periods after training ones",
-    "gap": "separate test periods from training ones",
-}
+
+def keeping(kind: Structure) -> Message:
+    return say("checks.keeping", kind=kind)
 
 
 def stop(code: str, text: str) -> NoReturn:
@@ -57,7 +56,7 @@ class Loop:
         for kind in promised:
             if not self._keeps(kind):
                 code = "group_overlap" if kind == "groups" else "time_order"
-                stop(code, f"The {self.name} scheme must {KEEPING[kind]}, and a split does not.")
+                stop(code, f"The {self.name} scheme must {keeping(kind)}, and a split does not.")
         return promised
 
     def _keeps(self, kind: str) -> bool:
@@ -80,13 +79,13 @@ def check_nesting(searches: Iterable[tuple[RowSet, list[Split]]]) -> None:
             stop("inner_escapes", "An inner split uses rows outside its outer training set.")
 
 
-def check_structure(study: StudySpec, loops: Sequence[Loop]) -> str | None:
+def check_structure(study: StudySpec, loops: Sequence[Loop]) -> Message | None:
     """Return what is wrong, if the author has waived it."""
     outer, fault = loops[0], None
     for loop in loops:
         lost = outer.keeps - loop.keeps - ({"gap"} if "later" in loop.keeps else set())
         if lost:
-            fault = f"The outer splits {KEEPING[min(lost)]}, but the inner splits do not."
+            fault = say("checks.inner_keeps_less", kept=keeping(min(lost)))
         elif not loop.keeps and (study.group or study.time):
             fault = _ignored_structure(study, loop)
         if fault:
@@ -101,20 +100,22 @@ def check_structure(study: StudySpec, loops: Sequence[Loop]) -> str | None:
     return fault
 
 
-def _ignored_structure(study: StudySpec, loop: Loop) -> str:
-    faults = []
-    if groups := loop.sample.layout.groups:
-        shared = (shared_group(split, groups) for split in loop.splits)
-        example = next(group for group in shared if group is not None)
-        faults.append(f"put rows of one group ({study.group} {example}) in both training and test")
-    if study.time:
-        faults.append(f"train on periods of {study.time} that do not precede the test rows")
-    return f"The {loop.name} splits {', and '.join(faults)}."
+def _ignored_structure(study: StudySpec, loop: Loop) -> Message:
+    groups = loop.sample.layout.groups
+    shared = (shared_group(split, groups) for split in loop.splits) if groups else ()
+    example = next((group for group in shared if group is not None), None)
+    return say(
+        "checks.structure_ignored",
+        loop=loop.name,
+        group=study.group,
+        example=example,
+        time=study.time,
+    )
 
 
 def check_predictors(
     study: StudySpec, response: Response, models: Sequence[Model], loops: Sequence[Loop]
-) -> str | None:
+) -> Message | None:
     """Return what is wrong, if the author has waived it."""
     keeps = {kind for loop in loops for kind in loop.keeps}
     for role in ("time", "exposure"):
@@ -160,15 +161,13 @@ def outcome_columns(response: Response, sample: Sample) -> list[str]:
     ]
 
 
-def _leak(study: StudySpec, model: str, column: str, may_be_known: bool) -> str:
-    fault = (
-        f"Model `{model}` has `{column}` among its predictors, and the response is made from it."
-    )
+def _leak(study: StudySpec, model: str, column: str, may_be_known: bool) -> Message:
+    fault = say("checks.response_column_used", model=model, column=column)
     if not (may_be_known and "outcome_in_predictors" in study.waive):
         remedy = " Remove it" + ", or lag it" * bool(study.time) + "."
         if may_be_known:
             remedy += ' If it is known in advance, say so: waive = { outcome_in_predictors = "…" }.'
-        stop("outcome_in_predictors", fault + remedy)
+        stop("outcome_in_predictors", f"{fault}{remedy}")
     return fault
 
 

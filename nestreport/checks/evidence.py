@@ -18,6 +18,7 @@ from nestreport.record.results import Comparison, Estimate, FitProblem
 from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import RowSet, Split
 from nestreport.splits.scheme import Structure
+from nestreport.words import Message, Text
 
 Mask = NDArray[np.bool_]
 
@@ -37,7 +38,7 @@ class Splits(NamedTuple):
     searches: list[tuple[RowSet, list[Split]]]  # a training set and its inner splits; may be []
     keeps: frozenset[Structure]
     inner_keeps: frozenset[Structure]
-    waived: dict[str, str]  # a stopping check's code → what it found
+    waived: dict[str, Message]  # a stopping check's code → what it found
 
     @property
     def in_time(self) -> bool:
@@ -65,7 +66,7 @@ class Fitting(NamedTuple):
     parameters: dict[str, Size]  # an unpenalized model → the most that it estimates
     problems: list[FitProblem]
     troubled: set[int]  # the candidates that had those problems
-    final_notes: list[str]
+    final_notes: list[Text]
     unseen: Counter[str]  # factor → the procedure's outer predictions
     extrapolated: int
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nestreport.checks.evidence import Evidence, Fitting
-from nestreport.checks.rule import Finding, check, not_applicable, passed, percent, warn_if, warning
-from nestreport.errors import counted, listing
+from nestreport.checks.rule import Finding, check, not_applicable, passed, warn_if
 from nestreport.formula.splines import BSpline, RestrictedCubic
 from nestreport.models.grid import PENALTIES
 from nestreport.models.model import Candidate, Model
+from nestreport.words import Message, say
 
 SMALLEST_GAIN, SMALLEST_GAIN_IN_SE = 0.001, 0.1
 MOST_DISAGREEMENT = 0.2
@@ -21,7 +21,7 @@ MOST_EXTRAPOLATED = 0.05
 class Edge(NamedTuple):
     wins: int
     is_clear: bool  # its gain over the neighbouring value, where it won
-    text: str
+    text: Message
 
 
 def _is_bound(model: Model, axis: str, value: float, is_top: bool) -> bool:
@@ -66,63 +66,54 @@ def _edges(fitting: Fitting, model: Model) -> Iterator[Edge]:
                 for wanted in (end, neighbour)
             )
             wins, gain, is_clear = _gain(fitting, at_end, beside)
-            side = "largest" if is_top else "smallest"
-            text = f"the {side} `{axis}` of `{model.name}`, {end:g}, won {wins}"
-            margin = f", beating {neighbour:g} by {percent(gain)}" if gain > 0 else ""
-            yield Edge(wins, is_clear, text + margin)
+            text = say(
+                "checks.edge",
+                model=model.name,
+                axis=axis,
+                value=end,
+                count=wins,
+                neighbour=neighbour,
+                gain=gain,
+            )
+            yield Edge(wins, is_clear, text)
 
 
-@check("A winner at the edge of its grid", "Extend the grid past that end, and say that you did.")
+@check
 def grid_edge(found: Evidence) -> Finding:
     fitting = found.fitting
     tuned = [model for model in fitting.models if len(model.candidates) > 1]
-    edges = sorted((edge for model in tuned for edge in _edges(fitting, model)), reverse=True)
+    edges = [edge for model in tuned for edge in _edges(fitting, model)]
+    edges.sort(key=lambda edge: edge[:2], reverse=True)
     if not edges:
-        return not_applicable("No grid has a numeric axis that could be extended.")
-    folds = f"Of {counted(len(fitting.chosen), 'outer fold')}"
-    if not edges[0].wins:
-        return passed(f"{folds}, none chose an end that could be extended.")
+        return not_applicable()
     common = [edge for edge in edges if 2 * edge.wins >= len(fitting.chosen)]
     faults = [edge.text for edge in common if edge.is_clear]
-    return warn_if(faults, f"{folds}, {'; '.join(faults[:3]) or edges[0].text}.")
+    shown = faults[:3] or [edge.text for edge in edges[:1] if edge.wins]
+    return warn_if(faults, folds=len(fitting.chosen), edges=shown)
 
 
-def _spelled(candidate: Candidate) -> str:
-    params = ", ".join(f"{axis} = {value}" for axis, value in candidate.params.items())
-    return f"`{candidate.model}`" + f" ({params})" * bool(params)
-
-
-@check(
-    "A choice that varies between folds",
-    'The estimate stands, but read little into the final choice. Try selection = "one_se", or inner'
-    " repeats.",
-)
+@check
 def unstable_selection(found: Evidence) -> Finding:
     fitting, folds = found.fitting, len(found.fitting.chosen)
     if sum(len(model.candidates) for model in fitting.models) == 1:
-        return not_applicable("There was one candidate.")
+        return not_applicable()
     if folds < 3:
-        return not_applicable(
-            f"There {'was' if folds == 1 else 'were'} {counted(folds, 'outer fold')}."
-        )
+        return not_applicable(folds=folds)
     wins = Counter(fitting.chosen)
     most = max(wins.values())
     leaders = sorted(candidate for candidate, count in wins.items() if count == most)
-    won = "tied for most wins" if leaders[1:] else "won most"
-    text = f"{_spelled(fitting.candidates[leaders[0]])} {won}: {most} of {folds} outer folds"
+    leader = fitting.candidates[leaders[0]]
+    params = {axis: str(value) for axis, value in leader.params.items()}
+    facts = {"model": leader.model, "params": params, "tied": len(leaders) > 1, "wins": most}
     if 2 * most >= folds:
-        return passed(f"{text}.")
+        return passed(folds=folds, **facts)
     winners, counts, worse = list(wins), np.array([*wins.values()]), 0
     for own, scores, errors in zip(
         fitting.chosen, fitting.scores, fitting.standard_errors, strict=True
     ):
         worse += counts @ (scores[winners] > scores[own] + errors[own])
     share = worse / (folds * (folds - 1))
-    return warn_if(
-        share > MOST_DISAGREEMENT,
-        f"{text}. In {percent(share)} of pairs of folds, one's winner scored over a standard error "
-        "worse than the other's in the other's search.",
-    )
+    return warn_if(share > MOST_DISAGREEMENT, folds=folds, disagreement=share, **facts)
 
 
 def _is_far_along_path(fitting: Fitting, model: Model, candidate: Candidate) -> bool:
@@ -136,59 +127,41 @@ def _is_far_along_path(fitting: Fitting, model: Model, candidate: Candidate) -> 
     )
 
 
-@check(
-    "Fits that failed or were degenerate",
-    "Simplify or penalize the model, merge rare levels, or remove redundant predictors.",
-)
+@check
 def failed_fits(found: Evidence) -> Finding:
     fitting = found.fitting
-    problems = [
-        f"`{one.model}` {'failed in' if one.failed else 'had, in'} {counted(one.count, 'fit')}:"
-        f" {one.what}"
-        for one in sorted(fitting.problems, key=lambda one: -one.count)
-    ]
-    problems[4:] = [counted(len(problems) - 4, "other kind")] * (len(problems) > 4)
-    problems += [f"the final fit had: {note}" for note in fitting.final_notes]
+    problems = sorted(fitting.problems, key=lambda one: -one.count)
     models = {model.name: model for model in [*fitting.models, *fitting.benchmarks]}
-    if not problems:
-        return passed(
-            f"No fit of {counted(len(models), 'model')}, benchmarks included, had a problem."
-        )
-    text = "; ".join(problems)
     troubled = [fitting.candidates[at] for at in fitting.troubled]
-    if not fitting.final_notes and all(
+    matter = problems and not all(
         _is_far_along_path(fitting, models[one.model], one) for one in troubled
-    ):
-        return passed(f"{text}. All were at default penalties under half of any that was chosen.")
-    return warning(f"{text[0].upper()}{text[1:]}.")
+    )
+    return warn_if(
+        matter or fitting.final_notes,
+        models=len(models),
+        problems=[say("checks.fit_problem", **vars(one)) for one in problems[:4]],
+        other_kinds=len(problems[4:]),
+        final=[say("checks.final_fit_problem", what=note) for note in fitting.final_notes],
+    )
 
 
 def _chosen(fitting: Fitting) -> list[Candidate]:
     return [fitting.candidates[at] for at in set(fitting.chosen)]
 
 
-@check("Test levels absent from training", "Merge rare levels. These rows got the levels' average.")
+@check
 def unseen_levels(found: Evidence) -> Finding:
-    unseen, made = found.fitting.unseen, counted(len(found.performance.rows), "outer prediction")
-    if unseen:
-        counts = listing(f"`{factor}` in {count:,}" for factor, count in unseen.most_common())
-        return warning(f"Of {made}, the level was absent from training for {counts}.")
-    if not any(one.terms.factors for one in _chosen(found.fitting)):
-        return not_applicable("No chosen candidate has a factor.")
-    return passed(f"Of {made}, none had a level absent from training.")
+    counts = found.fitting.unseen.most_common()
+    if not counts and not any(one.terms.factors for one in _chosen(found.fitting)):
+        return not_applicable()
+    unseen = [say("checks.unseen_in", factor=factor, count=count) for factor, count in counts]
+    return warn_if(unseen, predictions=len(found.performance.rows), unseen=unseen)
 
 
-@check(
-    "Splines used beyond their training range",
-    "Look at those rows' loss. Out there `bs()` is a polynomial; `ns()` and `rcs()` are linear.",
-)
+@check
 def extrapolation(found: Evidence) -> Finding:
     transforms = (expr.detail for one in _chosen(found.fitting) for expr in one.terms.transforms)
     if not any(isinstance(transform, BSpline | RestrictedCubic) for transform in transforms):
-        return not_applicable("No chosen candidate has a spline.")
+        return not_applicable()
     outside, made = found.fitting.extrapolated, len(found.performance.rows)
-    return warn_if(
-        outside > MOST_EXTRAPOLATED * made,
-        f"{outside:,} of {made:,} outer predictions ({percent(outside / made)}) lay outside a "
-        "spline's training range.",
-    )
+    return warn_if(outside > MOST_EXTRAPOLATED * made, outside=outside, predictions=made)

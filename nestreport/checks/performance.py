@@ -1,17 +1,24 @@
 """Reasons to doubt the estimate, its interval, or the model's use."""
 
+import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from nestreport.checks.evidence import Evidence
-from nestreport.checks.rule import Finding, check, figure, not_applicable, percent, warn_if
+from nestreport.checks.rule import (
+    Finding,
+    check,
+    not_applicable,
+    warn_if,
+)
 from nestreport.checks.size import scarce_events
 from nestreport.data.table import Floats, Rows
-from nestreport.errors import counted
 from nestreport.metrics.measure import Ranking
 from nestreport.record.base import PROCEDURE, Interval
+from nestreport.words import Message, say
 
 POOLING_GAP = 0.02
 SLOPE_MARGIN, RATIO_MARGIN = 0.2, 0.1
@@ -24,75 +31,60 @@ BEYOND_CHANCE = 3.0  # standard errors
 MOST_NOISE = 0.4  # correcting for more would magnify chance
 
 
-@check(
-    "Pooled and fold-mean rankings that disagree",
-    "Pooling compares predictions from different fits. Quote the fold mean, over folds of some"
-    " size.",
-)
+@check
 def pooling(found: Evidence) -> Finding:
-    splits, findings = found.splits.outer, []
-    for measure, estimate in found.performance.metrics.values():
-        pooled, by_fold = estimate.pooled, estimate.fold_mean
-        if not isinstance(measure, Ranking) or pooled is None:
-            continue
-        text = f"The {measure.label} is {pooled:.3f} pooled"
-        if by_fold is None:
-            text += f" over {counted(len(splits), 'fold')}, each too small to have its own."
-        else:
-            text += f" and {by_fold:.3f} as a mean of folds."
-        findings.append((by_fold is None or abs(pooled - by_fold) > POOLING_GAP, text))
-    if not findings:
-        return not_applicable("No AUC or concordance was measured.")
-    return warn_if(*max(findings))
+    rankings = [
+        (math.inf if one.fold_mean is None else abs(one.pooled - one.fold_mean), measure, one)
+        for measure, one in found.performance.metrics.values()
+        if isinstance(measure, Ranking) and one.pooled is not None
+    ]
+    if not rankings:
+        return not_applicable()
+    gap, measure, one = max(rankings, key=lambda ranking: ranking[0])
+    return warn_if(
+        gap > POOLING_GAP,
+        measure=measure.label,
+        pooled=one.pooled,
+        fold_mean=one.fold_mean,
+        folds=len(found.splits.outer),
+    )
 
 
 class Departure(NamedTuple):
     is_fault: bool
     size: float
-    text: str
+    text: Message
 
 
-def _departure(name: str, found: Interval | None, margin: float, level: float) -> Departure | None:
+def _departure(found: Interval | None, margin: float, **about: object) -> Departure | None:
     if not found or found.value is None:
         return None
-    size, text = abs(found.value - 1) / margin, f"{name} is {figure(found.value)}"
-    if found.lower is None or found.upper is None:
-        return Departure(False, size, f"{text}, without an interval.")
-    text += f" ({100 * level:g}% CI {figure(found.lower)} to {figure(found.upper)})."
-    return Departure(size > 1 and not found.lower <= 1 <= found.upper, size, text)
+    size = abs(found.value - 1) / margin
+    is_clear = (
+        found.lower is not None and found.upper is not None and not found.lower <= 1 <= found.upper
+    )
+    return Departure(size > 1 and is_clear, size, say("checks.departure", **vars(found), **about))
 
 
-@check(
-    "Miscalibration",
-    "A slope under 1 calls for more shrinkage, and one over 1 for less. A ratio off 1 suggests"
-    " drift.",
-)
+@check
 def calibration(found: Evidence) -> Finding:
-    study, every = found.study, found.performance.calibration
+    every, departure = (
+        found.performance.calibration,
+        partial(_departure, confidence=found.study.confidence),
+    )
     slopes = [
-        _departure(
-            "The calibration slope" + f" for {one.outcome}" * bool(one.outcome),
-            one.slope,
-            SLOPE_MARGIN,
-            study.confidence,
-        )
-        for one in every
+        departure(one.slope, SLOPE_MARGIN, is_slope=True, outcome=one.outcome) for one in every
     ]
-    shown = sorted(filter(None, slopes))[-1:]
-    if study.family in COUNTS:
-        ratio = every[0].actual_to_expected
-        shown += filter(
-            None, [_departure("Actual/expected", ratio, RATIO_MARGIN, study.confidence)]
-        )
+    shown = sorted(filter(None, slopes), key=lambda one: one[:2])[-1:]
+    if found.study.family in COUNTS:
+        ratio = departure(every[0].actual_to_expected, RATIO_MARGIN, is_slope=False, outcome=None)
+        shown += filter(None, [ratio])
     if not shown:
-        return not_applicable("The calibration slope is undefined for these predictions.")
-    return warn_if(any(one.is_fault for one in shown), " ".join(one.text for one in shown))
+        return not_applicable()
+    return warn_if(any(one.is_fault for one in shown), departures=[one.text for one in shown])
 
 
-@check(
-    "No gain shown over the best benchmark",
-    "Report that the procedure was not shown to beat it. Prefer the benchmark, or get more data.",
-)
+@check
 def no_skill(found: Evidence) -> Finding:
     performance = found.performance
     sign = -1 if performance.loss.higher_is_better else 1
@@ -103,11 +95,11 @@ def no_skill(found: Evidence) -> Finding:
         and (value := performance.benchmarks[one.second].value) is not None
     ]
     if not rivals:
-        return not_applicable("No benchmark could be scored.")
+        return not_applicable(comparison=None)
     _, best = min(rivals, key=lambda rival: rival[0])
     if best.verdict == "not tested":
-        return not_applicable(best.sentence)
-    return warn_if(best.verdict != "better", best.sentence)
+        return not_applicable(comparison=vars(best)["sentence"])
+    return warn_if(best.verdict != "better", comparison=vars(best)["sentence"])
 
 
 def _allowed_share(few: int, units: int) -> float:
@@ -116,18 +108,14 @@ def _allowed_share(few: int, units: int) -> float:
     return max(TIMES_NORMAL * float(expected), SMALLEST_SHARE)
 
 
-@check(
-    "A few rows, a group or a period holding much of the loss",
-    "The interval may be too narrow. Look at those rows, and consider a loss that is less "
-    "sensitive to them, such as `mae` or `brier`, or transforming a numeric response.",
-)
+@check
 def dominated(found: Evidence) -> Finding:
     performance, layout = found.performance, found.data.sample.layout
     rows, losses = performance.rows, performance.losses
     if losses is None:
-        return not_applicable(f"The {performance.loss.label} is not a sum of the rows' losses.")
+        return not_applicable(loss=performance.loss.label)
     if not (total := losses.sum()) > 0:
-        return not_applicable("The loss is zero.")
+        return not_applicable()
     by_row = np.bincount(rows, losses)[np.bincount(rows) > 0]
     few = min(FEW_ROWS, len(by_row) // 20 or 1)
     share = np.partition(by_row, -few)[-few:].sum() / total
@@ -135,8 +123,7 @@ def dominated(found: Evidence) -> Finding:
     if fault and (scarce := scarce_events(found)):  # rare events rightly bear most of the loss
         bearers = ROWS_AN_EVENT * scarce[1][np.unique(rows)].sum()
         fault = share > _allowed_share(few, max(int(bearers), few))
-    worst = f"{few} of {len(by_row):,} rows hold" if few > 1 else f"of {len(by_row):,} rows holds"
-    text = f"The worst {worst} {percent(share)} of the loss"
+    worst_units = []
     for name, coded in (found.study.group, layout.groups), (found.study.time, layout.periods):
         if not coded:
             continue
@@ -145,10 +132,13 @@ def dominated(found: Evidence) -> Finding:
         at, units = shares.argmax(), int(np.count_nonzero(sizes))
         dominates = shares[at] > max(_allowed_share(1, units), 2 * sizes[at])
         fault |= dominates
-        which = f"`{name}` {coded.labels[at]}" if dominates else f"the worst `{name}`"
-        text += f"; {which} holds {percent(shares[at])}, with"
-        text += f" {percent(sizes[at])} of the rows"
-    return warn_if(fault, f"{text}.")
+        which = (
+            say("checks.named_unit", column=name, label=coded.labels[at])
+            if dominates
+            else say("checks.worst_unit", column=name)
+        )
+        worst_units.append((which, shares[at], sizes[at]))
+    return warn_if(fault, worst=few, rows=len(by_row), share=share, units=worst_units)
 
 
 def _autocorrelation(codes: Rows, values: Floats) -> float:
@@ -168,32 +158,18 @@ def _persistence(codes: Rows, errors: Floats) -> float:
     return float(np.clip(lasting / (shared or np.inf), -1, 1))
 
 
-@check(
-    "Losses that persist from period to period",
-    "The interval may be too narrow. Add a lag of the response or a trend, or test on more"
-    " periods.",
-)
+@check
 def serial_losses(found: Evidence) -> Finding:
     performance, periods = found.performance, found.data.sample.layout.periods
     if not periods or performance.influence is None:
-        return not_applicable("The interval does not rest on a series of periods' losses.")
+        return not_applicable()
     codes = periods.codes[performance.rows]
     if (count := int(np.count_nonzero(np.bincount(codes)))) < FEWEST_PERIODS:
-        return not_applicable(
-            f"With {counted(count, 'test period')}, autocorrelation cannot be judged."
-        )
+        return not_applicable(periods=count)
     of_losses = _autocorrelation(codes, performance.influence)
-    text = (
-        f"Over {count:,} test periods, the lag-one autocorrelation of the loss is"
-        f" {figure(of_losses)}"
-    )
-    fault = of_losses > LOSS_AUTOCORRELATION
+    fault, of_errors = of_losses > LOSS_AUTOCORRELATION, None
     # In a short series, lasting errors show far more surely than the lasting losses they cause.
     if performance.errors is not None:
         of_errors = _persistence(codes, performance.errors)
-        text += (
-            f", and that of the error that a period's rows share is {figure(of_errors)}"
-            " (taken about zero, so a lasting bias counts)"
-        )
         fault |= of_errors > max(ERROR_AUTOCORRELATION, BEYOND_CHANCE / count**0.5)
-    return warn_if(fault, f"{text}.")
+    return warn_if(fault, periods=count, of_losses=of_losses, of_errors=of_errors)

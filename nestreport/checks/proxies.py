@@ -10,7 +10,7 @@ from nestreport.checks.columns import Predictors, Target
 from nestreport.checks.evidence import Evidence, Mask
 from nestreport.checks.rule import Finding, check, not_applicable, passed, warning
 from nestreport.data.table import Floats, Rows
-from nestreport.errors import counted, listing
+from nestreport.words import Message, say
 
 HIGHEST_AUC, HIGHEST_SPEARMAN = 0.95, 0.98
 PAIRS = 48
@@ -21,7 +21,7 @@ MOST_SUSPECTS = 8
 class Association(NamedTuple):
     strength: float  # 1 at the limit
     z: float
-    text: str
+    text: Message
 
 
 def _centred_ranks(values: Floats) -> Floats:
@@ -32,8 +32,12 @@ def _centred_ranks(values: Floats) -> Floats:
     return ranks
 
 
-def _association(name: str, x: Floats, y: Floats, target: Target, by_auc: bool) -> Association:
-    """Between `x` and `y`, which is 0 or 1 if `by_auc`."""
+def _association(
+    name: str, x: Floats, y: Floats, target: Target, *, its_absence: bool = False
+) -> Association:
+    """Between `x` and `y`, which is 0 or 1 for a binary target or a column's absence."""
+    by_auc = target.is_binary or its_absence
+    about = {"column": name, "its_absence": its_absence, "target": target.label}
     known = ~np.isnan(x)
     x, y = _centred_ranks(x[known]), y[known]
     centred = y - y.sum() / max(len(y), 1) if by_auc else _centred_ranks(y)
@@ -41,10 +45,11 @@ def _association(name: str, x: Floats, y: Floats, target: Target, by_auc: bool) 
     rho = product / (math.sqrt(float(x @ x) * squares) or math.inf)
     z = rho * math.sqrt(len(x))
     if not by_auc:
-        text = f"{name} has an absolute Spearman correlation of {rho:.3f} with {target.label}"
-        return Association(rho / HIGHEST_SPEARMAN, z, text)
+        return Association(
+            rho / HIGHEST_SPEARMAN, z, say("checks.association", spearman=rho, **about)
+        )
     auc = 0.5 + product / (len(y) * squares or math.inf)
-    return Association(auc / HIGHEST_AUC, z, f"{name} has an AUC of {auc:.3f} for {target.label}")
+    return Association(auc / HIGHEST_AUC, z, say("checks.association", auc=auc, **about))
 
 
 def _level_means(codes: Floats, y: Floats, half: Mask) -> Floats:
@@ -86,22 +91,18 @@ def _associations(
     suspects = (agreement >= min(SUSPECT, agreement.max())).nonzero()[0]
     for at in suspects[np.argsort(-agreement[suspects], kind="stable")][:MOST_SUSPECTS].tolist():
         x = recoded.get(at, block[at])
-        yield _association(f"`{names[at]}`", x, y, target, target.is_binary)
+        yield _association(names[at], x, y, target)
 
     gapped = [predictors.places[name] for name in predictors.imputed]
     if gapped:
         missing = 1.0 * np.isnan(block[gapped])
         best = np.abs(missing @ _centred_ranks(y)) / np.sqrt(missing.var(axis=1) + 1e-12)
-        name, flags = f"whether `{names[gapped[best.argmax()]]}` is missing", missing[best.argmax()]
+        name, flags = names[gapped[best.argmax()]], missing[best.argmax()]
         scores, classes = (flags, y) if target.is_binary else (y, flags)
-        yield _association(name, scores, classes, target, True)
+        yield _association(name, scores, classes, target, its_absence=True)
 
 
-@check(
-    "A predictor that stands in for the response",
-    "Confirm that it is known when predicting. If it is recorded later, or made from the "
-    "response, remove it.",
-)
+@check
 def proxy(found: Evidence) -> Finding:
     data, predictors = found.data, found.data.predictors
     # The response's own past, a trend and a group's level may rightly predict it closely.
@@ -115,14 +116,16 @@ def proxy(found: Evidence) -> Finding:
     )
     exempt = [predictors.places[name] for name in predictors.places.keys() & innocent]
     if not (count := len(predictors.names) - len(exempt)):
-        return not_applicable("There are no predictors but the response's lags, group and time.")
+        return not_applicable()
     every = [one for y in predictors.targets for one in _associations(predictors, y, exempt)]
-    every.sort(reverse=True)
+    every.sort(key=lambda one: one[:2], reverse=True)
     beyond_chance = math.sqrt(2 * math.log(20 * count * len(predictors.targets)))
     if strong := [one.text for one in every if one.strength > 1 and one.z > beyond_chance]:
-        return warning(f"In {predictors.scope}, {listing(strong, 4)}.")
-    chance = ", which so few rows could give by chance" * (every[0].strength > 1)
+        return warning(scope=predictors.scope, suspects=strong)
+    chief = every[0]
     return passed(
-        f"A screen of {counted(count, 'predictor')} in {predictors.scope} found no proxy. Its "
-        f"chief suspect: {every[0].text}{chance}."
+        scope=predictors.scope,
+        suspects=[chief.text],
+        predictors=count,
+        by_chance=chief.strength > 1,
     )

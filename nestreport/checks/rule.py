@@ -1,4 +1,7 @@
-"""A check is a function from the evidence to a finding. Its name is its code."""
+"""A check is a function from the evidence to a finding. Its name is its code.
+
+Its words are the macros named for that code in `templates/text/checks/`.
+"""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -8,43 +11,34 @@ from nestreport.checks.evidence import Evidence
 
 class Finding(NamedTuple):
     status: Literal["passed", "warning", "not_applicable"]
-    evidence: str
+    facts: dict[str, object]
 
 
 class Rule(NamedTuple):
     examine: Callable[[Evidence], Finding]
-    title: str
-    remedy: str
     waivable: bool
 
 
-def check(
-    title: str, remedy: str, *, waivable: bool = True
-) -> Callable[[Callable[[Evidence], Finding]], Rule]:
-    return lambda examine: Rule(examine, title, remedy, waivable)
+def check(examine: Callable[[Evidence], Finding]) -> Rule:
+    return Rule(examine, waivable=True)
 
 
-def passed(evidence: str) -> Finding:
-    return Finding("passed", evidence)
+def guarantee(examine: Callable[[Evidence], Finding]) -> Rule:
+    """A check that stops the study if it fails, and cannot be waived."""
+    return Rule(examine, waivable=False)
 
 
-def warning(evidence: str) -> Finding:
-    return Finding("warning", evidence)
+def warn_if(fault: object, /, **facts: object) -> Finding:
+    return Finding("warning" if fault else "passed", {"warns": bool(fault), **facts})
 
 
-def warn_if(fault: object, evidence: str) -> Finding:
-    return warning(evidence) if fault else passed(evidence)
+def passed(**facts: object) -> Finding:
+    return warn_if(False, **facts)
 
 
-def not_applicable(why: str) -> Finding:
-    return Finding("not_applicable", why)
+def warning(**facts: object) -> Finding:
+    return warn_if(True, **facts)
 
 
-def percent(share: float) -> str:
-    if 0 < share < 1e-4:
-        return "under 0.01%"
-    return f"{share:.0%}" if share >= 0.1 or not share else f"{100 * share:.2g}%"
-
-
-def figure(value: float, form: str = ".2f") -> str:
-    return format(value, f"z{form}").replace("-", "−")
+def not_applicable(**facts: object) -> Finding:
+    return Finding("not_applicable", facts)

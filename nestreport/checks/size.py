@@ -6,16 +6,16 @@ from functools import cache
 import numpy as np
 
 from nestreport.checks.evidence import Evidence, Size
-from nestreport.checks.rule import Finding, check, not_applicable, percent, warn_if
+from nestreport.checks.rule import Finding, check, not_applicable, warn_if
 from nestreport.data.table import Floats
-from nestreport.errors import counted
 from nestreport.splits.rows import Partition, RowSet
+from nestreport.words import Message, say
 
 FEWEST_EVENTS, FEWEST_IN_FOLD, FEWEST_A_PARAMETER = 100, 10, 10
 FEWEST_GROUPS, FEWEST_PERIODS = 30, 3
 
 
-def scarce_events(found: Evidence) -> tuple[str, Floats] | None:
+def scarce_events(found: Evidence) -> tuple[Message, Floats] | None:
     """What is scarce, and each row's count of it. Weights are relative, so they add none."""
     study, outcomes, rows = found.study, found.data.sample.outcomes, found.data.rows
     observed = outcomes.observed
@@ -23,17 +23,17 @@ def scarce_events(found: Evidence) -> tuple[str, Floats] | None:
         trials = outcomes.extra.get("trials", 1.0)
         events, others = np.multiply([observed, 1 - observed], trials)
         is_rarer = events[rows].sum() <= others[rows].sum()
-        return ("events", events) if is_rarer else ("non-events", others)
+        return (say("checks.events"), events) if is_rarer else (say("checks.non_events"), others)
     if study.levels:
         counts = np.bincount(observed[rows].astype(np.intp))
         if study.family == "ordinal":
-            return "rows outside the commonest level", 1.0 * (observed != counts.argmax())
+            return say("checks.outside_commonest"), 1.0 * (observed != counts.argmax())
         rarest = np.where(counts, counts, np.inf).argmin()
-        return f"rows of the rarest class, {study.levels[rarest]}", 1.0 * (observed == rarest)
+        return say("checks.rarest_class", level=study.levels[rarest]), 1.0 * (observed == rarest)
     if study.family == "tweedie":
-        return "responses above zero", np.sign(observed)
+        return say("checks.above_zero"), np.sign(observed)
     if study.family in ("cox", "poisson", "negative_binomial"):
-        return "events", outcomes.extra.get("status", observed)
+        return say("checks.events"), outcomes.extra.get("status", observed)
     return None
 
 
@@ -50,53 +50,40 @@ def _widest(found: Evidence) -> tuple[str, Size]:
     return max(sizes, key=lambda item: item[1], default=("", Size(0, 0)))
 
 
-@check("Few events", "Use fewer parameters, a penalty or fewer folds, or get more data.")
+@check
 def few_events(found: Evidence) -> Finding:
     if not (scarce := scarce_events(found)):
-        return not_applicable("The response is continuous.")
+        return not_applicable()
     (what, events), splits = scarce, found.splits.outer
     total = events[found.data.rows].sum()
     tested = _fewest(events, (split.test for split in splits))
-    text = f"There are {total:,.0f} {what}, and as few as {tested:,.0f} in a test fold."
     # A pooled loss does not mind how the events fall among the folds.
     by_fold = found.study.aggregation == "fold_mean"
     fault = total < FEWEST_EVENTS or (by_fold and tested < FEWEST_IN_FOLD)
     model, (slopes, _) = _widest(found)
-    if slopes:
-        each = _fewest(events, (split.train for split in splits)) / slopes
-        text += f" An outer training set has as few as {each:,.1f} for each of the"
-        text += f" {counted(slopes, 'unpenalized slope')} of `{model}`."
-        fault = fault or each < FEWEST_A_PARAMETER
-    return warn_if(fault, text)
-
-
-@check(
-    "Few groups",
-    "Read the interval as rough, and look at performance by group. Only more groups mend this.",
-)
-def few_groups(found: Evidence) -> Finding:
-    groups, keeps = found.data.sample.layout.groups, found.splits.keeps
-    if not groups:
-        return not_applicable("The study declares no `group`.")
-    if keeps and "groups" not in keeps:
-        return not_applicable("The estimate is for these same groups, however few.")
-    sizes = np.bincount(groups.codes[found.data.rows])
-    count, share = int(np.count_nonzero(sizes)), sizes.max() / sizes.sum()
+    each = _fewest(events, (split.train for split in splits)) / slopes if slopes else None
+    fault = fault or (each is not None and each < FEWEST_A_PARAMETER)
     return warn_if(
-        count < FEWEST_GROUPS or share >= 0.5,
-        f"`{found.study.group}` has {counted(count, 'group')}; the largest holds {percent(share)} "
-        "of the rows.",
+        fault, what=what, total=total, tested=tested, model=model, slopes=slopes, each=each
     )
 
 
-@check(
-    "Small inner training sets",
-    "Tuning on little data favours simple models. Use more inner folds, or fewer inner origins.",
-)
+@check
+def few_groups(found: Evidence) -> Finding:
+    groups, keeps = found.data.sample.layout.groups, found.splits.keeps
+    if not groups or (keeps and "groups" not in keeps):
+        return not_applicable(group=found.study.group)
+    sizes = np.bincount(groups.codes[found.data.rows])
+    count, share = int(np.count_nonzero(sizes)), sizes.max() / sizes.sum()
+    fault = count < FEWEST_GROUPS or share >= 0.5
+    return warn_if(fault, group=found.study.group, groups=count, largest_share=share)
+
+
+@check
 def short_inner(found: Evidence) -> Finding:
     splits, periods = found.splits, found.data.sample.layout.periods
     if not splits.searches:
-        return not_applicable("There was no inner loop.")
+        return not_applicable()
     forward = "later" in splits.inner_keeps
     # The rolling origins of a study are many, and each one's least training set is its first.
     least = [
@@ -112,11 +99,16 @@ def short_inner(found: Evidence) -> Finding:
     smallest = min((rows for rows, _ in least), key=lambda rows: rows.size)
     share = min(rows.size / parent.size for rows, parent in least)
     fault = any(rows.size < parent.size // 2 for rows, parent in least)
-    text = f"The smallest inner training set has {counted(smallest.size, 'row')}"
+    count = None
     if forward and periods:
         count = int(np.count_nonzero(np.bincount(periods.codes[smallest.mask()])))
-        text, fault = f"{text} in {counted(count, 'period')}", fault or count < FEWEST_PERIODS
+        fault = fault or count < FEWEST_PERIODS
     model, size = _widest(found)
-    if smallest.size <= (parameters := sum(size)):
-        text, fault = f"{text}, for the {parameters:,} parameters of `{model}`", True
-    return warn_if(fault, f"{text}. One holds as little as {percent(share)} of its outer set.")
+    return warn_if(
+        fault or smallest.size <= sum(size),
+        rows=smallest.size,
+        periods=count,
+        model=model,
+        parameters=sum(size),
+        share=share,
+    )

@@ -11,16 +11,15 @@ from nestreport.inference.estimates import Scoring, Uncertainty, uncertainty
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import ROUNDING, Influence, cosine, diebold_mariano
 from nestreport.metrics.measure import Measure
-from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.results import Comparison
-from nestreport.record.rounding import Rounding, level
 from nestreport.spec.study import Aggregation
+from nestreport.words import Message, Text, say
 
 
 class _Difference(NamedTuple):
     value: float
     test: Uncertainty | None = None
-    reason: str | None = None  # with neither, the two scored the same throughout
+    reason: Message | None = None  # with neither, the two scored the same throughout
     horizon: int | None = None  # of a Diebold–Mariano test
     robust_p: float = 0.0  # of a test that lets the differences persist beyond that horizon
 
@@ -67,62 +66,42 @@ def _differences(
         (one, on_one), (other, on_other) = scored(first), scored(second)
         value, size = one - other, max(abs(one), abs(other))
         if not math.isfinite(value):
-            return _Difference(value, reason=f"the {measure.label} is undefined or infinite")
+            return _Difference(value, reason=say("estimates.undefined", measure=measure.label))
         if np.array_equal(outer.predicted[first], outer.predicted[second]):
             return _Difference(0.0)
         influence = Influence(
             on_one.values - on_other.values, (on_one.leverage + on_other.leverage) / 2
         )
         test = uncertainty(outer, measure, influence, paired=True)
-        if isinstance(test, str):
+        if isinstance(test, Message):
             return _Difference(value, reason=test)
         if not test.spread.is_zero(size):
             forecasts = _of_forecasts(outer, value, influence) if test.unit == "period" else None
             return forecasts or _Difference(value, test)
         if abs(value) <= ROUNDING * size:
             return _Difference(0.0)
-        return _Difference(value, reason=f"the difference shows no variation by {test.unit}")
+        return _Difference(value, reason=say("estimates.constant", measure=None, unit=test.unit))
 
     return [difference(*pair) for pair in pairs]
 
 
-def _p_text(p: float, alpha: float) -> str:
-    """With enough digits to show which side of `alpha` it is on."""
-    if p < 0.001 <= alpha:
-        return "p < 0.001"
-    digits = next((n for n in range(2, 17) if (float(f"{p:.{n}g}") < alpha) == (p < alpha)), 17)
-    return f"p = {p:.{digits}g}"
-
-
-def _sentence(made: Comparison, found: _Difference, label: str, tests: int) -> str:
-    first, second = (
-        "the procedure" if name == PROCEDURE else f"“{name}”" for name in (made.first, made.second)
-    )
-    interval = Interval(value=made.difference, lower=made.lower, upper=made.upper)
-    show, alpha = Rounding.matching(interval), 1 - made.confidence
-    stated = f"the difference in {label} was {show(made.difference)}"
+def _sentence(made: Comparison, found: _Difference, label: Text, tests: int) -> Message:
+    pair = {"first": made.first, "second": made.second}
+    about = {**pair, "measure": label, "difference": made.difference}
     if found.reason:
-        aside = f"; {stated}" if made.difference is not None else ""
-        return f"No test of {first} against {second} was made, because {found.reason}{aside}."
-    if found.test is None or made.p_holm is None:
-        return f"On the same held-out rows, {first} and {second} scored exactly alike."
-    differs = made.verdict in ("better", "worse")
-    claim = f"predicted {made.verdict} than" if differs else "was not shown to differ from"
-    test = f"paired by {found.test.unit}"
-    if found.horizon:
-        test = f"Diebold–Mariano test at horizon {found.horizon}"
-    corrected = f", Holm-adjusted for {tests} comparisons, with the interval set to match"
-    sentence = (
-        f"On the same held-out rows, {first} {claim} {second}: {stated} "
-        f"({level(made.confidence)} CI {show.limits(interval)}; "
-        f"{test}, {_p_text(made.p_holm, alpha)}{corrected * (tests > 1)})."
+        return say("estimates.not_compared", reason=found.reason, **about)
+    if found.test is None:
+        return say("estimates.alike", **pair)
+    return say(
+        "estimates.compared",
+        **about,
+        **made.model_dump(include={"verdict", "lower", "upper", "confidence"}),
+        p=made.p_holm,
+        tests=tests,
+        unit=found.test.unit,
+        horizon=found.horizon,
+        robust_p=found.robust_p,
     )
-    if differs and found.robust_p >= alpha:
-        sentence += (
-            " That rests on the differences being uncorrelated beyond the horizon; a test that "
-            f"lets them persist gives {_p_text(found.robust_p, alpha)}."
-        )
-    return sentence
 
 
 def compare(

@@ -10,9 +10,9 @@ from nestreport.inference.influence import Mean, Scorer
 from nestreport.inference.outer import Fold, OuterPredictions
 from nestreport.inference.sampling import FEWEST_UNITS, FITTING_NOISE, Influence, Spread, over_time
 from nestreport.metrics.measure import Average, Measure, Ranking
-from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
 from nestreport.spec.study import Aggregation
+from nestreport.words import Message, say
 
 _METHOD_OF_UNIT = {
     "row": "row_t",
@@ -73,11 +73,11 @@ class Scoring:
             return np.asarray((without.mean() - without) * (1 - 1 / len(folds)))
 
 
-def _of_folds(outer: OuterPredictions, values: Floats) -> Uncertainty | str:
+def _of_folds(outer: OuterPredictions, values: Floats) -> Uncertainty | Message:
     if len(outer.sampling.units) > 1:
-        return "the author's own measure cannot be divided among both groups and periods"
+        return say("estimates.own_two_way")
     if (folds := min(len(folds) for _, folds in outer.repeats())) < FEWEST_UNITS:
-        return f"the author's own measure needs at least {FEWEST_UNITS} outer folds, not {folds}"
+        return say("estimates.own_few_folds", count=folds, fewest=FEWEST_UNITS)
     if outer.sampling.periods is not None:
         return Uncertainty(over_time(values), "cosine_t", "fold")
     n = len(values)
@@ -93,13 +93,13 @@ def is_relative(measure: Measure) -> bool:
 
 def uncertainty(
     outer: OuterPredictions, measure: Measure, influence: Influence, *, paired: bool = False
-) -> Uncertainty | str:
+) -> Uncertainty | Message:
     """By the method that suits the design and the measure; or why none does."""
     if not isinstance(measure, Average | Ranking):
         return _of_folds(outer, influence.values)
     sampling = outer.sampling
     spread = sampling.spread(influence, relative=paired or is_relative(measure))
-    if isinstance(spread, str):
+    if isinstance(spread, Message):
         return spread
     is_holdout = not sampling.reuse and sampling.periods is None
     method = "holdout_t" if is_holdout else _METHOD_OF_UNIT[sampling.unit]
@@ -117,14 +117,10 @@ def scores(outer: OuterPredictions, measure: Measure, name: str) -> Scores:
     return _scores(scoring.mean("pooled"), scoring.mean("fold_mean"))
 
 
-def _target(outer: OuterPredictions, measure: Measure, name: str) -> str:
-    whose = "the procedure" if name == PROCEDURE else name
+def _target(outer: OuterPredictions, measure: Measure, name: str) -> Message:
     sizes = [fold.n_train for fold in outer.folds]
-    if len(sizes) == 1:
-        return f"the {measure.label} of {whose} as fitted to the one outer training set"
-    low, high = min(sizes), max(sizes)
-    rows = f"{low:,}" if low == high else f"{low:,} to {high:,}"
-    return f"the expected {measure.label} of {whose} when trained on {rows} rows"
+    rows = [min(sizes), max(sizes)] if len(sizes) > 1 else None
+    return say("estimates.target", measure=measure.label, model=name, rows=rows)
 
 
 def estimate(
@@ -140,22 +136,22 @@ def estimate(
 
     def interval() -> dict[str, Any]:
         if not math.isfinite(mean.value):
-            return {"reason": f"the {measure.label} is undefined or infinite"}
+            return {"reason": say("estimates.undefined", measure=measure.label)}
         if not measure.bounds[0] < mean.value < measure.bounds[1]:
-            return {"reason": f"the {measure.label} is at the end of its range"}
+            return {"reason": say("estimates.at_bound", measure=measure.label)}
         found = uncertainty(outer, measure, scoring.influence(mean, aggregation))
-        if isinstance(found, str):
+        if isinstance(found, Message):
             return {"reason": found}
         spread, method, unit = found
         if spread.is_zero(max(abs(mean.value), mean.size)):
-            return {"reason": f"the {measure.label} shows no variation by {unit}"}
+            return {"reason": say("estimates.constant", unit=unit, measure=measure.label)}
         if method in ("row_t", "cluster_t"):
             # Rows' losses barely vary under a heavily shrunk fit, but the fit itself still does.
             noise = FITTING_NOISE * mean.size / outer.rows_scored
             spread = Spread(math.hypot(spread.se, noise), spread.df)
         lower, upper = spread.limits(mean.value, confidence, measure.bounds)
         if not math.isfinite(upper - lower):
-            return {"reason": f"the {measure.label} varies too much for finite limits"}
+            return {"reason": say("estimates.unbounded", measure=measure.label)}
         about = {"method": method, "unit": unit, "target": _target(outer, measure, name)}
         return {"lower": lower, "upper": upper, "df": spread.df, **about}
 

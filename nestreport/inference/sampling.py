@@ -14,6 +14,7 @@ from scipy.special import expit, logit, stdtr, stdtrit
 
 from nestreport.data.table import Floats, Rows
 from nestreport.record.base import Interval
+from nestreport.words import Message, say
 
 FEWEST_UNITS = 3
 # These three were chosen by the simulation in docs/statistics.md.
@@ -157,12 +158,12 @@ class Sampling:
     def unit(self) -> str:
         return " and ".join(self.units)
 
-    def spread(self, influence: Influence, *, relative: bool = False) -> Spread | str:
+    def spread(self, influence: Influence, *, relative: bool = False) -> Spread | Message:
         """Or why there is none. A `relative` statistic sets predictions against others."""
         parts = []
         for name, units in self.units.items():
             if (n := len(totals := units.totals(influence))) < FEWEST_UNITS:
-                return f"an interval needs at least {FEWEST_UNITS} test {name}s, not {n}"
+                return say("estimates.few_units", unit=name, count=n, fewest=FEWEST_UNITS)
             in_time = name == "period"
             parts.append(over_time(totals) if in_time else self._with_training(totals, relative))
         if len(parts) == 1:
@@ -194,7 +195,7 @@ class Sampling:
         if not bounds[0] < value < bounds[1]:
             return Interval(value=value)
         spread = self.spread(influence, relative=relative)
-        if isinstance(spread, str) or spread.is_zero(value):
+        if isinstance(spread, Message) or spread.is_zero(value):
             return Interval(value=value)
         lower, upper = spread.limits(value, confidence, bounds)
         return Interval(value=value, lower=lower, upper=upper)

@@ -1,20 +1,21 @@
-"""The record's words: what each scheme, model and measure says about itself."""
+"""What each scheme, model and measure says about itself, and what the data held."""
 
 from typing import Literal
 
 from nestreport.record.base import Number, Part
+from nestreport.words import Text
 
 
 class OutcomeInfo(Part):
     text: str  # the formula's left side
-    description: str  # such as 'whether type is "Yes"'
-    predicted: str  # such as "the probability of the event"
+    description: Text  # such as 'whether type is "Yes"'
+    predicted: Text  # such as "the probability of the event"
     transformed: bool  # scores are then on the transformed scale
 
 
 class SchemeInfo(Part):
-    phrase: str  # complete, such as "5-fold cross-validation by Chick, repeated twice"
-    details: str  # whole sentences
+    phrase: Text  # complete, such as "5-fold cross-validation by Chick, repeated twice"
+    details: Text  # whole sentences
     keeps: list[Literal["groups", "later", "gap"]]
     random: bool
 
@@ -22,42 +23,42 @@ class SchemeInfo(Part):
 class Protocol(Part):
     """The design in words. A phrase has no capital or full stop; the rest are sentences."""
 
-    generalises_to: str  # a phrase, such as "later periods of known groups"
+    generalises_to: Text  # a phrase, such as "later periods of known groups"
     outer: SchemeInfo
     inner: SchemeInfo | None  # None when nothing is tuned
-    aggregation: str  # a phrase
-    selection: str  # a phrase
-    ties: str  # a phrase
-    failures: str
-    seeds: str
-    missing: str
-    assumptions: list[str]  # what the estimate takes for granted, a sentence each
+    aggregation: Text  # a phrase
+    selection: Text  # a phrase
+    ties: Text  # a phrase
+    failures: Text
+    seeds: Text
+    missing: Text
+    assumptions: list[Text]  # what the estimate takes for granted, a sentence each
 
 
 class Refit(Part):
-    outer: str
-    final: str
+    outer: Text
+    final: Text
 
 
 class ModelInfo(Part):
     role: Literal["model", "benchmark"]
-    phrase: str  # such as "ridge logistic regression"
-    details: str  # whole sentences
+    phrase: Text  # such as "ridge logistic regression"
+    details: Text  # whole sentences
     formula: str  # `.` expanded, unless it holds placeholders
     candidates: int
-    learned: list[str]  # in each training set
+    learned: list[Text]  # in each training set
 
 
 class MeasureInfo(Part):
-    label: str  # such as "mean squared error"
+    label: Text  # such as "mean squared error"
     higher_is_better: bool
     equation: str  # TeX, in the subset that matplotlib draws; empty for the user's own
-    details: str  # whole sentences
+    details: Text  # whole sentences
 
 
 class MethodInfo(Part):
-    phrase: str  # such as "a cluster-robust t interval"
-    details: str  # whole sentences
+    phrase: Text  # such as "a cluster-robust t interval"
+    details: Text  # whole sentences
     equation: str = ""
     references: list[str] = []  # keys of the report's bibliography
 
@@ -98,7 +99,7 @@ class Characteristic(Part):
 
 class DataInfo(Part):
     source: str
-    notes: list[str]  # how the file was read
+    notes: list[Text]  # how the file was read
     decimal: Literal[".", ","] = "."  # after a comma, a new file's 1.234 may be thousands
     columns: dict[str, str]  # name → SHA-256 of its values
     coding: dict[str, str]  # name → its kind, and any order given to its labels

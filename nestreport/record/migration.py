@@ -3,9 +3,11 @@
 Format 1 stored whole sentences. Each becomes the message `common.stored`, as it is validated.
 """
 
+import re
 from typing import Any, NamedTuple
 
 from nestreport.spec.study import StudySpec
+from nestreport.words import say
 
 
 class Implied(NamedTuple):
@@ -71,4 +73,19 @@ def migrated_record(keys: dict[str, Any]) -> dict[str, Any]:
         "format": 2,
         "first_format": 1,
         "study": _later_defaults() | implied_keys(study) | study,
+        "checks": [_with_named_units(check, study) for check in keys["checks"]],
     }
+
+
+def _with_named_units(check: dict[str, Any], study: dict[str, Any]) -> dict[str, Any]:
+    """Make a fact of each group or period that `dominated` names, so that it can be withheld."""
+    if check["code"] != "dominated":
+        return check
+    parts, rest = [], check["evidence"]
+    for column in filter(None, [study["group"], study["time"]]):
+        if named := re.search(rf"(?<=;) `{re.escape(column)}` (.+?) (?=holds \S+%, )", rest, re.S):
+            parts.append(say("common.stored", text=rest[: named.start()]))
+            parts.append(say("checks.named_unit", column=column, label=named[1]))
+            rest = rest[named.end() :]
+    whole = say("common.sentences", parts=[*parts, say("common.stored", text=rest)])
+    return check | {"evidence": whole} if parts else check

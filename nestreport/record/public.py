@@ -11,6 +11,7 @@ from nestreport.record.diagnostics import Band, Diagnostics, Slice
 from nestreport.record.results import Check, FinalModel, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
+from nestreport.words.message import WHOLE_SENTENCES
 
 SMALLEST = 10  # rows, for a result to be shown
 HEADLINE_BENCHMARKS = 2
@@ -91,13 +92,23 @@ def _shared_coefficients(record: Record) -> FinalModel:
     return final
 
 
+def _unnamed(fact: Any, column: str | None, shown: list[Slice]) -> Any:
+    if isinstance(fact, list):
+        return [_unnamed(one, column, shown) for one in fact]
+    if not isinstance(fact, dict):
+        return fact
+    if fact.get("column") == column and all(one.label != fact.get("label") for one in shown):
+        return fact | {"label": None}
+    return {name: _unnamed(one, column, shown) for name, one in fact.items()}
+
+
 def _without_small_names(check: Check, column: str | None, shown: list[Slice]) -> Check:
     """A check may say which group or period holds most of the loss; a small one goes unnamed."""
-    named = re.search(rf"; `{re.escape(column or '')}` (.+?) holds \S+%, ", check.evidence, re.S)
-    if check.code != "dominated" or not named or any(one.label == named[1] for one in shown):
+    if check.code != "dominated" or not check.facts:
         return check
-    before, after = check.evidence[: named.start()], check.evidence[named.end(1) :]
-    return _with(check, evidence=f"{before}; one `{column}`{after}")
+    return _with(
+        check, evidence=_with(vars(check)["evidence"], facts=_unnamed(check.facts, column, shown))
+    )
 
 
 def printable(record: Record) -> Record:
@@ -122,7 +133,7 @@ def printable(record: Record) -> Record:
     )
 
 
-def public_record(record: Record) -> dict[str, Any]:
+def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
     """The record as a PDF embeds it: no row's value, and no result for under 10 rows.
 
     It is still a valid `Record`. Quantiles, knots, coefficients, curves and free text about the
@@ -155,7 +166,7 @@ def public_record(record: Record) -> dict[str, Any]:
         fit_problems=[_with(problem, what="") for problem in record.fit_problems],
         diagnostics=diagnostics,
         checks=[_with(check, evidence="", remedy=None) for check in record.checks],
-    ).model_dump(mode="json")
+    ).model_dump(mode="json", context=WHOLE_SENTENCES if worded else None)
 
 
 def headline(record: Record) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from nestreport.record.base import Interval, Number, Part
+from nestreport.words import Text
 
 
 class Estimate(Interval):
@@ -20,8 +21,8 @@ class Estimate(Interval):
     method: str | None = None  # a key of `Record.interval_methods`
     unit: str | None = None  # what the interval takes as independent: row, group, period or fold
     df: Number = None
-    target: str | None = None  # what the interval is about
-    reason: str | None = None  # why there is no value, or no interval
+    target: Text | None = None  # what the interval is about
+    reason: Text | None = None  # why there is no value, or no interval
 
     def __str__(self) -> str:
         if self.value is None:
@@ -47,10 +48,10 @@ class Comparison(Part):
     method: str | None = None  # a key of `Record.interval_methods`
     df: Number = None
     verdict: Literal["better", "worse", "not shown to differ", "not tested"]
-    sentence: str
+    sentence: Text
 
     def __str__(self) -> str:
-        return self.sentence
+        return str(self.sentence)
 
 
 class Candidate(Part):
@@ -119,16 +120,21 @@ class FinalModel(Candidate):
     n_train: int
     coefficients: list[Coefficient]  # on the original scale
     learned: list[LearnedValue]
-    notes: list[str]
+    notes: list[Text]
 
 
 class Check(Part):
     code: str
     status: Literal["passed", "warning", "waived", "not_applicable"]
-    title: str  # what was looked for
-    evidence: str
-    remedy: str | None = None
+    title: Text  # what was looked for
+    evidence: Text
+    remedy: Text | None = None
     waiver: str | None = None  # the author's reason
+
+    @property
+    def facts(self) -> dict[str, JsonValue]:
+        """What `evidence` words."""
+        return getattr(vars(self)["evidence"], "facts", {})
 
 
 class Fits(Part):
@@ -145,6 +151,6 @@ class FitProblem(Part):
     """Something that happened in `count` distinct fits of a model."""
 
     model: str
-    what: str
+    what: Text
     failed: bool
     count: int

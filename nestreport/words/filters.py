@@ -7,6 +7,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from nestreport import errors
+from nestreport.words.rounding import level
 
 
 def tidy(text: str) -> Markup:
@@ -54,7 +55,27 @@ def percent(share: float | str) -> str:
     return f"{share:.0%}" if share >= 0.1 or not share else f"{100 * share:.2g}%"
 
 
+def p_value(p: float, alpha: float) -> str:
+    """With enough digits to show which side of `alpha` it is on."""
+    if p < 0.001 <= alpha:
+        return "p < 0.001"
+    digits = next((n for n in range(2, 17) if (float(f"{p:.{n}g}") < alpha) == (p < alpha)), 17)
+    return f"p = {p:.{digits}g}"
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     one.__name__: one
-    for one in (tidy, code, backticks, capital, listing, counted, number, figure, percent)
+    for one in (
+        tidy,
+        code,
+        backticks,
+        capital,
+        listing,
+        counted,
+        number,
+        figure,
+        percent,
+        level,
+        p_value,
+    )
 }

@@ -3,7 +3,8 @@
 A template's own text is markup, with `<code>` for keys and column names. Facts are escaped.
 """
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from nestreport.errors import NestreportError, ReportError
 from nestreport.words.filters import FILTERS, tidy
 from nestreport.words.layers import Layer, layers
 from nestreport.words.message import Message
+from nestreport.words.rounding import Rounding
 
 
 def environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
@@ -26,18 +28,22 @@ def environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
         finalize=lambda value: markup(value) if isinstance(value, Message) else value,
     )
     jinja.filters |= FILTERS
-    jinja.globals["say"] = wording
+    jinja.globals |= {"say": wording, "rounding": Rounding.around}
     return jinja
 
 
-def macros_of(layer: Layer, topic: str) -> dict[str, Macro]:
+def macros_of(layer: Layer, topic: str) -> dict[str, tuple[Path, Macro]]:
+    """From `text/TOPIC.j2` and, for a long topic, from each file in `text/TOPIC/`."""
     if topic not in layer.topics:
-        name, found = f"text/{topic}.j2", {}
-        if (layer.folder / name).is_file():
-            loader = FileSystemLoader(layer.folder, encoding="utf-8-sig")
-            source = layer.edit((layer.folder / name).read_text("utf-8-sig"))
-            found = vars(environment(loader).from_string(source).module)
-        layer.topics[topic] = {key: one for key, one in found.items() if isinstance(one, Macro)}
+        stem, found = layer.folder / "text" / topic, {}
+        jinja = environment(FileSystemLoader(layer.folder, encoding="utf-8-sig"))
+        for file in filter(Path.is_file, [*sorted(stem.glob("*.j2")), stem.with_suffix(".j2")]):
+            with _blaming(file):
+                module = jinja.from_string(layer.edit(file.read_text("utf-8-sig"))).module
+            found |= {
+                key: (file, one) for key, one in vars(module).items() if isinstance(one, Macro)
+            }
+        layer.topics[topic] = found
     return layer.topics[topic]
 
 
@@ -45,20 +51,22 @@ def wording(code: str, /, **facts: Any) -> Markup:
     """Call the first macro of that name. It need take only the facts that it uses."""
     topic, _, name = code.partition(".")
     for layer in layers():
-        try:
-            if macro := macros_of(layer, topic).get(name):
+        if found := macros_of(layer, topic).get(name):
+            file, macro = found
+            with _blaming(f"`{name}` in {file}"):
                 return tidy(macro(**{key: facts[key] for key in macro.arguments if key in facts}))
-        except NestreportError:
-            raise
-        except Exception as error:  # a template can fail as any Python expression can
-            raise _failure(layer.folder / "text" / f"{topic}.j2", name, error) from error
     return wording("common.unknown", code=code, facts=facts)
 
 
-def _failure(file: Path, name: str, error: Exception) -> ReportError:
-    line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
-    cause = re.sub(r"\s+", " ", str(error))
-    return ReportError(f"{file}{line} cannot word `{name}`: {cause}. Mend that macro.")
+@contextmanager
+def _blaming(place: object) -> Iterator[None]:
+    try:
+        yield
+    except NestreportError:
+        raise
+    except Exception as error:  # a template can fail as any Python expression can
+        line = f", line {error.lineno}," if hasattr(error, "lineno") else ""
+        raise ReportError(f"The wording of {place}{line} cannot be used: {error}") from error
 
 
 def markup(message: Message) -> Markup:

@@ -82,5 +82,5 @@ def test_a_code_without_a_template_shows_its_facts():
 @pytest.mark.parametrize("body", ["{{ typo }}", "{% if %}", "{{ value.__class__.__mro__ }}"])
 def test_a_faulty_macro_is_named(tmp_path, body):
     folder = folder_with(tmp_path, "{% macro ratio(value) %}" + body + "{% endmacro %}")
-    with using(folder), pytest.raises(ReportError, match=r"demo\.j2.* `ratio`"):
+    with using(folder), pytest.raises(ReportError, match=r"demo\.j2.* cannot be used"):
         str(say("demo.ratio", value=2))

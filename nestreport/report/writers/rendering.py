@@ -38,7 +38,9 @@ def render(
     if not folder:
         return environment.get_template(name).render(values)
     try:
-        return environment.get_template(name).render(values, record=public_record(source.complete))
+        return environment.get_template(name).render(
+            values, record=public_record(source.complete, worded=True)
+        )
     except Exception as error:  # whatever an organisation's template does wrong
         line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
         raise ReportError(
