@@ -40,7 +40,7 @@ def pooling(found: Evidence) -> Finding:
     ]
     if not rankings:
         return not_applicable()
-    gap, measure, one = max(rankings, key=lambda ranking: ranking[0])
+    gap, measure, one = max(rankings, key=lambda found: (found[0] > POOLING_GAP, found[1].name))
     return warn_if(
         gap > POOLING_GAP,
         measure=measure.label,

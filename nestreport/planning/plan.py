@@ -28,6 +28,7 @@ from nestreport.splits.scheme import Request, Scheme, Structure, refuse_too_many
 from nestreport.splits.stream import Stream
 from nestreport.splits.structure import Ranges
 from nestreport.splits.temporal import RollingOrigin, by_period, within
+from nestreport.words import Message
 
 LAST_VALUE = "last_value"
 
@@ -45,7 +46,9 @@ class Plan:
     final_rows: RowSet
     keeps: frozenset[Structure] = frozenset()  # what the outer splits keep apart
     inner_keeps: frozenset[Structure] = frozenset()
-    waived: dict[str, str] = field(default_factory=dict)  # a stopping check's code → what it found
+    waived: dict[str, Message] = field(
+        default_factory=dict
+    )  # a stopping check's code → what it found
     on_trial: Model | None = None  # `last_value`, kept as a benchmark if it turns out to be defined
 
     @property

@@ -12,7 +12,7 @@ from nestreport.words.rounding import level
 
 def tidy(text: str) -> Markup:
     """Join a template's lines with a space, or with none before closing punctuation."""
-    joined = re.sub(r"[ \t]*\n[ \t\n]*(?=[,.;:)]+(?:\s|$))", "", escape(text))
+    joined = re.sub(r"[ \t]*\n[ \t\n]*(?=[,.;:)]+(?:\s|$))", "", str(escape(text)))
     return Markup(re.sub(r"[ \t]*\n[ \t\n]*", " ", joined).strip(" "))
 
 
@@ -22,7 +22,7 @@ def code(text: object) -> Markup:
 
 def backticks(text: str) -> Markup:
     """For our own error messages, and format 1's sentences, which mark code that way."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def capital(text: str) -> Markup:

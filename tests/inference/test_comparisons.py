@@ -3,9 +3,10 @@ import pytest
 from inference.made import made, reference
 from scipy import stats
 
-from nestreport.inference.comparisons import _p_text, compare, holm
+from nestreport.inference.comparisons import compare, holm
 from nestreport.metrics.classes import AUC, ERROR_RATE
 from nestreport.metrics.numeric import MAE, MSE
+from nestreport.words.filters import p_value
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -88,7 +89,7 @@ def test_verdict_interval_and_p_value_always_agree():
 
 
 def test_rounding_never_carries_a_p_value_across_the_level():
-    assert [_p_text(p, 0.05) for p in (0.04996, 0.0512, 1e-9)] == [
+    assert [p_value(p, 0.05) for p in (0.04996, 0.0512, 1e-9)] == [
         "p = 0.04996",
         "p = 0.051",
         "p < 0.001",
