@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,9 +31,13 @@ def read_grid(grid: Grid, request: Request) -> Table:
     columns = {}
     for at, name in request.name_columns(layout.headers, _idle(grid, layout, request)).items():
         field = Field(name, request, partial(_place, grid, rows, at))
-        own = Source(mark=source.mark or ".") if at in grid.numeric else source
+        own = replace(source, mark=source.mark or ".") if at in grid.numeric else source
+        cells = grid.column(rows, at)
+        if at in grid.clocks and field.declared in (None, "number"):
+            field.note("The durations in", "were read as numbers of days.")
+            cells = pa.array([grid.clocks[at].get(x, x) for x in cells.to_pylist()], cells.type)
         try:
-            columns[name] = _read_cells(grid.column(rows, at), field, own)
+            columns[name] = _read_cells(cells, field, own)
         except DataError as error:
             raise DataError(f"{error}{_units_hint(grid, layout, at)}") from None
         if name in request.doubts:
@@ -87,6 +92,7 @@ def _source(grid: Grid, rows: Rows, request: Request) -> Source:
         mark=mark,
         point_is_decimal=grid.separator in (",", " ") and not expects_comma,
         expects_comma=expects_comma,
+        day_1970=grid.day_1970,
     )
 
 
@@ -130,10 +136,12 @@ def _plain_numbers(cells: pa.Array, field: Field, source: Source) -> Floats | No
 
 
 def _units_hint(grid: Grid, layout: Layout, column: int) -> str:
-    """Point out a first row, such as one of units, that has no digits where the next one has."""
-    first, *second = (grid.row(row) for row in layout.rows[:2])
-    cell = grid.column(layout.rows[:2], column).to_pylist()
-    if not second or any(map(numbers.fitting_marks, first)) or not re.search(r"\d", cell[1]):
+    """Point out first rows, such as one of units, that hold no number above rows that do."""
+    top = layout.rows[:30]
+    numeric = (any(map(numbers.fitting_marks, grid.row(row))) for row in top)
+    count = next((at for at, is_numeric in enumerate(numeric) if is_numeric), 1)
+    if not count or not re.search(r"\d", "".join(grid.column(top[count:], column).to_pylist())):
         return ""
-    lines = [layout.header_line, int(grid.lines[layout.rows[0]])]
-    return f" If {grid.line(layout.rows[0])} is part of the header, set {option('header', lines)}."
+    lines = [layout.header_line, int(grid.lines[top[count - 1]])]
+    extent = f"If {grid.line(top[count - 1])} is part of the header"
+    return f" {extent}, set {option('header', lines)}."

@@ -1,21 +1,22 @@
 """Dates and periods as people write them, as days since 1970. A period is its first day."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Literal
 
 import numpy as np
 
-from nestreport.data.table import MILLISECONDS, SEVERAL_ZONES, Floats
+from nestreport.data.table import MILLISECONDS, SEVERAL_ZONES, Column, Floats
 
 Order = Literal["dmy", "mdy", "ymd"]
 ORDERS: dict[Order, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 TWO_DIGIT_YEAR = re.compile(r"(?!.*\d{4})")
-UTC_OFFSET = re.compile(r":\d\d(\.\d+)? ?[+-]\d\d")
+UTC_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?([+-])(\d\d):?(\d\d)?")
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTH_NAMES = (
@@ -50,11 +51,21 @@ def parse_date(text: str, order: Order) -> float | None:
     return None
 
 
-def zone_of(offsets: Iterable[float]) -> str:
-    """The zone of times that are so many seconds ahead of UTC."""
-    minutes, *others = {round(seconds / 60) for seconds in offsets} or {0}
-    hours, rest = divmod(abs(minutes), 60)
-    return SEVERAL_ZONES if others else f"{'+-'[minutes < 0]}{hours:02}:{rest:02}"
+def utc_offset(text: str) -> int:
+    """The seconds by which a time is written ahead of UTC."""
+    found = UTC_OFFSET.search(text)
+    return int(f"{found[1]}60") * (60 * int(found[2]) + int(found[3] or 0)) if found else 0
+
+
+def zoned(column: Column, offsets: Floats) -> Column:
+    """Give dates the zone that each row's offset from UTC shows."""
+    order = np.argsort(column.values)[: np.count_nonzero(~np.isnan(column.values))]
+    changes = order[np.diff(offsets[order], prepend=np.inf) != 0]
+    if len(changes) > 1:
+        pairs = zip(column.values[changes].tolist(), offsets[changes].tolist(), strict=True)
+        return replace(column, zone=SEVERAL_ZONES, offsets=tuple(pairs))
+    ahead = round(offsets[changes].sum() / 60)
+    return replace(column, zone="{}{:02}:{:02}".format("+-"[ahead < 0], *divmod(abs(ahead), 60)))
 
 
 def needs_order(text: str) -> bool:
@@ -177,10 +188,10 @@ def calendar_in_numbers(values: Floats) -> str | None:
     return "a day and a month followed by a year" if dated else None
 
 
-def parse_date_number(text: str) -> float | None:
+def parse_date_number(text: str, day_1970: int) -> float | None:
     """Read 20200131, 202001, 2020 or a spreadsheet's five-digit day count."""
     if re.fullmatch(r"\d{5}(\.\d+)?", text):
-        return round((float(text) - 25_569) * MILLISECONDS) / MILLISECONDS
+        return round((float(text) - day_1970) * MILLISECONDS) / MILLISECONDS
     if re.fullmatch(r"(\d\d){2,4}", text):
         return parse_date(f"{text[:4]}-{text[4:6] or '01'}-{text[6:] or '01'}", "ymd")
     return None

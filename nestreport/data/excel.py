@@ -3,12 +3,15 @@
 import re
 import warnings
 from contextlib import closing
+from datetime import datetime, time, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-import openpyxl
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
+from openpyxl.utils.datetime import to_excel
 
 from nestreport.data.grid import Grid
 from nestreport.data.labels import spell
@@ -23,15 +26,26 @@ _FORMULA = re.compile(
     rb"<(?:\w+:)?c ([^>]*)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[\w:]+>)\s*"
     rb"(?:<(?:\w+:)?v\b[^>/]*>([^<]*))?"
 )
+_LITERAL = re.compile(
+    r'"[^"]*"|\\.|\[(?![hms]+\])[^]]*\]'
+)  # in a number format: text, colour, locale
 
 
 def read_worksheet(path: Path, request: Request) -> Grid:
     comma = request.options.decimal == ","  # meant for numbers typed as text; the rest must match
     numeric = set()
-
     either: dict[int, list[tuple[int, int, str]]] = {}
+    clocks: dict[int, dict[str, str]] = {}
 
-    def text(line: int, column: int, value: object) -> str:
+    def text(line: int, column: int, cell: Any) -> str:
+        value = cell.value
+        if isinstance(value, datetime | time | timedelta) and _is_duration(cell.number_format):
+            days = spell(to_excel(value, book.epoch))
+            days = days.replace(".", ",") if comma else days
+            shown = days if isinstance(value, timedelta) else spell(value)
+            clocks.setdefault(column, {})[shown] = days
+            numeric.add(column)
+            return shown
         if isinstance(value, str):
             if not request.options.decimal and EITHER.fullmatch(value) and fitting_marks(value)[1:]:
                 fault = (
@@ -46,19 +60,21 @@ def read_worksheet(path: Path, request: Request) -> Grid:
         return spell(value).replace(".", ",") if comma else spell(value)
 
     with warnings.catch_warnings(action="ignore"):  # about styles and validation rules
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        with closing(book):
+        reader = ExcelReader(path, read_only=True, data_only=True)
+        reader.read()
+        with closing(book := reader.wb):
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs store too small a size
             sheet = _choose(book.worksheets, request)
             rows = (
                 (line, [text(line, *cell) for cell in enumerate(row)])
-                for line, row in enumerate(sheet.values, 1)
+                for line, row in enumerate(sheet.rows, 1)
             )
             grid = Grid(rows, separator=None)
-            with sheet._get_source() as source:
-                xml = source.read()
-    grid.numeric, grid.either = numeric, either
+            parts = {entry.name: part.target for entry, part in reader.parser.find_sheets()}
+            xml = reader.archive.read(parts[sheet.title])
+    grid.numeric, grid.either, grid.clocks = numeric, either, clocks
+    grid.day_1970 = round(to_excel(datetime(1970, 1, 1), book.epoch))
     _mark_merged(grid, xml)
     _mark_uncalculated(grid, xml, path)
     among = f", one of {len(book.worksheets)}" if book.worksheets[1:] else ""
@@ -68,6 +84,13 @@ def read_worksheet(path: Path, request: Request) -> Grid:
             f"The worksheet hides or filters out {counted(hidden, 'row')}, read like any other."
         )
     return grid
+
+
+@cache
+def _is_duration(number_format: str) -> bool:
+    """Whether it shows hours, minutes or seconds, and no date."""
+    letters = set(_LITERAL.sub("", number_format.lower()))
+    return bool(letters & set("hs[")) and not letters & set("dy")
 
 
 def _mark_merged(grid: Grid, xml: bytes) -> None:

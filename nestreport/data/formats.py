@@ -1,10 +1,9 @@
 """Files and frames of other programs whose columns have types, each as a pandas frame."""
 
 import re
-import warnings
+from base64 import b64decode
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nestreport.data.labels import spell
-from nestreport.data.request import Request, by_column, fold, toml
+from nestreport.data.request import Request, by_column
 from nestreport.data.table import MILLISECONDS
 from nestreport.errors import DataError
 
@@ -42,25 +42,57 @@ _CALENDARS: dict[str, list[tuple[str, int, str | None]]] = {
     "sas7bdat": _SAS,
     "xport": _SAS,
 }
-_R_SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
+# The months that began after a leap second, which Stata's %tC counts and nothing else does.
+_LEAPS = (
+    "1972-07 1973-01 1974-01 1975-01 1976-01 1977-01 1978-01 1979-01 1980-01 1981-07 1982-07 "
+    "1983-07 1985-07 1988-01 1990-01 1991-01 1992-07 1993-07 1994-07 1996-01 1997-07 1999-01 "
+    "2006-01 2009-01 2012-07 2015-07 2017-01"
+)
 
 
 def from_polars(frame: Any) -> pd.DataFrame:
-    return _from_arrow(frame.to_arrow())
+    objects = {  # of types that Arrow may lack
+        name: pd.Series(frame[name].to_list(), dtype=object)
+        for name, kind in frame.schema.items()
+        if kind.is_nested() or str(kind) in ("Int128", "UInt128", "Object")
+    }
+    rest = from_arrow(frame.drop(list(objects)).to_arrow())
+    return pd.concat([rest, pd.DataFrame(objects)], axis=1)[frame.columns] if objects else rest
 
 
 def read_parquet(path: Path, request: Request) -> pd.DataFrame:
     from pyarrow import parquet
 
-    return _from_arrow(parquet.read_table(path))
+    try:
+        table = parquet.read_table(path)
+    except pa.ArrowNotImplementedError as error:
+        raise DataError(
+            f"{path.name} has a type of column that Arrow cannot read ({error}). Cast it to a "
+            "plainer type, such as Int128 to Int64 or String, and save it again."
+        ) from None
+    # Only categories of text come back as categories, but the schema as written shows the others.
+    written = (parquet.read_metadata(path).metadata or {}).get(b"ARROW:schema")
+    schema = pa.ipc.read_schema(pa.py_buffer(b64decode(written))) if written else ()
+    for at, field in enumerate(schema):
+        if pa.types.is_dictionary(field.type) and not pa.types.is_dictionary(table[at].type):
+            values = table[at].combine_chunks()
+            levels = values.unique().drop_null().sort()
+            codes = pc.index_in(values, levels)
+            restored = pa.DictionaryArray.from_arrays(codes, levels, ordered=field.type.ordered)
+            table = table.set_column(at, field.name, restored)
+            if field.type.ordered and request.uses(field.name):
+                request.note(
+                    "The categories of", field.name, "were sorted: the file lacks their order."
+                )
+    return from_arrow(table)
 
 
-def _from_arrow(table: pa.Table) -> pd.DataFrame:
+def from_arrow(table: pa.Table) -> pd.DataFrame:
     for at, field in enumerate(table.schema):
         marks = b" ".join(field.metadata or ())
         if b"_PL_" in marks and pa.types.is_dictionary(field.type):
-            labels = table[at].cast(pa.dictionary(pa.int64(), pa.large_string()))
-            # Polars keeps a Categorical's labels in order of appearance, which nobody chose.
+            labels = table[at].cast(pa.dictionary(pa.int64(), pa.large_string(), ordered=True))
+            # An Enum's order was chosen; a Categorical's is that of appearance.
             if b"_PL_CATEGORICAL" in marks:
                 labels = labels.cast(pa.large_string())
             table = table.set_column(at, field.name, labels)
@@ -72,12 +104,14 @@ def _from_arrow(table: pa.Table) -> pd.DataFrame:
 def read_labelled(path: Path, request: Request) -> pd.DataFrame:
     """Read a Stata, SPSS or SAS file. A variable whose every value has a label becomes labels."""
     kind = _READSTAT[path.suffix.lower()]
-    read = getattr(_extra("pyreadstat", "readstat"), f"read_{kind}")
-    encoding = {"encoding": request.options.encoding} if request.options.encoding else {}
-    loaded: tuple[pd.DataFrame, Any] = read(str(path), disable_datetime_conversion=True, **encoding)
+    read = getattr(extra("pyreadstat", "readstat"), f"read_{kind}")
+    encoding = request.options.encoding or request.earlier_encoding(path)
+    given = {"encoding": encoding} if encoding else {}
+    loaded: tuple[pd.DataFrame, Any] = read(str(path), disable_datetime_conversion=True, **given)
     frame, about = loaded
+    request.variable_labels = {k: text for k, text in about.column_names_to_labels.items() if text}
     for name, labels in about.variable_value_labels.items():
-        frame[name] = _labelled(name, frame[name], labels, request)
+        frame[name] = labelled(name, frame[name], labels, request)
     for name, display in about.original_variable_types.items():
         if about.readstat_variable_types[name] == "string" or frame[name].dtype == "category":
             continue
@@ -88,8 +122,12 @@ def read_labelled(path: Path, request: Request) -> pd.DataFrame:
 
 def _times(counts: pd.Series, display: str, kind: str) -> Any:
     """Numbers as the dates or durations that their display format says they are, or else None."""
+    steps = counts.to_numpy(float, na_value=np.nan)
+    if kind == "dta" and re.match("%-?tC", display):
+        leaps = (np.array(_LEAPS.split(), "M8[ms]") - np.datetime64("1960")).astype(float)
+        counted = leaps + 1000 * np.arange(len(leaps))  # the start of each, on that clock
+        steps = steps - 1000 * np.searchsorted(counted, steps, side="right")
     if kind == "dta" and (period := re.match("%-?(t[wmqh])", display)):
-        steps = counts.to_numpy(float, na_value=np.nan)
         if period[1] == "tw":  # 52 to a year, from 1 January
             years = (np.datetime64("1960") + (steps // 52).astype("m8[Y]")).astype("M8[s]")
             return years + (steps % 52 * 7).astype("m8[D]")
@@ -97,12 +135,11 @@ def _times(counts: pd.Series, display: str, kind: str) -> Any:
         return (np.datetime64("1960-01") + months).astype("M8[s]")
     for formats, unit, epoch in _CALENDARS[kind]:
         if re.fullmatch(rf"({formats})[\d.]*", display if kind == "dta" else display.upper()):
-            spans = _spans(counts.to_numpy(float, na_value=np.nan), unit)
-            return np.datetime64(epoch) + spans if epoch else spans
+            return np.datetime64(epoch) + spans(steps, unit) if epoch else spans(steps, unit)
     return None
 
 
-def _labelled(name: str, codes: pd.Series, labels: Mapping[Any, str], request: Request) -> Any:
+def labelled(name: str, codes: pd.Series, labels: Mapping[Any, str], request: Request) -> Any:
     """A variable with value labels: the labels, if all its values have one or `types` says so."""
     options, used = request.options, request.uses(name)
     declared = by_column(options.types, {name}).get(name)
@@ -130,109 +167,14 @@ def _labelled(name: str, codes: pd.Series, labels: Mapping[Any, str], request: R
     return pd.Categorical(codes, categories=present).rename_categories(levels)
 
 
-@dataclass(frozen=True)
-class _Haven:
-    """A variable that R's haven package took from Stata, SPSS or SAS."""
-
-    codes: Any
-    attributes: Mapping[str, Any]
-
-    def read(self, name: str, request: Request) -> Any:
-        codes = pd.Series(_vector(self.codes))
-        absent = codes.isin(np.asarray(self.attributes.get("na_values", [])).tolist())
-        if (bounds := self.attributes.get("na_range")) is not None:
-            absent |= codes.between(*bounds).fillna(False)
-        if absent.any() and request.uses(name):
-            request.note("The user-defined missing values of", name, "were read as missing.")
-        codes = codes.mask(absent)
-        named: Any = self.attributes.get("labels")
-        if not hasattr(named, "coords"):  # rdata keeps the names only of numbers
-            return codes
-        texts = named.coords[named.dims[0]].values.tolist()
-        return _labelled(name, codes, dict(zip(named.values.tolist(), texts, strict=True)), request)
+def spans(counts: Any, milliseconds: int) -> Any:
+    return np.rint(counts * milliseconds).astype("m8[ms]")
 
 
-def read_rds(path: Path, request: Request) -> pd.DataFrame:
-    rdata = _extra("rdata", "rds")
-    classes = {
-        "data.frame": lambda columns, about: _r_frame(columns, about, request),
-        "factor": _factor,
-        "Date": lambda days, _: np.datetime64(0, "ms") + _spans(days, MILLISECONDS),
-        "POSIXct": lambda seconds, _: (
-            pd.to_datetime(np.datetime64(0, "ms") + _spans(seconds, 1000), utc=True).array
-        ),
-        "difftime": lambda spans, about: _spans(spans, 1000 * _R_SECONDS[about["units"][0]]),
-        "integer64": _integer64,
-        "haven_labelled": _Haven,
-    }
-    with warnings.catch_warnings(action="ignore"):  # about classes, such as tibble, that it skips
-        frame = rdata.read_rds(
-            path, constructor_dict=classes, default_encoding=request.options.encoding or "utf-8"
-        )
-    if not isinstance(frame, pd.DataFrame):
-        raise DataError(f"{path.name} holds no data frame. In R, use saveRDS(as.data.frame(x)).")
-    return frame
-
-
-def _r_frame(columns: Mapping[str, Any], about: Mapping[str, Any], request: Request) -> Any:
-    """Put columns side by side. rdata would align them on their names or times, as pandas does."""
-    names = [str(name) for name in about["names"]]
-    kept = {}
-    for name, values in columns.items():
-        if isinstance(values, _Haven):
-            values = values.read(name, request)
-        if names.count(name) > 1:  # rdata has kept only the last
-            fault = f"Several columns have the name {toml(name)}. Rename them in R."
-        elif isinstance(values, dict | list | pd.DataFrame) or values.size != len(values):
-            fault = (
-                f"`{name}` is a list, a matrix or a POSIXlt time. In R, make it a plain column, "
-                "with unlist() or as.POSIXct() for instance."
-            )
-        else:
-            kept[str(name)] = _vector(values)
-            continue
-        if request.wanted.everything or fold(name) in map(fold, request.named):
-            raise DataError(fault)
-        request.doubts[str(name)] = fault
-    return pd.DataFrame(kept)
-
-
-def _vector(values: Any) -> Any:
-    if isinstance(values, pd.Series):
-        return values.array
-    if isinstance(values, pd.api.extensions.ExtensionArray):
-        return values
-    flat = np.ma.asarray(values).ravel()
-    gaps, plain = np.ma.getmaskarray(flat), np.ma.getdata(flat)
-    if plain.dtype.kind == "b":
-        return pd.arrays.BooleanArray(plain, gaps)
-    if plain.dtype.kind in "if":  # R's NA is a signalling NaN, at which NumPy's arithmetic warns
-        return np.where(gaps | np.isnan(plain), np.nan, plain)
-    return pd.array(plain, "string") if plain.dtype.kind in "UO" else plain
-
-
-def _factor(codes: Any, attributes: Mapping[str, Any]) -> pd.Categorical:
-    levels = pd.Index(attributes["levels"], dtype=object)  # addNA() makes NA one of them
-    places = np.append(levels.dropna().get_indexer(levels), -1)
-    counted = np.nan_to_num(_vector(codes)).astype(np.intp) - 1
-    ordered = "ordered" in attributes["class"]
-    return pd.Categorical.from_codes(places[counted], levels.dropna(), ordered=ordered)
-
-
-def _spans(counts: Any, milliseconds: int) -> Any:
-    return np.rint(_vector(counts) * milliseconds).astype("m8[ms]")
-
-
-def _integer64(doubles: Any, attributes: object) -> Any:
-    """bit64 keeps each whole number in the bits of a double, and NA as the smallest."""
-    whole = np.array(doubles, float).view(np.int64)
-    return pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)
-
-
-def _extra(module: str, extra: str) -> Any:
+def extra(module: str, name: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
         raise DataError(
-            f'This kind of file needs {module}. Install it with: pip install "nestreport[{extra}]"'
+            f'This kind of file needs {module}. Install it with: pip install "nestreport[{name}]"'
         ) from None

@@ -1,12 +1,16 @@
 """Turn a pandas frame, whose columns already have types, into a Table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import time
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from nestreport.data.dates import likely_order, zone_of
+from nestreport.data.dates import likely_order, zoned
+from nestreport.data.formats import from_arrow
 from nestreport.data.infer import Source, read_text
 from nestreport.data.labels import cut_to_15_digits, spell
 from nestreport.data.request import ROW_NUMBERS, Field, Request, toml
@@ -14,6 +18,7 @@ from nestreport.data.table import MILLISECONDS, Column, Floats, Kind, Table
 from nestreport.data.text import Text
 from nestreport.errors import DataError, listing
 
+_PLAIN: dict[str, Kind] = {"f": "number", "i": "number", "u": "number", "b": "logical"}
 _CHUNK = 1 << 18  # cells searched for infinities at one time
 
 
@@ -28,24 +33,29 @@ def read_frame(frame: pd.DataFrame, request: Request, locate: Callable[[int], st
     numbered = bool(headers and ROW_NUMBERS.fullmatch(headers[0]))
     idle = [0] if numbered and request.leaves_out_row_numbers(0, headers[0]) else []
     names = request.name_columns(headers, idle)
-    columns: dict[int, Column] = {}
-    for places, values in _blocks(frame):
-        if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
-            block = np.array(values, float, order="C")
-            kind: Kind = "logical" if values.dtype.kind == "b" else "number"
-            columns.update(zip(places, [Column(kind, row) for row in block], strict=True))
-            rows = _needing_care(block, [names.get(at) for at in places], request)
-        else:
-            rows = set(range(len(places)))
-        for row in sorted(rows):
-            if (at := places[row]) in names:
-                field = Field(names[at], request, locate)
-                try:
-                    columns[at] = _read_array(values[row], field)
-                except DataError as error:
-                    field.doubt(error)
-                    del names[at]
-    return Table({name: columns[at] for at, name in names.items()}, len(frame))
+    dtypes = frame.dtypes.tolist()
+    kinds = {one: _PLAIN.get(one.kind) for one in set(dtypes) if isinstance(one, np.dtype)}
+    plain = {at: kind for at in names if (kind := kinds.get(dtypes[at]))}
+    places = list(plain)
+    numbers = frame if len(places) == len(dtypes) else frame.iloc[:, np.array(places, np.intp)]
+    block = np.ascontiguousarray(numbers.to_numpy(float, copy=True).T)
+    columns = dict(zip(places, map(Column, plain.values(), block), strict=True))
+    special = [places[row] for row in _needing_care(block, [names[at] for at in places], request)]
+    for at in sorted([*special, *names.keys() - columns.keys()]):
+        field = Field(names[at], request, locate)
+        is_copied = at in columns and dtypes[at] == np.float64
+        try:
+            array = columns[at].values if is_copied else frame.iloc[:, at].array
+            columns[at] = _read_array(array, field)
+        except DataError as error:
+            field.doubt(error)
+            del names[at]
+    table = Table({name: columns[at] for at, name in names.items()}, len(frame))
+    if known := request.variable_labels:
+        table.variable_labels = {
+            name: known[headers[at]] for at, name in names.items() if headers[at] in known
+        }
+    return table
 
 
 def _header(name: object) -> str:
@@ -53,17 +63,7 @@ def _header(name: object) -> str:
     return "_".join(filter(None, map(spell, parts)))
 
 
-def _blocks(frame: pd.DataFrame) -> Iterator[tuple[list[int], Any]]:
-    """Columns as pandas stores them, with their positions.
-
-    The public routes either build a Series for each column or copy the numbers twice.
-    """
-    for block in frame._mgr.blocks:  # type: ignore[attr-defined, union-attr, unused-ignore]
-        values = block.values
-        yield block.mgr_locs.as_array.tolist(), values if values.ndim == 2 else [values]
-
-
-def _needing_care(block: Floats, names: list[str | None], request: Request) -> set[int]:
+def _needing_care(block: Floats, names: list[str], request: Request) -> set[int]:
     """The columns of a numeric block for which a plain copy may not do."""
     if isinstance(request.options.missing, list):
         return set(range(len(block)))
@@ -78,8 +78,8 @@ def _needing_care(block: Floats, names: list[str | None], request: Request) -> s
 
 
 def _read_array(array: Any, field: Field) -> Column:
-    if isinstance(array.dtype, pd.ArrowDtype) and hasattr(array.dtype.pyarrow_dtype, "ordered"):
-        array = array.__arrow_array__().to_pandas().array
+    if isinstance(array.dtype, pd.ArrowDtype):
+        array = from_arrow(pa.table({"x": array}))["x"].array
     if isinstance(array, pd.Categorical):
         column = _categories(array, field)
     else:
@@ -98,12 +98,7 @@ def _quantities(array: Any, field: Field) -> Column | None:
         field.note("The periods in", "were each dated by their first day.")
         array, dtype_kind = array.to_timestamp(), "M"
     if dtype_kind == "M":
-        instants = pd.DatetimeIndex(array)
-        if zone := _zone(instants):
-            field.note("The times in", "were converted to UTC.")
-            instants = instants.tz_convert(None)
-        since = instants.as_unit("us").round("ms").values - np.datetime64(0, "ms")
-        column = Column("date", _days(since), zone=zone)
+        column = _dates(pd.DatetimeIndex(array), field)
     elif dtype_kind == "m":
         field.note("The durations in", "were read as numbers of days.")
         column = Column("number", _days(pd.TimedeltaIndex(array).values))
@@ -126,13 +121,16 @@ def _quantities(array: Any, field: Field) -> Column | None:
     return read_text(text, Source(typed=True, mark="."))
 
 
-def _zone(instants: pd.DatetimeIndex) -> str:
-    if instants.tz is None:
-        return ""
-    if name := getattr(instants.tz, "key", None) or getattr(instants.tz, "zone", None):
-        return str(name)  # as zoneinfo and pytz keep it
-    known = instants.dropna()
-    return zone_of((known.tz_localize(None) - known.tz_convert(None)).unique().total_seconds())
+def _dates(times: pd.DatetimeIndex, field: Field) -> Column:
+    instants = times.tz_convert(None) if times.tz else times
+    since = instants.as_unit("us").round("ms").values - np.datetime64(0, "ms")
+    column = Column("date", _days(since))
+    if not times.tz:
+        return column
+    field.note("The times in", "were converted to UTC.")
+    if name := getattr(times.tz, "key", None) or getattr(times.tz, "zone", None):
+        return replace(column, zone=name)  # as zoneinfo and pytz keep it
+    return zoned(column, (times.tz_localize(None) - instants).total_seconds().to_numpy())
 
 
 def _days(durations: Any) -> Floats:
@@ -174,7 +172,14 @@ def _objects(array: Any, field: Field) -> Column:
     is_text = isinstance(array.dtype, pd.StringDtype | pd.PeriodDtype)
     if not is_text:
         array = np.asarray(array.astype(object))
-        is_text = pd.api.types.infer_dtype(array) in ("string", "empty")
+        held = pd.api.types.infer_dtype(array)
+        is_text = held in ("string", "empty")
+        if held == "time" and field.declared in (None, "number"):
+            field.note("The durations in", "were read as numbers of days.")
+            clocks = [
+                x.replace(tzinfo=None).isoformat() if isinstance(x, time) else None for x in array
+            ]
+            return Column("number", _days(pd.to_timedelta(pd.Index(clocks, object)).values))
     if is_text:
         codes, distinct = pd.factorize(array)
         text = Text(field, codes, [str(label) for label in distinct.tolist()])

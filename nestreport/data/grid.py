@@ -2,9 +2,11 @@
 
 import csv
 import io
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import accumulate, chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,8 @@ class Grid:
         # By column, cells that a worksheet shows otherwise than it stores: first and last row, why.
         self.faults: dict[int, list[tuple[int, int, str]]] = {}
         self.either: dict[int, list[tuple[int, int, str]]] = {}  # faults only among numbers
+        self.clocks: dict[int, dict[str, str]] = {}  # by column: a time as shown, and in days
+        self.day_1970 = 25_569  # as the workbook counts days
         lines, widths, batches = [], [], []
         batch: list[str] = []
         for line, row in rows:
@@ -77,6 +81,10 @@ def _trimmed(cells: list[str]) -> pa.Array:
 def read_delimited(path: Path, request: Request) -> Grid:
     raw = path.read_bytes()
     encoding = request.options.encoding or encoding_of(raw)
+    # A new file follows the study's encoding, unless its own bytes show it to be Unicode.
+    is_unicode = encoding == "utf_16" or (encoding == "utf_8" and b"\0" not in raw[:100])
+    if not (request.options.encoding or is_unicode):
+        encoding = request.wanted.earlier_encoding or encoding
     if encoding is None:
         raise DataError(f"The file is not UTF-8, UTF-16 or Windows-1252 text. {_NAME_ENCODING}")
     try:
@@ -100,10 +108,15 @@ def read_delimited(path: Path, request: Request) -> Grid:
 
 def _separator(lines: list[str]) -> str:
     """The separator that splits the most lines into the same number of cells."""
+    sample = lines[: max(bisect(list(accumulate(map(len, lines))), 1_000_000), 3)]
 
     def agreement(separator: str) -> int:
-        rows = (next(csv.reader([line[:100_000]], delimiter=separator)) for line in lines)
-        widths = Counter(len(row) for row in rows if "".join(row).strip())
+        widths: Counter[int] = Counter()  # in lines, of which a quoted cell may span several
+        reader, read = csv.reader(sample, delimiter=separator, skipinitialspace=True), 0
+        with suppress(csv.Error):  # a cell too long to be one
+            for row in reader:
+                widths[len(row)] += (reader.line_num - read) * bool("".join(row).strip())
+                read = reader.line_num
         split = max((count for width, count in widths.items() if width > 1), default=0)
         return split if 4 * split > widths[1] else 0
 

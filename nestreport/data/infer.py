@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nestreport.data import dates, numbers
-from nestreport.data.labels import cut_to_15_digits, exact_numbers, sort_labels
+from nestreport.data.bands import are_counts_and_bands, natural_order
+from nestreport.data.labels import cut_to_15_digits, exact_numbers, plain, sort_labels
 from nestreport.data.numbers import Mark
 from nestreport.data.request import option, toml
 from nestreport.data.table import Column
-from nestreport.data.text import FEW, PLACEHOLDER, Parsed, Text
+from nestreport.data.text import FEW, FLAGGED, PLACEHOLDER, UNAVAILABLE, Parsed, Text
 from nestreport.errors import DataError
 
 _QUANTITY = re.compile(r"[<>~≤≥]? ?-?\d+([.,]\d+)? ?(\D{1,6})?")  # <0.5, 12 kg
 # As Excel shortens twelve digits or more, and as any program writes a float too large to be exact.
 _ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d|\d[.,]\d+[eE]\+(1[6-9]|[2-9]\d)")
+ONE_OR_TWO = (
+    f"Set {option('case', 'merge')} if they are one label, or {option('case', 'keep')} if two."
+)
 _DIGIT = re.compile(r"\d")
 _TRUTH = {"TRUE": 1.0, "FALSE": 0.0, "T": 1.0, "F": 0.0, "1": 1.0, "0": 0.0}
 
@@ -29,14 +33,37 @@ class Source:
     mark: Mark | None = None  # the decimal mark, as given or as other cells show it
     point_is_decimal: bool = True  # 1.234 cannot be a whole number
     expects_comma: bool = False  # so a 1.5 in another column does not make 1,234 a whole number
+    day_1970: int = 25_569  # as a spreadsheet counts days
 
 
 def read_text(text: Text, source: Source) -> Column:
+    field = text.field
+    if field.declared == "number" or not (field.declared or source.typed or field.is_identifier):
+        text = _without_marks(text)
     try:
         return _declared(text, source) if text.field.declared else _inferred(text, source)
     except DataError as error:
         text.field.doubt(error)
         return text.labelled(sort_labels(text.texts))
+
+
+def _without_marks(text: Text) -> Text:
+    """Take the study's flags off a column of numbers, and the marks for none available out."""
+    bare, flags = text, text.field.request.options.flags
+    if flags:
+        ending = re.compile(rf"(?<=\d)(?: ?(?:{'|'.join(map(re.escape, flags))})){{1,4}}$")
+        bare = text.respelled([ending.sub("", label) for label in text.texts])
+    is_flagged = bare.texts != text.texts
+    marks = [*filter(UNAVAILABLE.fullmatch, bare.texts)]
+    if not (marks or is_flagged):
+        return text
+    rest = bare.respelled([None if label in marks else label for label in bare.texts])
+    fits = [bool(numbers.fitting_marks(label) or FLAGGED.fullmatch(label)) for label in rest.texts]
+    if not (rest.mostly(fits) if rest.texts else len(marks) == 1 or ":" in marks):
+        return text
+    if is_flagged:
+        text.field.note("The numbers in", "were read without their flags.")
+    return replace(bare.without(marks), missing=text.missing)
 
 
 def _declared(text: Text, source: Source) -> Column:
@@ -55,8 +82,8 @@ def _declared(text: Text, source: Source) -> Column:
     if kind == "logical":
         return text.complete("logical", [_TRUTH.get(label.upper()) for label in text.texts])
     days = _dates_or_periods(text)
-    pairs = zip(days, text.texts, strict=True)
-    return text.complete("date", [dates.parse_date_number(t) if d is None else d for d, t in pairs])
+    counts = (dates.parse_date_number(label, source.day_1970) for label in text.texts)
+    return text.complete("date", [n if d is None else d for d, n in zip(days, counts, strict=True)])
 
 
 def _inferred(text: Text, source: Source) -> Column:
@@ -158,6 +185,12 @@ def _refuse_near_numbers(text: Text, source: Source) -> None:
     if source.typed and sum(fits) <= FEW and (words or len(fits) <= FEW):
         if not words:
             field.note("The numbers in", "were stored as text, and read as labels.")
+        return
+    if are_counts_and_bands(text.texts, len(text.codes)):
+        if any(fits) and not source.typed and (gaps := [*filter(PLACEHOLDER.fullmatch, words)]):
+            raise text.stray("number", gaps)
+        if any(fits):
+            field.note("The numbers and ranges in", "were read as labels.")
         return
     if not text.mostly(fits):
         quantities = [bool(_QUANTITY.fullmatch(label)) for label in text.texts]
@@ -266,22 +299,22 @@ def _labels(text: Text, source: Source) -> Column:
     text = _one_case(text, source)
     for word in filter(PLACEHOLDER.fullmatch, text.texts if text.field.used else ()):
         text.field.note(f"{toml(word)} in", "was read as a label, not as a missing value.")
-    return text.labelled(sort_labels(text.texts))
+    return text.labelled((sort_labels if text.field.is_identifier else natural_order)(text.texts))
 
 
 def _one_case(text: Text, source: Source, preferred: Sequence[str] = ()) -> Text:
-    """Settle labels that differ only in letter case."""
+    """Settle labels that differ only in letter case, or as slightly."""
     field, choice = text.field, text.field.request.options.case
-    folded = [label.strip().casefold() for label in text.texts]
+    folded = [*map(plain, text.texts)]
     if len(set(folded)) == len(folded) and not (preferred and choice == "merge"):
         return text
     if choice == "merge":
         ranked = sorted(zip(-text.counts(), text.texts, strict=True), reverse=True)
-        spelling = {t.strip().casefold(): t for t in [*(label for _, label in ranked), *preferred]}
-        field.note("Labels of", "that differ only in case or outer spaces were merged.")
+        spelling = {plain(t): t for t in [*(label for _, label in ranked), *preferred]}
+        field.note("Labels of", "that differ only in case, spacing or punctuation were merged.")
         return text.respelled([spelling[key] for key in folded])
     if choice == "keep" or source.typed or preferred:
-        field.note("Labels of", "that differ only in case or outer spaces were kept apart.")
+        field.note("Labels of", "that differ only in case, spacing or punctuation were kept apart.")
         return text
     first = dict(zip(folded[::-1], text.texts[::-1], strict=True))
     label, other = next(
@@ -289,6 +322,6 @@ def _one_case(text: Text, source: Source, preferred: Sequence[str] = ()) -> Text
     )
     raise text.error(
         label,
-        f"and {toml(other)} in {field.locate(text.row(other))}, which differ only in letter case. "
-        f"Set {option('case', 'merge')} if they are one label, or {option('case', 'keep')} if two.",
+        f"and {toml(other)} in {field.locate(text.row(other))}, which differ only in letter case, "
+        f"spacing or punctuation. {ONE_OR_TWO}",
     )

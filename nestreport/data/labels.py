@@ -1,6 +1,7 @@
 """How values are spelled as labels, how labels sort, and which are numbers in disguise."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -8,6 +9,14 @@ from decimal import Decimal
 import numpy as np
 
 NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_LOOK_ALIKES = str.maketrans("‐–—−‘’“”", "----''\"\"", "\u200b\u200e\u200f\ufeff\xad")
+
+
+def plain(label: str) -> str:
+    """A label without its case, last full stop, letter width, spacing and kind of dash or quote."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).translate(_LOOK_ALIKES)
+    return " ".join(label.casefold().split()).rstrip(".。 ") or label
 
 
 def sort_labels(labels: Iterable[str]) -> list[str]:

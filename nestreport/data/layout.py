@@ -16,7 +16,8 @@ from nestreport.data.totals import without_totals
 from nestreport.errors import DataError, counted, listing
 
 _TOP = 60  # filled rows searched for the header
-_FOOTNOTE = re.compile(r"[#`*†©]|(sources?|notes?)\b|\(\d+ rows", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[#`*†©]|___|(sources?|(foot)?notes?)\b|\(\d+ rows", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,11 @@ def _find_header(grid: Grid, filled: Rows, request: Request) -> int:
     wide = [row for row in wide if sizes[row] > 1 or usual == 1 or not top[row][0]]
 
     def numbers(row: int) -> int:
-        return sum(bool(fitting_marks(cell)) for cell in top[row])
+        """How many cells are numbers, unless they are years in order, which name columns."""
+        cells = [cell for cell in top[row] if fitting_marks(cell)]
+        steps = np.diff([int(cell) for cell in cells if _YEAR.fullmatch(cell)])
+        are_years = len(steps) == len(cells) - 1 > 1 and ((steps > 0).all() or (steps < 0).all())
+        return 0 if are_years else len(cells)
 
     named = {fold(name) for name in request.named}
     found = {row: len(named.intersection(map(fold, top[row]))) for row in wide}
@@ -125,13 +130,20 @@ def _refuse_unsplit(header: str, request: Request) -> None:
 
 
 def _without_footnotes(grid: Grid, rows: Rows, request: Request) -> Rows:
-    """Leave out last rows of one text cell that follow an empty row or start like a note."""
-    end = len(rows)
+    """Leave out last rows of one text cell that follow an empty row or start like a note.
+
+    Below such a row, a key to symbols or numbered notes may fill two cells.
+    """
+    end, has_key = len(rows), False
     for at in range(len(rows) - 1, max(len(rows) - _TOP, 0), -1):
         first, *others = (cell for cell in grid.row(rows[at]) if cell)
-        if others or fitting_marks(first):
+        is_key = len(others) == 1 and (len(first) <= 3 or first.endswith(":"))
+        if fitting_marks([first, *others][-1]) or (others and not is_key):
             break
-        if _FOOTNOTE.match(first) or (rows[at] - rows[at - 1] > 1 and " " in first):
+        has_key, is_apart = has_key or is_key, rows[at] - rows[at - 1] > 1
+        is_note = bool(_FOOTNOTE.match(first)) and (is_apart or not has_key)
+        is_title = first.endswith(":") or (" " in first and not others)
+        if is_note or (is_apart and is_title):
             end = at
     if end < len(rows):
         request.note(f"Notes below the table, from {grid.line(rows[end])} on, were left out.")

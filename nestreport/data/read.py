@@ -14,6 +14,7 @@ from nestreport.data.dates import calendar_in_numbers
 from nestreport.data.frames import read_frame
 from nestreport.data.grid import Grid, read_delimited
 from nestreport.data.numbers import Mark
+from nestreport.data.rds import read_rds
 from nestreport.data.request import Request, Wanted, option
 from nestreport.data.table import Column, Table
 from nestreport.errors import DataError
@@ -28,7 +29,7 @@ _TYPED = {
     ".zsav": ("an SPSS", formats.read_labelled),
     ".sas7bdat": ("a SAS", formats.read_labelled),
     ".xpt": ("a SAS transport", formats.read_labelled),
-    ".rds": ("an R", formats.read_rds),
+    ".rds": ("an R", read_rds),
 }
 _WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = {
@@ -46,6 +47,7 @@ class Reading:
     notes: tuple[str, ...]  # sentences for the report, with column names in backticks
     doubts: Mapping[str, str]  # unused column → the error that using it would raise
     decimal: Mark
+    has_unnamed: bool = False  # columns without a name of their own were left out
 
 
 def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
@@ -72,7 +74,9 @@ def read_table(source: object, options: ReadOptions, wanted: Wanted) -> Reading:
         )
     if wanted.time and wanted.time in table and wanted.time not in request.types:
         _refuse_misordered(wanted.time, table[wanted.time], options)
-    return Reading(table, name, request.notes(), request.doubts, request.decimal)
+    return Reading(
+        table, name, request.notes(), request.doubts, request.decimal, request.has_unnamed
+    )
 
 
 def _refuse_misordered(name: str, time: Column, options: ReadOptions) -> None:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import TypeVar
 
 import numpy as np
@@ -29,6 +30,8 @@ class Wanted:
     time: str | None = None
     earlier_decimal: Mark = "."  # the mark of the file that these rows follow on from
     exact: Sequence[str] = ()  # names that no header in another letter case may stand for
+    earlier_encoding: str | None = None  # as the study gave it for that file
+    earlier_suffix: str = ""
 
 
 class Request:
@@ -43,11 +46,18 @@ class Request:
         self.missing: Mapping[str, list[str]] = {}
         self.missing_counts: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by word
         self.doubts: dict[str, str] = {}
+        self.has_unnamed = False
         self.decimal: Mark = "."
+        self.variable_labels: dict[str, str] = {}  # by header
         self._notes: dict[tuple[str, str], list[str]] = {}
 
     def uses(self, name: str) -> bool:
         return self.wanted.everything or name in self.named
+
+    def earlier_encoding(self, path: PurePath) -> str | None:
+        """For a typed file, whose own statement of its encoding is otherwise believed."""
+        is_alike = path.suffix.lower() == self.wanted.earlier_suffix.lower()
+        return self.wanted.earlier_encoding if is_alike else None
 
     def note(self, opening: str, column: str | None = None, ending: str = "") -> None:
         """Keep a sentence for the report. Columns with the same wording share one."""
@@ -113,9 +123,10 @@ class Request:
             subject = f"Columns {listing(places)} have" if several else f"Column {places[0]} has"
             fault = f"{subject} the same name, `{name}`" if name else f"{subject} no name"
             if self.wanted.everything or fold(name) in named:
-                new = {at: f"{name or 'column'}_{at}" for at in places[bool(name) :][:8]}
+                new = {at: f"{name or 'column'}_{at}" for at in places[bool(name) :][:100]}
                 rename = {str(at): text for at, text in (self.options.rename | new).items()}
                 raise DataError(f"{fault}. Mend the header, or set {option('rename', rename)}.")
+            self.has_unnamed = True
             self.note(f"{fault}, and {'were' if several else 'was'} left out.")
             for at in places:
                 del names[at - 1]

@@ -36,4 +36,6 @@ def joined(name: str, columns: Sequence[Column]) -> Column:
         )
         for column in columns
     ]
-    return Column(kinds[0], np.concatenate(values), tuple(levels))
+    zone = next((column.zone for column in columns if column.zone), "")
+    offsets = tuple(sorted(change for column in columns for change in column.offsets))
+    return Column(kinds[0], np.concatenate(values), tuple(levels), zone, offsets)

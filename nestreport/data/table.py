@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -15,7 +16,7 @@ MILLISECONDS = 86_400_000  # in a day
 SEVERAL_ZONES = "several"  # text whose offsets from UTC differ names no one zone
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)  # not frozen, which would triple the time to make one
 class Column:
     """Values as float64, NaN where missing, so that every kind is indexed and masked alike.
 
@@ -27,6 +28,23 @@ class Column:
     levels: tuple[str, ...] = ()
     # Of dates held in UTC: their own zone, such as "Asia/Tokyo" or "+09:00", or SEVERAL_ZONES.
     zone: str = ""
+    # With SEVERAL_ZONES: each instant at which the offset from UTC changes, and the new offset.
+    offsets: tuple[tuple[float, float], ...] = ()
+
+    def local(self) -> Floats:
+        """The dates as clocks in their own zone showed them."""
+        if not self.zone:
+            return self.values
+        stamps = np.rint(self.values * MILLISECONDS)
+        if self.offsets:
+            starts, ahead = np.array(self.offsets).T
+            stamps += 1000 * ahead[np.searchsorted(starts[1:], self.values, side="right")]
+        elif self.zone != SEVERAL_ZONES:
+            near = np.abs(self.values) < 100_000  # about as far as pandas 2 can apply a zone
+            instants = pd.to_datetime(stamps[near].astype("M8[ms]"), utc=True)
+            shown = instants.tz_convert(self.zone).tz_localize(None)
+            stamps[near] = shown.to_numpy("M8[ms]").astype(float)
+        return stamps / MILLISECONDS
 
     def text(self, value: float) -> str:
         """Spell one value as a user would."""
@@ -91,7 +109,7 @@ class Table(Mapping[str, Column]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As one array, which joblib maps into every worker once instead of copying it per task.
-        headers = [(name, one.kind, one.levels, one.zone) for name, one in self._columns.items()]
+        headers = [(name, x.kind, x.levels, x.zone, x.offsets) for name, x in self.items()]
         return _unpack, (headers, self._packed, self.n_rows)
 
 

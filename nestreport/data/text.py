@@ -6,14 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nestreport.data.request import Field
+from nestreport.data.dates import UTC_OFFSET, utc_offset, zoned
+from nestreport.data.request import Field, option
 from nestreport.data.table import Column, Kind, Rows
 from nestreport.errors import DataError, counted
 
 Parsed = Sequence[float | None]  # one for each distinct text, None where it does not fit
 
 FEW = 10  # distinct values that may well be levels
-PLACEHOLDER = re.compile(r"[-–—.?*]+|n[./]?a\.?|nan|null|<na>|#[a-z/0]+[!?]?", re.IGNORECASE)
+# How statistical offices write that a number is not available, with any flag for the reason.
+UNAVAILABLE = re.compile(r":( ?[a-z]{1,3})?|\.{2,4}|…|\[[a-z]\]")
+PLACEHOLDER = re.compile(
+    rf"[-–—.?*]+|n[./]?a\.?|nan|null|<na>|#[a-z/0]+[!?]?|{UNAVAILABLE.pattern}", re.IGNORECASE
+)
+# A number, and what they put after one that is provisional, estimated and so on.
+FLAGGED = re.compile(
+    r"-?\d[\d.,' ]*?( [bcdefnprsuvz]{1,3}| ?[EPRpr]| ?[(\[][A-Za-z]{1,3}[)\]]| ?[*†]+)"
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,10 @@ class Text:
     missing: Sequence[str] = ()  # the words already taken out as missing
 
     def column(self, kind: Kind, values: Parsed, levels: Sequence[str] = ()) -> Column:
-        return Column(kind, np.array([*values, np.nan], float)[self.codes], tuple(levels))
+        column = Column(kind, np.array([*values, np.nan], float)[self.codes], tuple(levels))
+        if kind == "date" and any(map(UTC_OFFSET.search, self.texts[:100])):
+            return zoned(column, np.array([*map(utc_offset, self.texts), 0.0])[self.codes])
+        return column
 
     def labelled(self, levels: Sequence[str]) -> Column:
         place = {level: at for at, level in enumerate(levels)}
@@ -60,7 +72,7 @@ class Text:
                 if text in absent:
                     self.field.count_missing(text, count)
             kept = self.respelled([None if text in absent else text for text in self.texts])
-        return Text(self.field, kept.codes, kept.texts, words)
+        return Text(self.field, kept.codes, kept.texts, [*self.missing, *words])
 
     def mostly(self, fits: Sequence[bool]) -> bool:
         """Whether the texts that do not fit look like slips, and not like levels."""
@@ -81,7 +93,11 @@ class Text:
     def stray(self, kind: Kind, words: list[str]) -> DataError:
         field = self.field
         remedies = [f"Correct the cell{'s' * (len(words) > 1)}."]
-        if len(words) <= FEW:
+        flags = {found[1].strip() for found in map(FLAGGED.fullmatch, words) if found}
+        if flags and kind == "number":
+            known = option("flags", sorted(flags.union(field.request.options.flags)))
+            remedies.append(f"To keep numbers that carry a flag, set {known}.")
+        elif len(words) <= FEW:
             missing = field.excuse([*self.missing, *words])
             remedies.append(f"If the value is missing, set {missing}.")
         if not field.declared and not field.is_time:

@@ -26,6 +26,7 @@ class ReadOptions(Spec):
     header: _Line | Annotated[list[_Line], Field(min_length=1)] | None = None
     rename: dict[Annotated[int, Field(ge=1)], Name] = Field(default_factory=dict)  # by position
     missing: list[str] | dict[str, list[str]] | None = None  # words, for all or by column
+    flags: list[Name] = Field(default_factory=list)  # marks that follow a number, such as "p"
     dates: Literal["dmy", "mdy", "ymd"] | None = None
     types: dict[str, ColumnType | _Levels] = Field(default_factory=dict)
     case: Literal["keep", "merge"] | None = None  # of labels that differ in nothing else
