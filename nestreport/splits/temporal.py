@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from nestreport.splits.rows import Partition, RowSet, Split
 from nestreport.splits.scheme import Request, Scheme, Structure, refuse_too_many
 
 BY_PERIOD = "periods"
+MOST_ORIGINS = 250  # by default
 
 
 def by_period(request: Request) -> RowSet:
@@ -35,12 +37,20 @@ def within(rows: RowSet, start: int, stop: int) -> RowSet:
     return RowSet(rows.partition, rows.blocks[low:high])
 
 
+def _widened(step: int, n_periods: int) -> int:
+    """A multiple of `step` at which a limited number of origins covers a third of the periods."""
+    least = math.ceil(n_periods / (3 * MOST_ORIGINS * step))
+    # A step of 7 or 24 would test one weekday, or one hour, and no other.
+    return step * next(times for times in count(least) if times < 5 or math.gcd(times, 210) == 1)
+
+
 class RollingOrigin(RollingOriginSpec, Scheme):
     """Train on the past and test on the next `horizon` periods, at each of `origins` origins.
 
     Training ends `gap` unused periods before its test block, and holds the latest `window`
-    periods (by default, all). Blocks are `step` periods apart (by default, `horizon`), and by
-    default cover the last third of the periods. `group_folds` also holds groups out.
+    periods (by default, all). Blocks are `step` periods apart, and by default cover the last
+    third of the periods: end to end, or further apart if that would take over 250 of them.
+    `group_folds` also holds groups out.
 
     >>> [(train.tolist(), test.tolist()) for train, test in RollingOrigin(2, gap=1).split(range(5))]
     [([0, 1], [3]), ([0, 1, 2], [4])]
@@ -55,14 +65,20 @@ class RollingOrigin(RollingOriginSpec, Scheme):
         return bool(self.group_folds)
 
     def with_defaults(self, layout: Layout) -> Self:
-        return self.model_copy(update={"step": self._step})
+        if self.step or self.origins:
+            return self.model_copy(update={"step": self._step})
+        step = _widened(self.horizon, len(layout.require_periods().labels))
+        return self.model_copy(update={"step": step})
 
     def as_outer(self, request: Request) -> Self:
         periods = request.layout.require_periods().codes[request.rows.rows()]
         return self.model_copy(update={"origins": self._origins(int(np.ptp(periods)) + 1)})
 
     def default_inner(self, request: Request) -> Scheme:
-        return self.model_copy(update={"origins": None})
+        n_periods = len(request.layout.require_periods().labels)
+        step = self.horizon if self.step == _widened(self.horizon, n_periods) else self._step
+        step = _widened(step, min(self.window or n_periods, n_periods))
+        return self.model_copy(update={"origins": None, "step": step})
 
     def promises(self) -> frozenset[Structure]:
         return frozenset({"later", "groups"} if self.group_folds else {"later"})
