@@ -85,8 +85,8 @@ class Outline:
             "Rows": f"{len(problem.rows):,} of {problem.sample.table.n_rows:,}"
             + f"; excluded {excluded}" * bool(excluded),
             "Estimates": f"{problem.loss.label} on {words.generalises_to}",
-            "Outer": words.outer.phrase,
-            "Inner": words.inner.phrase if words.inner else untuned,
+            "Outer": str(words.outer.phrase),
+            "Inner": str(words.inner.phrase) if words.inner else untuned,
             "Candidates": f"{len(problem.candidates):,} ({sizes})",
             "Fits": f"{fits.inner:,} inner and {counted(fits.outer, 'outer refit')}, then "
             f"{fits.final_inner + fits.final:,} for the final model and up to {fits.other:,} for "

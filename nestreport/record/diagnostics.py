@@ -1,6 +1,7 @@
 """Aggregates of the procedure's outer predictions. What does not apply is left empty."""
 
 from nestreport.record.base import Interval, Number, Part
+from nestreport.words import Text
 
 
 class Band(Part):
@@ -79,4 +80,4 @@ class Diagnostics(Part):
     by_subgroup: dict[str, list[Slice]] = {}
     slices_left_out: dict[str, int] = {}  # column → its smallest groups or subgroups not listed
     stability: list[Shift] = []
-    stability_basis: str | None = None  # what was compared with what
+    stability_basis: Text | None = None  # what was compared with what

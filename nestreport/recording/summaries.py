@@ -10,6 +10,7 @@ from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Shift
+from nestreport.words import Message, say
 
 MOST_COLUMNS = 200
 MOST_LEVELS = 12
@@ -65,20 +66,18 @@ def _distribution(column: Column) -> dict[str, object]:
     return summary
 
 
-def stability(plan: Plan) -> tuple[list[Shift], str]:
+def stability(plan: Plan) -> tuple[list[Shift], Message]:
     """How far each predictor's distribution moved, and between which rows."""
     problem = plan.problem
     if "later" in plan.keeps:
         before = plan.splits[0].train.rows()
         after = np.unique(np.concatenate([split.test.rows() for split in plan.splits]))
-        basis = "all outer test rows against the first outer training set"
     else:
         before, after = plan.splits[0].train.rows(), plan.splits[0].test.rows()
-        basis = "the first outer test set against its training set"
     roles = column_roles(problem)
     shifts = []
     for name in [name for name in roles if roles[name] in ("response", "predictor")][:MOST_COLUMNS]:
         column = problem.sample.table[name]
         index = stability_index(column.values[before], column.values[after], column.kind == "label")
         shifts.append(Shift(name=name, index=index))
-    return shifts, basis
+    return shifts, say("protocol.stability_basis", forward="later" in plan.keeps)

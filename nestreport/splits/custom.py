@@ -9,7 +9,6 @@ import numpy as np
 from nestreport.errors import MissingCodeError, StudyError
 from nestreport.spec import limits
 from nestreport.spec.schemes import CustomSchemeSpec
-from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import RowSet, Split
 from nestreport.splits.scheme import Request, Scheme
 
@@ -62,10 +61,3 @@ class CustomScheme(CustomSchemeSpec, Scheme):
             sides = RowSet(partition, (0,)), RowSet(partition, (1,))
             splits.append(Split(*sides, layout.origin(train, test), *divmod(position, per_repeat)))
         return splits
-
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        seeded = " It had no seed of its own, and was seeded from the study's." * self.is_random
-        return (
-            f"the author's own splitter, {self.name}",
-            f"Its splits passed the same checks as those of the built-in schemes.{seeded}",
-        )

@@ -9,7 +9,6 @@ from nestreport.spec.schemes import (
     PredefinedSpec,
     RandomFoldsSpec,
 )
-from nestreport.spec.study import StudySpec
 from nestreport.splits.dealing import deal_groups, deal_rows
 from nestreport.splits.layout import Coded
 from nestreport.splits.rows import Split
@@ -46,13 +45,6 @@ class RandomFolds(RandomFoldsSpec, Scheme):
     def _deal(self, request: Request, rows: Rows, strata: Rows | None, stream: Stream) -> Rows:
         raise NotImplementedError
 
-    def _phrase(self, unit: str) -> str:
-        stratified = "stratified " if self.stratify else ""
-        repeated = {1: "", 2: ", repeated twice"}.get(
-            self.repeats, f", repeated {self.repeats} times"
-        )
-        return f"{stratified}{self.folds}-fold cross-validation{unit}{repeated}"
-
 
 class KFold(KFoldSpec, RandomFolds):
     """Rows dealt at random into `folds` folds, `repeats` times; stratified for classes.
@@ -63,10 +55,6 @@ class KFold(KFoldSpec, RandomFolds):
 
     def _deal(self, request: Request, rows: Rows, strata: Rows | None, stream: Stream) -> Rows:
         return deal_rows(len(rows), self.folds, strata, stream)
-
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        within = ", within each stratum of the outcome," if self.stratify else ""
-        return self._phrase(""), f"Rows were dealt at random{within} into folds of near-equal size."
 
 
 class GroupKFold(GroupKFoldSpec, RandomFolds):
@@ -81,14 +69,6 @@ class GroupKFold(GroupKFoldSpec, RandomFolds):
 
     def _deal(self, request: Request, rows: Rows, strata: Rows | None, stream: Stream) -> Rows:
         return deal_groups(request.layout.require_groups().codes[rows], self.folds, strata, stream)
-
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        balanced = "rows in each stratum of the outcome" if self.stratify else "rows"
-        return (
-            self._phrase(f" grouped by {study.group}"),
-            "Whole groups were dealt into folds in a random order that favours large groups "
-            f"first, so as to balance the numbers of {balanced}.",
-        )
 
 
 class LeaveOneGroupOut(LeaveOneGroupOutSpec, Scheme):
@@ -108,10 +88,6 @@ class LeaveOneGroupOut(LeaveOneGroupOutSpec, Scheme):
     def make(self, request: Request) -> list[Split]:
         return _each_value_held_out(request, request.layout.require_groups(), "group")
 
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        phrase = f"leave-one-group-out cross-validation by {study.group}"
-        return phrase, "Each group was held out in turn, in sorted order."
-
 
 class Predefined(PredefinedSpec, Scheme):
     """Each value of `column` held out in turn; as the inner scheme, each of the values left.
@@ -125,13 +101,6 @@ class Predefined(PredefinedSpec, Scheme):
             raise StudyError("needs each row's fold label, given as `groups`.")
         column = request.layout.fold_columns[self.column]
         return _each_value_held_out(request, column, f"value of `{self.column}`")
-
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        return (
-            f"cross-validation on the folds predefined in column {self.column}",
-            "Each value of that column among the rows being split was held out in turn, in "
-            "sorted order.",
-        )
 
 
 def _each_value_held_out(request: Request, column: Coded, noun: str) -> list[Split]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from nestreport.errors import StudyError, counted
 from nestreport.spec.schemes import HoldoutSpec
-from nestreport.spec.study import StudySpec
 from nestreport.splits.dealing import renumbered, shuffled_by_stratum
 from nestreport.splits.layout import Layout
 from nestreport.splits.rows import RowSet, Split
@@ -71,15 +70,3 @@ class Holdout(HoldoutSpec, Scheme):
         is_held[shuffled_by_stratum(count, strata, request.stream)[steps]] = 1
         partition = request.partition(rows, is_held[units])
         return [Split(RowSet(partition, (0,)), RowSet(partition, (1,)))]
-
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        share = f"{100 * self.fraction:g}%"
-        held = {
-            "rows": f"a random {share} of rows",
-            "groups": f"a random {share} of the groups in {study.group}",
-            "periods": f"the last {share} of the periods in {study.time}",
-        }[str(self.by)]
-        return (
-            f"a single {'stratified ' if self.stratify else ''}split holding out {held}",
-            "One split is cheaper than cross-validation, and its score is noisier.",
-        )

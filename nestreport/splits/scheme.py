@@ -10,7 +10,6 @@ from nestreport.data.table import Rows
 from nestreport.errors import StudyError
 from nestreport.spec import limits
 from nestreport.spec.base import Spec
-from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 from nestreport.splits.rows import Partition, RowSet, Split
 from nestreport.splits.stream import Stream
@@ -34,7 +33,10 @@ class Request:
 
 
 class Scheme(Spec):
-    """A rule for splitting rows. It serves in either loop, and as scikit-learn's `cv=`."""
+    """A rule for splitting rows. It serves in either loop, and as scikit-learn's `cv=`.
+
+    The macros named for it in `templates/text/splits.j2` describe it, given its settings.
+    """
 
     @property
     def is_random(self) -> bool:
@@ -59,10 +61,6 @@ class Scheme(Spec):
 
     def make(self, request: Request) -> list[Split]:
         """Split the rows. A `StudyError` here continues the sentence "The outer scheme …"."""
-        raise NotImplementedError
-
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        """A phrase that states every setting, and sentences on how rows are dealt."""
         raise NotImplementedError
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:  # noqa: N803

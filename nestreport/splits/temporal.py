@@ -10,7 +10,6 @@ import numpy as np
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError, counted
 from nestreport.spec.schemes import BlockedSpec, RollingOriginSpec
-from nestreport.spec.study import StudySpec
 from nestreport.splits.dealing import deal_groups
 from nestreport.splits.layout import Layout
 from nestreport.splits.rows import Partition, RowSet, Split
@@ -131,37 +130,6 @@ class RollingOrigin(RollingOriginSpec, Scheme):
             for fold in range(self.group_folds)
         ]
 
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        origins = (
-            counted(self.origins, "origin")
-            if self.origins
-            else "origins covering the last third of the periods"
-        )
-        window = (
-            f"a sliding window of {counted(self.window, 'period')}"
-            if self.window
-            else "an expanding window"
-        )
-        phrase = (
-            f"rolling-origin evaluation over {study.time} ({origins}, horizon {self.horizon}, "
-            f"step {self._step}, gap {self.gap}, {window})"
-        )
-        details = (
-            f"Each test block held {counted(self.horizon, 'period')}, and the last ended at the "
-            "last period being split. Training used only earlier periods"
-            + (
-                f", ending {counted(self.gap, 'unused period')} before the block."
-                if self.gap
-                else "."
-            )
-        )
-        if self._step < self.horizon:
-            details += " Blocks overlap, and a row was scored once in each block that holds it."
-        if self.group_folds:
-            phrase += f", with {study.group} also held out {self.group_folds} ways at each origin"
-            details += " Groups were dealt at random into folds with similar numbers of rows."
-        return phrase, details
-
 
 class Blocked(BlockedSpec, Scheme):
     """Contiguous blocks of periods held out in turn, with `gap` unused periods on both sides.
@@ -189,13 +157,3 @@ class Blocked(BlockedSpec, Scheme):
             train = RowSet(rows.partition, before.blocks + after.blocks)
             splits.append(Split(train, within(rows, start, stop), fold=fold))
         return splits
-
-    def describe(self, study: StudySpec) -> tuple[str, str]:
-        unused = counted(self.gap, "period")
-        return (
-            f"blocked {self.folds}-fold cross-validation over {study.time} (gap {self.gap}; "
-            "training includes later periods)",
-            f"Contiguous blocks of periods were held out in turn, with {unused} unused on each "
-            "side. Models were trained on later periods too, so this does not "
-            "estimate the accuracy of forecasts.",
-        )
