@@ -34,6 +34,9 @@ def verify(
     source: Annotated[Path, typer.Argument(metavar="DIR|PDF", help="A run folder, or its report.")],
     data: Annotated[Path | None, typer.Option(metavar="FILE", help="The run's data.")] = None,
     read: ReadFile = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The organisation's template that set a PDF.")
+    ] = None,
     tolerance: Annotated[float, typer.Option(metavar="X", help="Relative, for numbers.")] = 1e-6,
     jobs: Jobs = None,
     allow_import: AllowImport = None,
@@ -46,7 +49,9 @@ def verify(
 
     options = table_in(read, "read")
     with allowing(allow_import):
-        found = rerun.verify(source, data, read=options, tolerance=tolerance, jobs=jobs)
+        found = rerun.verify(
+            source, data, read=options, template=template, tolerance=tolerance, jobs=jobs
+        )
     print(found)
     raise typer.Exit(_EXIT_STATUS[found.status])
 

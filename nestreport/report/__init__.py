@@ -76,7 +76,7 @@ def tables(run: Run) -> "dict[str, pd.DataFrame]":
     """Every table that applies to the run, whole, unrounded and with small groups included."""
     import pandas as pd
 
-    report = _everything(run)
+    report = everything(run)
 
     def plain(value: Any) -> Any:
         return "".join(map(report.words, spans(value))) if isinstance(value, list | Span) else value
@@ -98,7 +98,7 @@ def tables(run: Run) -> "dict[str, pd.DataFrame]":
 
 def figure_names(run: Run) -> list[str]:
     """The figures that apply to the run."""
-    return [one.name for one in _everything(run).figures]
+    return [one.name for one in everything(run).figures]
 
 
 def figure(run: Run, name: str) -> "Figure":
@@ -120,6 +120,7 @@ def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
         raise ReportError(str(error)) from None
 
 
-def _everything(run: Run) -> Report:
+def everything(run: Run) -> Report:
+    """The document with every part that applies."""
     template = Template("", frozenset(get_args(Part)) - {"control", "sign_off"}, {})
     return build(Source(run.record, run.record, run.assessments, Document(), template))

@@ -1,13 +1,17 @@
 """A stored run against a fresh one, stage by stage, so that the first difference is the cause."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from nestreport.errors import counted
 from nestreport.record.public import public_record
+from nestreport.record.rendering import READS_UNUSED_COLUMNS
 from nestreport.record.schema import Record, Run
 from nestreport.verify.corrections import CORRECTIONS, FILLED_SINCE
 from nestreport.verify.differences import ABSENT, Difference, Tolerance, shown
-from nestreport.verify.verdict import MismatchError, Stage, Verification
+from nestreport.verify.format_1 import came_later, judged
+from nestreport.verify.verdict import MismatchError, Stage, UndecidedError, Verification
 from nestreport.words.message import WHOLE_SENTENCES
 
 STAGE_OF_FILE: dict[str, Stage] = {
@@ -25,7 +29,6 @@ _NOT_RESULTS: dict[str, Any] = {
     **dict.fromkeys(["study", "run_id", "versions", "hashes", "lock", "first_format"], True),
     "data": {"source", "notes", "decimal", "coding"},
 }
-_READS_UNUSED_COLUMNS = "hidden_groups"
 
 
 def _results(record: Record, **options: Any) -> dict[str, Any]:
@@ -33,44 +36,47 @@ def _results(record: Record, **options: Any) -> dict[str, Any]:
     return keys | {"checks": {check["code"]: check for check in keys["checks"]}}
 
 
-def _tuning(record: Record) -> list[dict[str, Any]]:
-    return [one.model_dump(exclude={"wins"}) for one in record.tuning]
+def _is_text(difference: Difference, messages: dict[str, Any]) -> bool:
+    """Whether the rerun has a message there, or a list of them."""
+    found = difference.found_in(messages)
+    found = found[0] if isinstance(found, list) and found else found
+    return isinstance(found, dict) and found.keys() == {"code", "facts"}
 
 
 class Comparison:
     """Each method raises `MismatchError`, or adds what agreed to `found`."""
 
-    def __init__(
-        self, stored: Run, fresh: Run, found: Verification, source: str, *, format_1: bool = False
-    ) -> None:
-        self.format_1 = format_1
+    def __init__(self, stored: Run, fresh: Run, found: Verification, source: str) -> None:
         self.stored, self.fresh, self.found, self.source = stored, fresh, found, source
+        self.format_1 = stored.record.first_format == 1
+        self._unclear: list[Difference] = []
         scale = min(abs(fresh.record.estimate.value or 1), 1)
         self.tolerance = Tolerance(found.tolerance, floor=scale / 1000)
 
     def everything(self) -> None:
         """From a folder, value by value. A PDF has no tables, so there by hash and aggregate."""
-        old, new, from_folder = self.stored.record, self.fresh.record, bool(self.stored.tables)
-        self._part("rows", old.rows.model_dump(), new.rows.model_dump(), "rows")
+        new, from_folder = self.fresh.record, bool(self.stored.tables)
+        self._unless_alike("rows", (one for one in self._differences if one.path[0] == "rows"))
         self._tables("rows", exact=["rows"])
         self.found.compared.append(f"the {counted(new.rows.used, 'row')} used")
         self._tables("splits", exact=["blocks", "splits"])
         self.found.compared.append("every split")
-        if from_folder:
-            self._tables("inner scores")
-        else:
-            self._part("inner scores", _tuning(old), _tuning(new), "tuning")
+        self._tables("inner scores")
+        if not from_folder:
+            tuning = (one for one in self._differences if one.path[0] == "tuning")
+            self._unless_alike("inner scores", (one for one in tuning if one.path[-1] != "wins"))
         if new.tuning:
             self.found.compared.append("every inner score" if from_folder else "the tuning summary")
         self.choices()
         if from_folder:
             self._tables("predictions")
-            self._part("predictions", self.stored.model, self.fresh.model, "model.json")
+            model = self.tolerance.differences(self.stored.model, self.fresh.model, "model.json")
+            held = (one for one in model if not (self.format_1 and one.old is ABSENT))
+            self._unless_alike("predictions", held)
             self.found.compared += ["every prediction", "the final model"]
-            self.figures(new)
         else:
-            self.figures(Record.model_validate(public_record(new)))
             self._hashed_tables()
+        self.figures()
         self.found.compared.append("every figure in the record")
 
     def choices(self) -> None:
@@ -90,56 +96,72 @@ class Comparison:
         if new.tuning:
             self.found.compared.append("every choice")
 
-    def figures(self, fresh: Record) -> None:
-        """Whatever the record holds, so that a figure added to it is compared from the start."""
-        context = WHOLE_SENTENCES if self.stored.record.first_format == 1 else None
-        old = _results(self.stored.record, exclude_unset=True, context=context)
-        revised: list[Difference] = []
-        unused_columns_differ = False
-        for difference in self.tolerance.differences(old, _results(fresh, context=context)):
-            is_revision = difference.is_wording or difference.old is ABSENT
-            if difference.path[:2] == ("checks", _READS_UNUSED_COLUMNS):
-                unused_columns_differ = True
-            elif self.format_1 and not difference.old and difference.is_within(FILLED_SINCE):
-                revised.append(difference)
-            elif self.format_1 and (names := self._corrections(difference)):
-                self.found.corrections += [
-                    one for one in names if one not in self.found.corrections
-                ]
-            elif is_revision and "nestreport" in self.found.versions:
-                revised.append(difference)
-            else:
-                raise MismatchError("reported figures", difference.sentence(self.source))
-        if unused_columns_differ:
+    def figures(self) -> None:
+        self._unless_alike("reported figures", self._differences)
+        if self._unclear:
+            raise UndecidedError(
+                f"{self._unclear[0].sentence(self.source)} That may be an earlier version's "
+                "wording, or an edit. Run the study again, and use its new report."
+            )
+
+    @cached_property
+    def _differences(self) -> list[Difference]:
+        """In whatever the record holds, so that a fact added to it is compared from the start."""
+        stored, fresh = self.stored.record, self.fresh.record
+        if self.fresh.tables and not self.stored.tables:
+            fresh = Record.model_validate(public_record(fresh))
+        context = WHOLE_SENTENCES if self.format_1 else None
+        old, new = (_results(record, context=context) for record in (stored, fresh))
+        found = list(self.tolerance.differences(old, new))
+        unused = [one for one in found if one.path[:2] == ("checks", READS_UNUSED_COLUMNS)]
+        if unused and READS_UNUSED_COLUMNS in old["checks"]:
+            found = [one for one in found if one not in unused]
             self.found.not_compared.append(
-                f"the check `{_READS_UNUSED_COLUMNS}`, which differs, as it may, since it also "
+                f"the check `{READS_UNUSED_COLUMNS}`, which differs, as it may, since it also "
                 "reads columns that the study does not use"
             )
-        if revised:
-            self.found.not_compared.append(
-                f"{counted(len(revised), 'item')} that this version of nestreport adds or words "
-                f"otherwise, the first at {revised[0].place}"
-            )
+        return self._held_against_format_1(found, fresh) if self.format_1 else found
 
-    def _corrections(self, difference: Difference) -> list[str]:
-        reaching = (one for one in CORRECTIONS if difference.is_within(one.facts))
-        return [one.name for one in reaching if one.applies(self.stored.record)]
+    def _held_against_format_1(self, found: list[Difference], fresh: Record) -> list[Difference]:
+        record, held, added, reworded = self.stored.record, [], [], []
+        stated, messages = _results(record, exclude_defaults=True), _results(fresh)
+        for one in found:
+            later = came_later(one.path) and one.found_in(stated) is ABSENT
+            verdict = judged(one, self.tolerance) if _is_text(one, messages) else "false"
+            reaching = [x for x in CORRECTIONS if one.is_within(x.facts) and x.applies(record)]
+            if later or (not one.old and one.is_within(FILLED_SINCE)):
+                added.append(one)
+            elif verdict == "reworded":
+                reworded.append(one)
+            elif reaching:
+                self.found.corrections += {x.name for x in reaching} - {*self.found.corrections}
+            else:
+                (self._unclear if verdict == "unclear" else held).append(one)
+        for some, noun, why in (
+            (added, "fact", "that the run's version did not record"),
+            (reworded, "sentence", "that its version worded otherwise"),
+        ):
+            if some:
+                text = f"{counted(len(some), noun)} {why}, the first at {some[0].place}"
+                self.found.not_compared.append(text)
+        return held
 
-    def _part(self, stage: Stage, old: Any, new: Any, name: str) -> None:
-        for difference in self.tolerance.differences(old, new, name):
+    def _unless_alike(self, stage: Stage, differences: Iterable[Difference]) -> None:
+        for difference in differences:
             raise MismatchError(stage, difference.sentence(self.source))
 
-    def _tables(self, stage: Stage, exact: list[str] | None = None) -> None:
+    def _tables(self, stage: Stage, exact: Iterable[str] = ()) -> None:
         """`exact` names hashes of whole numbers, which are the same on every machine."""
         for name, table in self.fresh.tables.items():
             if self.stored.tables and STAGE_OF_FILE[f"{name}.csv"] == stage:
-                if name not in self.stored.tables:
+                if (stored := self.stored.tables.get(name)) is None:
                     raise MismatchError(stage, f"The record lists no {name}.csv.")
-                if cause := self.tolerance.table_difference(name, self.stored.tables[name], table):
+                table = table.filter(items=list(stored)) if self.format_1 else table
+                if cause := self.tolerance.table_difference(name, stored, table):
                     raise MismatchError(stage, cause)
-        for name in exact or []:
-            hashes = (run.record.hashes[name] for run in (self.stored, self.fresh))
-            self._part(stage, next(hashes), next(hashes), f"hashes.{name}")
+        for name in exact:
+            old, new = (run.record.hashes[name] for run in (self.stored, self.fresh))
+            self._unless_alike(stage, self.tolerance.differences(old, new, "hashes", name))
 
     def _hashed_tables(self) -> None:
         old, new = self.stored.record.hashes, self.fresh.record.hashes

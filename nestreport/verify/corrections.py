@@ -60,3 +60,6 @@ CORRECTIONS: list[Correction] = [
 
 # Places that format 1 could leave empty, and that a run now fills. That was no fault.
 FILLED_SINCE = ["interval_methods.*"]
+
+# Sentences that now leave out a number or a name that format 1's held, with no change of fact.
+REWORDED = ["interval_methods", "checks.*.title", "checks.*.remedy"]

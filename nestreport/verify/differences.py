@@ -4,12 +4,15 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_numeric_dtype
 
+NUMBER = re.compile(r"(?:[−-](?<!\w.))?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?:e[−+-]?\d{1,3}(?!\w))?")
 _DECIMAL = re.compile(r"(\d+\.\d+(?:e[-+]?\d+)?)")
 _PLACE = ("row", "model", "repeat", "fold", "inner_split", "candidate")
 ABSENT: Any = frozenset()  # false, and equal to no value of JSON
@@ -20,6 +23,12 @@ def shown(value: Any) -> str:
         return "absent"
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 160 else f"{text[:160]}…"
+
+
+def matches(path: tuple[str | int, ...], place: str) -> bool:
+    """A place is keys joined by dots, where `*` stands for any one key or position."""
+    keys = place.split(".") if place else []
+    return len(keys) == len(path) and all(k in ("*", s) for k, s in zip(keys, path, strict=True))
 
 
 class Difference(NamedTuple):
@@ -33,16 +42,14 @@ class Difference(NamedTuple):
         return f"`{''.join(steps).removeprefix('.')}`"
 
     def is_within(self, places: Iterable[str]) -> bool:
-        """A place is keys joined by dots, where `*` stands for any one key or position."""
-        return any(
-            len(keys) <= len(self.path)
-            and all(key in ("*", step) for key, step in zip(keys, self.path, strict=False))
-            for keys in (place.split(".") for place in places)
-        )
+        return any(matches(self.path[: place.count(".") + 1], place) for place in places)
 
-    @property
-    def is_wording(self) -> bool:
-        return all(isinstance(side, str) and " " in side for side in (self.old, self.new))
+    def found_in(self, keys: Any) -> Any:
+        """What other plain data hold at this place."""
+        try:
+            return reduce(getitem, self.path, keys)
+        except (LookupError, TypeError):
+            return ABSENT
 
     def sentence(self, source: str) -> str:
         return f"{self.place} is recorded as {shown(self.old)}, but {source} {shown(self.new)}."
@@ -60,15 +67,19 @@ class Tolerance:
             for key in old | new:
                 yield from self.differences(old.get(key, ABSENT), new.get(key, ABSENT), *path, key)
         elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-            # An entry of a vector that should be zero is rounding error of the others' size.
-            sizes = [abs(item) for item in new if isinstance(item, float)]
+            # An entry of a vector or a curve that should be zero is rounding error of the rest.
+            entries = (
+                item.get("y", item.get("predicted")) if isinstance(item, dict) else item
+                for item in new
+            )
+            sizes = [abs(entry) for entry in entries if isinstance(entry, float)]
             within = Tolerance(self.relative, max([self.floor, *sizes]))
             for at, (first, second) in enumerate(zip(old, new, strict=True)):
                 yield from within.differences(first, second, *path, at)
-        elif not self._agree(old, new):
+        elif not self.agree(old, new):
             yield Difference(path, old, new)
 
-    def _agree(self, old: Any, new: Any) -> bool:
+    def agree(self, old: Any, new: Any) -> bool:
         if old == new:
             return True
         if isinstance(old, float) and isinstance(new, float):
@@ -79,7 +90,7 @@ class Tolerance:
         numbers = zip(first[1::2], second[1::2], strict=True)
         # Rounding error changes a value. What is only spelled otherwise is a name, as Q1.10 is.
         return first[::2] == second[::2] and all(
-            a == b or (float(a) != float(b) and self._agree(float(a), float(b))) for a, b in numbers
+            a == b or (float(a) != float(b) and self.agree(float(a), float(b))) for a, b in numbers
         )
 
     def table_difference(self, name: str, old: pd.DataFrame, new: pd.DataFrame) -> str | None:

@@ -53,7 +53,7 @@ class _LogLine(Part):
 class _Exact(Tolerance):
     """Types count too: to scikit-learn, `max_features` of 1 is one column and 1.0 is all."""
 
-    def _agree(self, old: Any, new: Any) -> bool:
+    def agree(self, old: Any, new: Any) -> bool:
         return type(old) is type(new) and old == new
 
 

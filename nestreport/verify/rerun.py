@@ -1,6 +1,7 @@
 """Verifying a run folder or a report's PDF."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -24,7 +25,7 @@ from nestreport.planning.prepare import prepare
 from nestreport.record.files import digest, read_bytes, read_json
 from nestreport.record.identity import run_id
 from nestreport.record.loading import CHECKSUM, RECORD, altered_files, checksum, load_unchecked
-from nestreport.record.schema import Run
+from nestreport.record.schema import Record, Run
 from nestreport.recording.record import record_run
 from nestreport.spec.metric import Metric
 from nestreport.spec.paths import user_path
@@ -34,7 +35,7 @@ from nestreport.threads import one_blas_thread
 from nestreport.verify.audit import audit_plan
 from nestreport.verify.comparison import STAGE_OF_FILE, Comparison
 from nestreport.verify.corrections import CORRECTIONS
-from nestreport.verify.pdf import read_pdf, require_headline
+from nestreport.verify.pdf import Pdf, read_pdf
 from nestreport.verify.recorded import (
     coding_doubt,
     read_recorded,
@@ -44,11 +45,7 @@ from nestreport.verify.recorded import (
     version_changes,
 )
 from nestreport.verify.stored import recomputed
-from nestreport.verify.verdict import MismatchError, Stage, Verification
-
-
-class _UndecidedError(Exception):
-    """Why nothing can be said either way."""
+from nestreport.verify.verdict import MismatchError, Stage, UndecidedError, Verification
 
 
 def verify(
@@ -57,6 +54,7 @@ def verify(
     *,
     study: StudySpec | None = None,
     read: Mapping[str, Any] | None = None,
+    template: str | PathLike[str] | None = None,
     tolerance: float = 1e-6,
     jobs: int | None = None,
 ) -> Verification:
@@ -64,7 +62,8 @@ def verify(
 
     Without `data`, a folder's figures are worked out again from its stored predictions. `study`
     supplies the author's own code, if the run used any, and `read` replaces the recorded options
-    for reading the data. Numbers agree if they are within `tolerance`, relative.
+    for reading the data. `template` is the organisation's folder, if a PDF was set with one.
+    Numbers agree if they are within `tolerance`, relative.
 
     >>> import nestreport as nr, pandas as pd, tempfile
     >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
@@ -78,27 +77,28 @@ def verify(
     options = None if read is None else ReadOptions.from_mapping(read)
     path, found = user_path(source), Verification(tolerance=tolerance)
     try:
-        stored, format_1 = _opened(path, found)
-        if data is None and not path.is_dir():
-            raise _UndecidedError("A PDF holds no predictions. Give the data, with --data FILE.")
+        stored, pdf = _opened(path, found)
+        if pdf and data is None:
+            raise UndecidedError("A PDF holds no predictions. Give the data, with --data FILE.")
         try:
-            if data is None:
-                _recompute(stored, study, found, format_1)
-            else:
-                _rerun(stored, data, study, options, jobs, found, format_1)
-        except (MismatchError, DataError) as error:
-            stage = error.stage if isinstance(error, MismatchError) else "data"
-            earlier = get_args(Stage)[: get_args(Stage).index(stage) + 1]
-            reaching = (one for one in CORRECTIONS if format_1 and one.since in earlier)
-            if not (names := [one.name for one in reaching if one.applies(stored.record)]):
-                raise
-            found.corrections, found.cause = [*found.corrections, *names], f"{error} "
-        if path.is_dir():
+            with _explained_by_corrections(stored.record, found):
+                if data is None:
+                    _recompute(stored, study, found)
+                else:
+                    compared = _rerun(stored, data, study, options, jobs, found)
+                    if pdf and not found.corrections:
+                        from nestreport.verify.pages import compare_pages
+
+                        fresh, within = compared.fresh.record, compared.tolerance
+                        compare_pages(pdf, fresh, template, within, found)
+        except UndecidedError as error:
+            found.status, found.cause = "could not verify", f"{error} "
+        if not pdf:
             _require_unaltered_tables(stored)
             _require_unaltered_record(path)
     except MismatchError as error:
         return replace(found, status="mismatch", stage=error.stage, cause=str(error))
-    except (MissingCodeError, _UndecidedError) as error:
+    except (MissingCodeError, UndecidedError) as error:
         return replace(found, status="could not verify", cause=str(error))
     if faults := [f"{x.name}: {x.fault}" for x in CORRECTIONS if x.name in found.corrections]:
         found.status = "could not verify"
@@ -109,19 +109,28 @@ def verify(
     return found
 
 
-def _opened(path: Path, found: Verification) -> tuple[Run, bool]:
+@contextmanager
+def _explained_by_corrections(record: Record, found: Verification) -> Iterator[None]:
+    """A difference at or after a stage that a correction changes is no mismatch."""
+    try:
+        yield
+    except (MismatchError, DataError) as error:
+        stage, stages = getattr(error, "stage", "data"), get_args(Stage)
+        reaching = [one for one in CORRECTIONS if one.since in stages[: stages.index(stage) + 1]]
+        names = [one.name for one in reaching if record.first_format == 1 and one.applies(record)]
+        if not names:
+            raise
+        found.corrections += names
+        raise UndecidedError(error) from None
+
+
+def _opened(path: Path, found: Verification) -> tuple[Run, Pdf | None]:
     if path.is_dir():
-        run, page = load_unchecked(path), None
-        stored_as = read_json(path / RECORD).get("format", 1)
+        run, pdf = load_unchecked(path), None
         found.not_compared.append("the report files in the folder")
-        found.not_compared += ["assessments on other data"] * bool(run.assessments)
     elif path.suffix.lower() == ".pdf":
-        embedded, stored_as, page = read_pdf(path)
-        run = Run(embedded, {}, {})
-        found.not_compared += [
-            "the rest of the printed text, tables and charts",
-            "what a PDF does not embed (curves, quantiles, and results for under 10 rows)",
-        ]
+        pdf = read_pdf(path)
+        run = Run(pdf.record, {}, {}, pdf.rendering.assessments if pdf.rendering else [])
     elif not path.exists():
         raise RecordError(f"{path} does not exist. Give a run folder, or its report's PDF.")
     else:
@@ -132,16 +141,14 @@ def _opened(path: Path, found: Verification) -> tuple[Run, bool]:
         "the title and the author's statements",
         "the data file's name, how it was read, and the versions that the record states",
     ]
+    found.not_compared += ["assessments on other data"] * bool(run.assessments)
     found.not_compared += ["the history of the lock"] * bool(record.lock)
     identity = digest(record.data.columns), run_id(record.study, record.data)
     if identity != (record.data.fingerprint, record.run_id):
         raise MismatchError(
             "record", "Its study, its data's hashes or its id was edited: they do not match."
         )
-    if page is not None:
-        require_headline(record, page)
-        found.compared.append("the headline printed on page 1")
-    return run, stored_as == 1
+    return run, pdf
 
 
 def _rerun(
@@ -151,8 +158,7 @@ def _rerun(
     options: ReadOptions | None,
     jobs: int | None,
     found: Verification,
-    format_1: bool,
-) -> None:
+) -> Comparison:
     record, study = stored.record, recorded_study(stored.record, code)
     reading = read_recorded(record, study, data, options)
     require_same_values(stored, reading)
@@ -166,16 +172,18 @@ def _rerun(
         with progress_bar() as progress:
             fresh = record_run(replace(evaluate(plan, jobs, progress=progress), audit=audit))
     except (StudyError, DataError, FitError) as error:
-        raise _UndecidedError(doubt or f"The study cannot be rerun here. {error}") from None
+        raise UndecidedError(doubt or f"The study cannot be rerun here. {error}") from None
+    comparison = Comparison(stored, fresh, found, "the rerun gives")
     try:
-        Comparison(stored, fresh, found, "the rerun gives", format_1=format_1).everything()
+        comparison.everything()
     except MismatchError:
         if doubt:
-            raise _UndecidedError(doubt) from None
+            raise UndecidedError(doubt) from None
         raise
+    return comparison
 
 
-def _recompute(stored: Run, code: StudySpec | None, found: Verification, format_1: bool) -> None:
+def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> None:
     _require_unaltered_tables(stored)
     study = recorded_study(stored.record, code)
     own = [one for one in [study.loss, *(study.metrics or [])] if isinstance(one, Metric)]
@@ -187,11 +195,9 @@ def _recompute(stored: Run, code: StudySpec | None, found: Verification, format_
     except (LookupError, ValueError, ArithmeticError):
         cause = "The record's folds, models or measures are not those of the stored predictions."
         raise MismatchError("reported figures", cause) from None
-    comparison = Comparison(
-        stored, Run(fresh, {}, {}), found, "the stored tables give", format_1=format_1
-    )
+    comparison = Comparison(stored, Run(fresh, {}, {}), found, "the stored tables give")
     comparison.choices()
-    comparison.figures(fresh)
+    comparison.figures()
     found.compared.append("the figures that follow from the stored predictions")
     found.not_compared.insert(0, "the data and the fits, since nothing was refitted (give --data)")
 

@@ -14,6 +14,7 @@ Stage = Literal[
     "choices",
     "predictions",
     "reported figures",
+    "printed pages",
 ]
 _MEANING = (
     "What agreed is reproducible. That is no signature: it says nothing of who ran the study, or "
@@ -27,6 +28,10 @@ class MismatchError(Exception):
     def __init__(self, stage: Stage, cause: str) -> None:
         super().__init__(cause)
         self.stage = stage
+
+
+class UndecidedError(Exception):
+    """Why nothing can be said either way."""
 
 
 @dataclass(repr=False)

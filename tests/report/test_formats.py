@@ -183,6 +183,6 @@ def test_text_that_just_fills_a_line_before_a_link_is_not_broken_early():
 
     text = 'Early breaks leave one word on a line. <a href="#end">Table\xa07</a> follows.'
     page = "".join(f'<p style="width: {width}px">{text}</p>' for width in range(200, 300))
-    content = pdf(f'<body id="end" style="font: 16px STIXGeneral">{page}', studies.grouped().record)
+    content = pdf(f'<body id="end" style="font: 16px STIXGeneral">{page}', {})
     lines = "\n".join(one.extract_text() for one in PdfReader(io.BytesIO(content)).pages)
     assert lines.count("Early breaks") == 100

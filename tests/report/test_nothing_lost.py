@@ -58,11 +58,11 @@ def test_no_attribute_holds_markup_and_no_direction_mark_is_printed(marked, smal
     assert "<bdi>שלום</bdi>" in page and "שלום\u200e" in word
 
 
-def test_a_letter_without_a_font_warns_even_if_logging_is_off(small):
+def test_a_letter_without_a_font_warns_even_if_logging_is_off():
     logging.disable()
     try:
         with pytest.warns(UserWarning, match="No installed font"):
-            content = pdf("<p>a \U00016fe4\U0010fffd</p>", small.record)
+            content = pdf("<p>a \U00016fe4\U0010fffd</p>", {})
     finally:
         logging.disable(logging.NOTSET)
     assert "[U+10FFFD]" in PdfReader(BytesIO(content)).pages[0].extract_text()

@@ -62,6 +62,32 @@ def test_a_correction_does_not_excuse_an_edit_that_the_checksum_shows(old, corre
     assert nr.verify(old, DATA).status == "mismatch"
 
 
+def without(code):
+    return lambda checks: [one for one in checks if one["code"] != code]
+
+
+@pytest.mark.parametrize(
+    ("steps", "change", "status"),
+    [
+        (["checks"], without("no_skill"), "mismatch"),
+        (["checks"], without("hidden_groups"), "mismatch"),
+        (["estimate"], lambda keys: {k: v for k, v in keys.items() if k != "lower"}, "mismatch"),
+        (["diagnostics"], lambda _: {}, "mismatch"),
+        (["final", "formula"], lambda _: "w ~ x + z", "mismatch"),
+        (["protocol", "outer", "phrase"], lambda _: "50-fold cross-validation", "mismatch"),
+        (["protocol", "outer", "phrase"], lambda _: "holdout validation", "mismatch"),
+        (["refit", "final"], lambda text: text.replace("96", "960"), "mismatch"),
+        (["refit", "final"], lambda _: "It had 960 rows.", "could not verify"),
+        (["refit", "final"], lambda _: "It had 96 rows.", "verified"),
+    ],
+)
+def test_an_old_record_is_held_to_every_fact_that_it_had(old, steps, change, status):
+    forge(old, steps, change)
+    found = nr.verify(old, DATA)
+    assert found.status == status, found
+    assert not found or any("worded otherwise" in text for text in found.not_compared)
+
+
 def test_the_manual_lists_every_correction():
     rows = (Path(__file__).parents[2] / "docs" / "upgrading.md").read_text().splitlines()
     listed = [row.split("|")[1].strip() for row in rows if row.startswith("| ")]

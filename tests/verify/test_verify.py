@@ -7,7 +7,6 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 import pytest
-from pypdf import PdfReader, PdfWriter
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
@@ -160,7 +159,7 @@ def test_every_number_in_the_record_is_compared(original):
     numbers = [(steps, old) for steps, old in places(keys) if type(old) in (int, float)]
     shapes = {tuple(s for s in steps if isinstance(s, str)): (steps, old) for steps, old in numbers}
     for (*parents, last), old in shapes.values():
-        if (parents or [last])[0] in ("study", "format"):
+        if (parents or [last])[0] in ("study", "format", "first_format"):
             continue
         part = keys
         for step in parents:
@@ -168,23 +167,19 @@ def test_every_number_in_the_record_is_compared(original):
         part[last] = old + 1 if type(old) is int else old * 1.001 + 1e-6
         edited, part[last] = type(run)(Record.model_validate(keys), {}, {}), old
         with pytest.raises(MismatchError, match=str(last)):
-            Comparison(edited, run, Verification(tolerance=1e-6), "").figures(run.record)
+            Comparison(
+                edited, type(run)(run.record, {}, {}), Verification(tolerance=1e-6), ""
+            ).figures()
         checked += 1
     assert checked > 150
 
 
-def test_other_versions_are_listed_and_may_word_things_otherwise(run):
-    edit_json(run / "record.json", ["versions", "numpy"], lambda _: "1.0")
+def test_another_version_is_listed_and_excuses_nothing(run):
+    edit_json(run / "record.json", ["versions", "nestreport"], lambda _: "0.0.1")
     found = nr.verify(run, panel())
-    assert found and found.versions == {"numpy": ("1.0", np.__version__)}
-    stored, fresh = load_run(run), load_run(run)
-    reworded = fresh.record.refit.model_copy(update={"outer": "Other words."})
-    fresh = fresh.record.model_copy(update={"refit": reworded})
-    with pytest.raises(MismatchError):
-        Comparison(stored, stored, found, "").figures(fresh)
-    found.versions["nestreport"] = ("0", "1")
-    Comparison(stored, stored, found, "").figures(fresh)
-    assert "`refit.outer`" in found.not_compared[-1]
+    assert found and found.versions == {"nestreport": ("0.0.1", nr.__version__)}
+    edit_json(run / "record.json", ["protocol", "outer", "phrase"], lambda _: "50-fold splits")
+    assert "`protocol.outer.phrase` is recorded" in nr.verify(run, panel()).cause
 
 
 def own_study(power=2):
@@ -236,37 +231,6 @@ def test_help_waits_for_no_heavy_import():
     shown = subprocess.run(words, capture_output=True, text=True, check=True)
     assert "verify" in shown.stdout and "typer" in shown.stderr
     assert not any(name in shown.stderr for name in ("pandas", "numpy", "pydantic"))
-
-
-@pytest.mark.slow
-def test_a_pdf_verifies_and_shows_its_edits(original, tmp_path):
-    file, edited = nr.load(original).report(tmp_path / "report.pdf"), tmp_path / "edited.pdf"
-    assert "single predictions, by their hash" in nr.verify(file, panel()).compared
-    assert nr.verify(file).status == "could not verify"
-    assert nr.verify(file, panel().assign(z=0)).stage == "data"
-    found = nr.verify(file, panel().assign(y=lambda data: data["y"] * (1 + 4e-16)))
-    assert found and any("single predictions" in text for text in found.not_compared)
-
-    def with_edit(steps, value):
-        reader, writer = PdfReader(file), PdfWriter()
-        (tmp_path / "record.json").write_bytes(reader.attachments["record.json"][0])
-        writer.add_page(reader.pages[0])
-        if steps:
-            edit_json(tmp_path / "record.json", steps, lambda _: value)
-            writer.add_attachment("record.json", (tmp_path / "record.json").read_bytes())
-        writer.write(edited)
-        return nr.verify(edited, panel())
-
-    assert "page 1 of the PDF does not print" in with_edit(["estimate", "value"], 0.5).cause
-    assert "`metrics.mae.value`" in with_edit(["metrics", "mae", "value"], 0.5).cause
-    assert with_edit(["tuning", 1, "mean"], 0.5).stage == "inner scores"
-    assert with_edit(["hashes", "blocks"], "0").stage == "splits"
-    assert with_edit(["rows", "used"], 5).stage == "rows"
-    with pytest.raises(nr.NestreportError, match="embeds no record"):
-        with_edit([], None)
-    edited.write_bytes(file.read_bytes()[:5000])
-    with pytest.raises(nr.NestreportError, match="cannot be read as a PDF"):
-        nr.verify(edited, panel())
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from nestreport.report.source import Source
 from nestreport.report.writers.html import html
 from nestreport.report.writers.latex import latex
 from nestreport.report.writers.origin import is_a_report
-from nestreport.report.writers.pdf import pdf
+from nestreport.report.writers.pdf import embedded, pdf
 
 SUFFIXES = (".html", ".pdf", ".docx", ".tex")
 
@@ -36,7 +36,7 @@ def write(report: Report, source: Source, paths: list[Path]) -> None:
             case suffix:
                 page = page or html(report, source)
                 files = {
-                    path.name: pdf(page, source.complete) if suffix == ".pdf" else page.encode()
+                    path.name: pdf(page, embedded(source)) if suffix == ".pdf" else page.encode()
                 }
         ours = is_a_report(path)
         for name, content in files.items():

@@ -5,6 +5,7 @@ import re
 import warnings
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import datetime
+from importlib.metadata import version
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,11 @@ from urllib.parse import quote
 import matplotlib
 
 from nestreport.errors import NoPangoError, ReportError, listing
+from nestreport.record.loading import RECORD
 from nestreport.record.public import public_record
-from nestreport.record.schema import Record
+from nestreport.record.rendering import READS_UNUSED_COLUMNS, RENDERING, Rendering
+from nestreport.report.source import Source
+from nestreport.report.template import BUILT_IN, SUPERSEDED, load_template
 
 # matplotlib ships these, so every installation sets the same type.
 FONTS = [
@@ -26,6 +30,10 @@ FONTS = [
     ("DejaVu Serif", "normal", "normal", "DejaVuSerif.ttf"),
 ]
 NO_CLOCK = datetime(2000, 1, 1)  # so that the same record gives the same bytes
+_DESCRIPTIONS = {
+    RECORD: "The study and its aggregate results",
+    RENDERING: "What else is needed to set these pages again",
+}
 
 
 def _weasyprint() -> Any:
@@ -40,6 +48,31 @@ def _weasyprint() -> Any:
             "HTML, Word and LaTeX reports do not need it."
         ) from None
     return weasyprint
+
+
+def typesetters() -> dict[str, str]:
+    """The versions on which the pages' words and line breaks depend."""
+    _weasyprint()
+    from weasyprint.text.ffi import pango
+
+    libraries = {name: version(name) for name in ("nestreport", "matplotlib", "weasyprint")}
+    return libraries | {"pango": str(pango.pango_version())}
+
+
+def embedded(source: Source) -> dict[str, str]:
+    """The files that a PDF carries, by name."""
+    record, template = source.record, source.template
+    built_in = (name for name in (*BUILT_IN, SUPERSEDED) if load_template(name) == template)
+    rendering = Rendering(
+        template=None if template.folder else next(built_in),
+        document=source.document.model_dump(mode="json"),
+        assessments=source.assessments,
+        notes=record.data.notes[:8],
+        checks=[one for one in record.checks if one.code == READS_UNUSED_COLUMNS],
+        typeset_by=typesetters(),
+    )
+    public = json.dumps(public_record(source.complete), allow_nan=False)
+    return {RECORD: public, RENDERING: rendering.model_dump_json()}
 
 
 def _font_faces() -> str:
@@ -59,9 +92,9 @@ def _with_loose_spaces(page: str) -> str:
     return re.sub(r"(?<=[^\s>]) (?=<(?:a|code|strong)[ >])", "<span> </span>", page)
 
 
-def pdf(page: str, record: Record) -> bytes:
+def pdf(page: str, files: dict[str, str]) -> bytes:
     page = _with_loose_spaces(page)
-    content, fontless = _typeset(page, record)
+    content, fontless = _typeset(page, files)
     if not fontless:
         return content
     # PDF/A forbids the empty box that would stand for such a letter.
@@ -73,10 +106,10 @@ def pdf(page: str, record: Record) -> bytes:
     for letter in fontless:
         stand_in = f"[U+{ord(letter):04X}]"
         page = page.replace(letter, stand_in).replace(quote(letter), quote(stand_in))
-    return _typeset(page, record)[0]
+    return _typeset(page, files)[0]
 
 
-def _typeset(page: str, record: Record) -> tuple[bytes, list[str]]:
+def _typeset(page: str, files: dict[str, str]) -> tuple[bytes, list[str]]:
     """The PDF, and the letters that no font has."""
     weasyprint = _weasyprint()
     from weasyprint.text.fonts import FontConfiguration
@@ -86,16 +119,15 @@ def _typeset(page: str, record: Record) -> tuple[bytes, list[str]]:
     faces = weasyprint.CSS(
         string=_font_faces(), font_config=fonts, url_fetcher=URLFetcher(allowed_protocols={"file"})
     )
-    embedded = weasyprint.Attachment(
-        string=json.dumps(public_record(record), allow_nan=False),
-        name="record.json",
-        description="The study and its aggregate results",
-        created=NO_CLOCK,
-        modified=NO_CLOCK,
-        relationship="Data",
-    )
+    dates = {"created": NO_CLOCK, "modified": NO_CLOCK}
+    attachments = [
+        weasyprint.Attachment(
+            string=text, name=name, description=_DESCRIPTIONS[name], relationship="Data", **dates
+        )
+        for name, text in files.items()
+    ]
     nothing_outside = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
-    options = {"stylesheets": [faces], "attachments": [embedded], "pdf_variant": "pdf/a-3a"}
+    options = {"stylesheets": [faces], "attachments": attachments, "pdf_variant": "pdf/a-3a"}
     try:
         document = weasyprint.HTML(string=page, url_fetcher=nothing_outside).render(
             fonts, **options
