@@ -17,6 +17,7 @@ from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.models.grid import COMPLEXITY
 from nestreport.spec.models import UNTUNABLE, GridValue, ModelSpec, Params
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
@@ -133,6 +134,10 @@ class Learner(ABC, Generic[S]):
             for name, field in fields.items()
             if name not in UNTUNABLE
         }
+
+    def complexity(self, axis: str) -> int:
+        """1 if a parameter's larger values give a more complex model, -1 if simpler, or 0."""
+        return COMPLEXITY.get(axis, 0)
 
     def point(self, values: Params) -> S:
         """The spec with these parameters set, and validated."""

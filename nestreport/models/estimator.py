@@ -3,91 +3,69 @@
 Which classes a study file may name is settled in `imports`, with `allow_imports`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import clone
+from sklearn import clone, config_context
 from sklearn.base import is_classifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
-from nestreport.data.table import Floats
+from nestreport.data.table import Floats, Rows
 from nestreport.errors import MissingCodeError, StudyError, listing, suggestion
 from nestreport.formula import Terms
+from nestreport.models import estimator_parts as parts
 from nestreport.models.base import Fit, Learner, Training
-from nestreport.models.estimator_fit import EstimatorFit, Fitted, quietly
-from nestreport.models.imports import estimator_class
+from nestreport.models.estimator_classes import Classes, check_thresholds
+from nestreport.models.estimator_columns import about_values, check_columns, frame_names
+from nestreport.models.estimator_fit import (
+    EstimatorFit,
+    Fitted,
+    quietly,
+    scoring_method,
+    warned_of_convergence,
+    with_names,
+)
+from nestreport.models.grid import COMPLEXITY
+from nestreport.models.imports import estimator_class, packages_of
 from nestreport.models.scaling import Scaling
 from nestreport.spec.estimator import Estimator
 from nestreport.spec.models import Params
+from nestreport.spec.objects import spelled
 from nestreport.spec.study import StudySpec
+from nestreport.words import say
 
 OUR_PARAMETERS = ("screen", "pca", "missing_indicators", "standardize")
-LOSSES_OF_ORDER = ("error_rate", "accuracy", "f1", "auc")  # which need no true probabilities
-
-
-def _last_step(estimator: Any) -> tuple[str, Any]:
-    """The estimator that predicts, after the prefix of its parameters."""
-    if not isinstance(estimator, Pipeline):
-        return "", estimator
-    name, step = estimator.steps[-1]
-    prefix, last = _last_step(step)
-    return f"{name}__{prefix}", last
+LOSSES_WITHOUT_PROBABILITIES = {
+    "predict": ("error_rate", "accuracy", "f1"),
+    "decision_function": ("error_rate", "accuracy", "f1", "auc"),
+}
 
 
 def _rounds_parameter(estimator: Any) -> str | None:
     """The number of boosting rounds, if one fit can predict at every number."""
-    prefix, last = _last_step(estimator)
+    prefix, last = parts.last_step(estimator)
     names = [name for name in ("n_estimators", "max_iter") if name in last.get_params(deep=False)]
     return prefix + names[0] if names and hasattr(last, "staged_predict") else None
 
 
-def _unseeded(estimator: Any) -> list[str]:
-    values = estimator.get_params()
-    return [name for name in values if name.endswith("random_state") and values[name] is None]
-
-
-def _own_validation(estimator: Any) -> Iterator[str]:
-    """The parameters that make the estimator split its training rows, blind to groups and time."""
-    values = estimator.get_params()
-    for name, value in values.items():
-        prefix, _, last = name.rpartition("__")
-        beside = f"{prefix}__" * bool(prefix)
-        stops_early = (
-            f"{beside}validation_fraction" in values and f"{beside}early_stopping" not in values
-        )
-        if (
-            last == "cv"
-            or (last in ("early_stopping", "probability") and value in (True, "auto"))
-            or (last == "n_iter_no_change" and stops_early and value is not None)
-        ):
-            yield name
-
-
 class EstimatorLearner(Learner[Estimator]):
-    libraries = ("scikit-learn",)
-
     def __init__(self, spec: Estimator, study: StudySpec) -> None:
         super().__init__(spec, study)
-        if study.family == "cox":
-            raise StudyError("is a scikit-learn estimator, which cannot fit a survival response.")
+        self.classifies = self.family.must_vary == "classes"
+        if not (self.classifies or self.family.predicts_mean):
+            raise StudyError(f"is an estimator, which cannot fit the {study.family} family.")
         self.prototype = _prototype(spec)
         self.custom_code = spec.code and f"the estimator {spec.code}"
-        self.is_random = any(
-            None in axis if isinstance(axis := spec.grid.get(name), list) else axis is None
-            for name in _unseeded(self.prototype)
-        )
-        standardized = spec.standardize or "standardize" in spec.grid
-        self.learned = ("column means and standard deviations",) * standardized
+        self.libraries = ("scikit-learn",)
+        self.about_values: list[str] = []  # what keeps the columns from being standardized
         # scikit-learn's "auto" holds rows out at random once there are 10,000.
-        automatic = [
+        self.switched_off = [
             name
             for name, value in self.prototype.get_params().items()
-            if name.endswith("early_stopping") and value == "auto"
+            if name.endswith("early_stopping") and value == "auto" and (study.group or study.time)
         ]
-        self.switched_off = automatic if study.group or study.time else []
         self.prototype.set_params(**dict.fromkeys(self.switched_off, False))
 
     def parameters(self) -> dict[str, bool]:
@@ -98,141 +76,164 @@ class EstimatorLearner(Learner[Estimator]):
             name: name in (self.spec.model_extra or {}) for name in self.prototype.get_params()
         } | ours
 
+    def complexity(self, axis: str) -> int:
+        if axis in OUR_PARAMETERS:
+            return super().complexity(axis)
+        prefix, _, key = axis.rpartition("__")
+        owner = self.prototype.get_params().get(prefix, self.prototype)
+        kind = type(owner).__name__
+        if kind.startswith(("XGB", "LGBM")) or "Boost" in kind:
+            rounds = dict.fromkeys(["n_estimators", "max_iter", "learning_rate"], 1)
+            # Here `gamma` is a penalty, and `alpha` may be a quantile.
+            return (COMPLEXITY | rounds | {"gamma": -1, "alpha": 0}).get(key, 0)
+        return 0 if key in ("p", "q") else COMPLEXITY.get(key, 0)
+
     def point(self, values: Params) -> Estimator:
         ours = {name: values.get(name, getattr(self.spec, name)) for name in OUR_PARAMETERS}
         return Estimator.from_mapping({"class": type(self.prototype).__name__, **ours, **values})
 
-    def _configured(self, values: Params | None) -> Any:
-        return clone(self.prototype).set_params(**(values or {}))
+    def _configured(self, point: Estimator) -> Any:
+        return parts.complete(clone(self.prototype).set_params(**(point.model_extra or {})))
 
     def check(self, terms: Terms, points: Sequence[Estimator]) -> None:
+        """It also notes what the points' estimators have in them, for the record."""
         super().check(terms, points)
-        study = self.study
-        has_classes = study.family == "binomial" or bool(study.levels)
-        if not hasattr(self.prototype, "predict") or is_classifier(self.prototype) != has_classes:
-            raise StudyError(
-                f"needs a {'classifier' if has_classes else 'regressor'} for the {study.family}"
-                " family."
-            )
+        study, has_classes = self.study, self.classifies
         if terms.has_offset and has_classes:
             raise StudyError(
                 "has an `offset()`, which a classifier cannot use. Make it a predictor."
             )
-        rates = study.family != "gaussian" and (study.exposure or terms.has_offset)
-        weighted = study.weights or rates or (study.family == "binomial" and study.event is None)
-        if weighted and not has_fit_parameter(_last_step(self.prototype)[1], "sample_weight"):
-            raise StudyError(
-                "takes no `sample_weight`, which weights, trials and exposure need. Choose an"
-                " estimator that does."
-            )
+        rates = self.family.link == "log" and (study.exposure or terms.has_offset)
+        weighted = (
+            study.weights or rates or (has_classes and study.event is None and not study.levels)
+        )
         for point in points:
-            self._check_estimator(self._configured(point.model_extra), has_classes)
+            estimator = self._configured(point)
+            if not hasattr(estimator, "predict") or is_classifier(estimator) != has_classes:
+                raise StudyError(
+                    f"needs a {'classifier' if has_classes else 'regressor'} for the"
+                    f" {study.family} family."
+                )
+            if weighted and (unweighted := parts.without_weights(estimator)):
+                raise StudyError(
+                    f"has {listing(unweighted)}, which takes no `sample_weight`. Weights, trials"
+                    " and exposure need one: choose an estimator that does."
+                )
+            if has_classes:
+                check_thresholds(estimator)
+                self._check_probabilities(estimator)
+            parts.check_splits(estimator, study)
+            self._note(estimator, point)
 
-    def _check_estimator(self, estimator: Any, has_classes: bool) -> None:
-        study = self.study
-        for part in [estimator, *estimator.get_params().values()]:
-            if hasattr(part, "_parameter_constraints") and not isinstance(part, type):
-                try:
-                    part._validate_params()
-                except ValueError as error:
-                    raise StudyError(f"has a bad parameter. {error}") from None
-        if (study.group or study.time) and (names := list(_own_validation(estimator))):
+    def _note(self, estimator: Any, point: Estimator) -> None:
+        held = [estimator, *(one.value for one in parts.settings(estimator))]
+        packages = {package for value in held for package in packages_of(value)}
+        self.libraries = tuple({*self.libraries, *packages} - {"sklearn", "numpy", "scipy"})
+        self.is_random = self.is_random or bool(parts.unseeded(estimator))
+        names = about_values(estimator) if point.standardize else []
+        if names and "standardize" in self.spec.grid:
             raise StudyError(
-                f"makes a validation split of its own ({listing(f'`{name}`' for name in names)}), "
-                "blind to the study's groups or time. Switch it off, and tune through `grid`: the "
-                "number of boosting rounds, for instance, in place of early stopping."
+                f"has `{names[0]}`, which needs the columns' own values, so `standardize` cannot be"
+                " tuned. Remove it from the grid."
             )
-        shape = getattr(_last_step(estimator)[1], "decision_function_shape", None)
-        if study.levels and shape == "ovo" and not hasattr(estimator, "predict_proba"):
+        self.about_values = list(dict.fromkeys([*self.about_values, *names]))
+        if point.standardize and not names:
+            self.learned = ("column means and standard deviations",)
+
+    def _check_probabilities(self, estimator: Any) -> None:
+        method, last = scoring_method(estimator), parts.last_step(estimator)[1]
+        if method == "predict_proba":
+            return
+        if self.study.levels and getattr(last, "decision_function_shape", None) == "ovo":
             raise StudyError(
                 "gives a decision value for each pair of classes, where one for each class is "
                 'needed. Set `decision_function_shape` to "ovr", which fits the same model.'
             )
-        if (
-            has_classes
-            and not hasattr(estimator, "predict_proba")
-            and not (hasattr(estimator, "decision_function") and study.loss in LOSSES_OF_ORDER)
-        ):
+        if self.study.loss not in (losses := LOSSES_WITHOUT_PROBABILITIES[method]):
+            votes = hasattr(last, "voting")
+            remedy = 'Set `voting` to "soft"' if votes else "Wrap it in CalibratedClassifierCV"
             raise StudyError(
-                "gives no probabilities, which the loss needs. Wrap it in CalibratedClassifierCV, "
-                f"or set `loss` to one of {listing(LOSSES_OF_ORDER)}."
+                f"gives no probabilities, which the loss needs. {remedy}, or set `loss` to one of"
+                f" {listing(losses)}."
             )
 
     def describe(self) -> str:
         steps = [step for _, step in getattr(self.prototype, "steps", [("", self.prototype)])]
-        names = listing(type(step).__name__ for step in steps if not isinstance(step, str | None))
+        names = [type(step).__name__ for step in steps if not isinstance(step, str | None)]
         ours = type(self.prototype).__module__.startswith("sklearn.")
-        return (
-            f"a pipeline of {names}"
-            if len(steps) > 1
-            else f"scikit-learn's {names}"
-            if ours
-            else f"the estimator {names}"
-        )
+        return str(say("estimators.phrase", names=names, pipeline=len(steps) > 1, ours=ours))
 
     def details(self) -> str:
-        spec, prototype = self.spec, self.prototype
-        fixed = listing(
-            (f"{name} = {value}" for name, value in (spec.model_extra or {}).items()), 50
-        )
-        made = f"{spec.code or spec.class_name}{f' with {fixed}' * bool(fixed)}"
-        sentences = {
-            f"Each fit used a fresh copy of {made}; other parameters kept their defaults.": True,
-            "Columns were not standardized.": not self.learned,
-            "Any random state left unset came from the study's seed.": self.is_random,
-            "Its automatic early stopping was switched off.": self.switched_off,
-            "One staged fit served every number of boosting rounds.": (
-                _rounds_parameter(prototype) in spec.grid
-            ),
-            "It was fitted to rates, weighted by exposure.": self.study.exposure,
-            "Any offset was taken out of the response before fitting, and put back after.": (
-                "offset(" in (spec.formula or self.study.formula)
-            ),
-            "Only the pipeline's last step was given weights.": (
-                isinstance(prototype, Pipeline) and (self.study.weights or self.study.exposure)
-            ),
-            "Its uncalibrated decision values, mapped to (0, 1), stood in for probabilities.": (
-                is_classifier(prototype) and not hasattr(prototype, "predict_proba")
-            ),
+        spec, study, prototype = self.spec, self.study, parts.complete(clone(self.prototype))
+        fixed = {
+            name: value if isinstance(value, str) else spelled(value)
+            for name, value in (spec.model_extra or {}).items()
         }
-        return " ".join(sentence for sentence, applies in sentences.items() if applies)
+        return str(
+            say(
+                "estimators.details",
+                made=spec.code or spec.class_name,
+                fixed=fixed,
+                standardized=bool(self.learned),
+                about_values=self.about_values,
+                seeded=self.is_random,
+                switched_off=bool(self.switched_off),
+                staged=_rounds_parameter(prototype) in spec.grid,
+                by_group=bool(parts.group_splitters(prototype)),
+                rates=bool(study.exposure),
+                offset="offset(" in (spec.formula or study.formula),
+                last_step_weighted=bool(study.weights or study.exposure)
+                and any(isinstance(part, Pipeline) for part in parts.parts(prototype)),
+                scored_by=scoring_method(prototype) if is_classifier(prototype) else None,
+            )
+        )
 
     def fit(self, training: Training, points: Sequence[Estimator]) -> Fit:
-        fit, rounds_name = EstimatorFit(self.study, len(points)), _rounds_parameter(self.prototype)
+        rows, y, weight = self._targets(training)
+        present = np.empty(0, dtype=np.intp)
+        if self.classifies:
+            present, y = np.unique(y, return_inverse=True)
+        names = frame_names(training.encoding.names, self.libraries)
+        fit = EstimatorFit(self.family, len(points), names, present)
+        rounds_name = _rounds_parameter(self.prototype)
         shared: dict[str, dict[int, int | None]] = {}  # points that differ only in their rounds
         for at, point in enumerate(points):
             values: Params = dict(point.model_extra or {})
             rounds = values.pop(str(rounds_name), None)
             shared.setdefault(repr((values, point.standardize)), {})[at] = rounds
-        rows, y, weight = self._targets(training)
         for served in shared.values():
             longest = points[max(served, key=lambda at: served[at] or 0)]
-            scaling = (
-                Scaling.learn(training.x, training.outcomes.weight) if longest.standardize else None
-            )
-            estimator = self._configured(longest.model_extra)
-            estimator.set_params(**dict.fromkeys(_unseeded(estimator), training.seed))
-            weights = (
-                {}
-                if weight is None
-                else {f"{_last_step(estimator)[0]}sample_weight": weight.copy()}
-            )
+            estimator, scaling = self._configured(longest), None
+            if longest.standardize and not (self.about_values and about_values(estimator)):
+                scaling = Scaling.learn(training.x, training.outcomes.weight)
+            x = (scaling.apply(training.x) if scaling else training.x)[rows]
+            self._adapt(estimator, training, fit)
             try:
                 with quietly() as caught:
-                    estimator.fit(
-                        (scaling.apply(training.x) if scaling else training.x)[rows],
-                        y.copy(),
-                        **weights,
+                    estimator = with_names(
+                        partial(_fitted, estimator, y, weight, _groups(training, rows)), x, names
                     )
             except Exception as error:  # the estimator's own, of any kind
-                fit.fail(served, error)
+                if type(error).__name__ == "InvalidParameterError":
+                    raise StudyError(f"has a bad parameter. {error}") from None
+                fit.fail(served, error, standardized=bool(scaling))
                 continue
             fit.fitted.append(Fitted(estimator, scaling, served))
-            if any(issubclass(one.category, ConvergenceWarning) for one in caught):
+            if warned_of_convergence(caught):
                 fit.notes.update({at: ["stopped before converging"] for at in served})
         return fit
 
-    def _targets(self, training: Training) -> tuple[Any, Any, Floats | None]:
+    def _adapt(self, estimator: Any, training: Training, fit: EstimatorFit) -> None:
+        """Make its parameters mean, in this training set, what the user meant by them."""
+        parts.seed(estimator, training.seed)
+        check_columns(estimator, fit.names, training.encoding.term_of_column)
+        if len(fit.present):
+            if Classes not in training.cache:
+                training.cache[Classes] = Classes.of(self.study, training.sample.table)
+            training.cache[Classes].check(estimator)
+            training.cache[Classes].translate(estimator, fit.present.tolist())
+
+    def _targets(self, training: Training) -> tuple[Rows, Any, Floats | None]:
         """Positions among the training rows, their targets, and any weights."""
         outcomes, offset = training.outcomes, training.offset
         rows, y, trials = np.arange(len(outcomes)), outcomes.observed, outcomes.extra.get("trials")
@@ -242,12 +243,29 @@ class EstimatorLearner(Learner[Estimator]):
             both = np.concatenate([weight * y, weight * (1 - y)])
             present = both.nonzero()[0]
             return present % len(y), (present < len(y)).astype(np.intp), both[present]
-        if offset is not None and self.study.family != "gaussian":
+        if offset is not None and self.family.link == "log":
             exposure = np.exp(offset)
             return rows, y / exposure, weight * exposure / np.mean(weight * exposure)
-        if is_classifier(self.prototype):
+        if self.classifies:
             return rows, y.astype(np.intp), weight if self.study.weights else None
         return rows, y if offset is None else y - offset, weight if self.study.weights else None
+
+
+def _groups(training: Training, rows: Rows) -> Rows | None:
+    groups = training.sample.layout.groups
+    return groups.codes[training.rows[rows]] if groups else None
+
+
+def _fitted(estimator: Any, y: Any, weight: Floats | None, groups: Rows | None, x: Any) -> Any:
+    estimator, weights, routed = clone(estimator), {}, False
+    for one in [] if groups is None else parts.group_splitters(estimator):
+        one.replace(list(one.value.split(x, y, groups)))
+    if weight is not None:
+        keyword, routed = parts.weight_keyword(estimator)
+        weights[keyword] = weight.copy()
+    with config_context(enable_metadata_routing=routed):
+        estimator.fit(x, y.copy(), **weights)
+    return estimator
 
 
 def _prototype(spec: Estimator) -> Any:

@@ -1,21 +1,29 @@
 """Fitted scikit-learn estimators, predicting for the grid points that each serves."""
 
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import joblib
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from nestreport.data.table import Floats
+from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError
+from nestreport.families.base import Family
 from nestreport.models.base import Features, Fit
 from nestreport.models.scaling import Scaling
-from nestreport.spec.study import StudySpec
+
+T = TypeVar("T")
+UNCONVERGED = re.compile(
+    r"ConvergenceWarning|IterationLimit|(not|n't|failed to|without) converg|convergence fail", re.I
+)
 
 
 @contextmanager
@@ -26,9 +34,30 @@ def quietly() -> Iterator[list[warnings.WarningMessage]]:
         yield caught
 
 
-def _reason(error: Exception) -> str:
+def warned_of_convergence(caught: list[warnings.WarningMessage]) -> bool:
+    """Each library has a class of its own for this, or none."""
+    return any(UNCONVERGED.search(f"{one.category.__mro__} {one.message}") for one in caught)
+
+
+def reason(error: Exception) -> str:
     first_line = str(error).strip().partition("\n")[0]
     return f"{type(error).__name__}: {first_line}"[:200].rstrip(".")
+
+
+def with_names(use: Callable[[Any], T], x: Floats, names: list[str]) -> T:
+    """Code that indexes its columns as an array's, as in `x[:, 0]`, is given an array."""
+    try:
+        return use(pd.DataFrame(x.copy(order="K"), columns=names, copy=False))
+    except Exception as error:  # the estimator's own, of any kind
+        try:
+            return use(x.copy(order="K"))
+        except Exception:
+            raise error from None
+
+
+def scoring_method(estimator: Any) -> str:
+    methods = ("predict_proba", "decision_function") if is_classifier(estimator) else ()
+    return next((method for method in methods if hasattr(estimator, method)), "predict")
 
 
 def _as_probabilities(decisions: Floats) -> Floats:
@@ -45,50 +74,60 @@ class Fitted(NamedTuple):
 
 
 class EstimatorFit(Fit):
-    def __init__(self, study: StudySpec, count: int) -> None:
-        self.study, self.count = study, count
+    def __init__(self, family: Family, count: int, names: list[str], present: Rows) -> None:
+        self.family, self.count, self.names = family, count, names
+        self.present = present  # the classes in training, which the estimator numbers from 0
         self.fitted: list[Fitted] = []
         self.failures: dict[int, str] = {}
         self.notes: dict[int, list[str]] = {}
 
-    def fail(self, points: Any, error: Exception) -> None:
-        self.failures.update(dict.fromkeys(points, _reason(error)))
+    def fail(self, points: Any, error: Exception, *, standardized: bool = False) -> None:
+        why = reason(error)
+        if standardized and re.search("NaN|negative|positive", why, re.I):
+            why += " (the columns were standardized; see `standardize`)"
+        self.failures.update(dict.fromkeys(points, why))
 
     def predict(self, features: Features) -> Floats:
-        classes = [len(self.study.levels)] if self.study.levels else []
+        classes = [len(self.family.classes)] if self.family.classes else []
         predicted: Floats = np.full((self.count, len(features.rows), *classes), np.nan)
-        for estimator, scaling, rounds in self.fitted:
-            x = scaling.apply(features.x) if scaling else features.x.copy()
+        for fitted in self.fitted:
+            x = fitted.scaling.apply(features.x) if fitted.scaling else features.x
             try:
                 with quietly():
-                    for stage, values in enumerate(self._stages(estimator, x, len(rounds) > 1), 1):
-                        # A fit that stopped early serves the later points with its last stage.
-                        for point in (at for at, last in rounds.items() if stage <= (last or 1)):
-                            predicted[point] = values
+                    with_names(partial(self._fill, predicted, fitted), x, self.names)
             except Exception as error:  # the estimator's own, of any kind
                 if self.count == 1:
-                    raise FitError(_reason(error)) from error
-                self.fail(rounds, error)
+                    raise FitError(reason(error)) from error
+                self.fail(fitted.rounds, error)
         if features.offset is None:
             return predicted
-        if self.study.family == "gaussian":
+        if self.family.link == "identity":
             return predicted + features.offset
         return predicted * np.exp(features.offset)
 
-    def _stages(self, estimator: Any, x: Any, staged: bool) -> Iterator[Floats]:
+    def _fill(self, predicted: Floats, fitted: Fitted, x: Any) -> None:
+        estimator, _, rounds = fitted
+        staged = len(rounds) > 1
         while staged and isinstance(estimator, Pipeline):
             x, estimator = estimator[:-1].transform(x) if len(estimator) > 1 else x, estimator[-1]
-        method = "predict"
-        if is_classifier(estimator):
-            method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
-        for values in (
-            getattr(estimator, f"staged_{method}")(x) if staged else [getattr(estimator, method)(x)]
-        ):
-            if method == "predict":
-                yield np.ravel(values)
-                continue
-            if method == "decision_function":
-                values = _as_probabilities(values)
-            full = np.zeros((len(values), len(self.study.levels or "01")))
-            full[:, estimator.classes_] = values  # a class may be absent from training
-            yield full if self.study.levels else full[:, 1]
+        method = scoring_method(estimator)
+        found = getattr(estimator, "staged_" * staged + method)(x)
+        for stage, values in enumerate(found if staged else [found], 1):
+            # A fit that stopped early serves the later points with its last stage.
+            points = [at for at, last in rounds.items() if stage <= (last or 1)]
+            predicted[points] = (
+                self._probabilities(np.asarray(values), method)
+                if is_classifier(estimator)
+                else np.ravel(values)
+            )
+
+    def _probabilities(self, values: Any, method: str) -> Floats:
+        if method == "decision_function":
+            values = _as_probabilities(values)
+        elif method == "predict":
+            values = np.eye(len(self.present))[values]
+        elif values.min() < -1e-6 or values.max() > 1 + 1e-6:
+            raise ValueError("`predict_proba` gave values that are not probabilities")
+        full = np.zeros((len(values), len(self.family.classes or "01")))
+        full[:, self.present] = values[:, : len(self.present)]
+        return full if self.family.classes else full[:, 1]

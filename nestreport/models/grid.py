@@ -12,6 +12,32 @@ from nestreport.splits.stream import Stream
 PENALTIES = ("penalty", "penalty_fraction")  # larger is simpler
 ATTEMPTS_PER_DRAW = 50
 
+# Parameters whose larger values give a simpler model (-1), or a more complex one (1).
+COMPLEXITY = dict.fromkeys(
+    """penalty penalty_fraction alpha ccp_alpha l2_regularization reg_alpha reg_lambda lambda_l1
+    lambda_l2 reg_param shrinkage shrink_threshold var_smoothing n_neighbors radius
+    min_samples_leaf min_samples_split min_weight_fraction_leaf min_impurity_decrease
+    min_child_weight min_child_samples min_data_in_leaf min_split_gain""".split(),  # noqa: SIM905
+    -1,
+) | dict.fromkeys(
+    """screen pca p q P Q C gamma degree max_depth max_leaf_nodes max_leaves num_leaves n_knots
+    n_bins max_bins n_components k percentile n_features_to_select n_nonzero_coefs
+    hidden_layer_sizes""".split(),  # noqa: SIM905
+    1,
+)
+
+
+def runs_backwards(name: str, axis: Axis, complexity: int) -> bool:
+    """Whether some value comes before a simpler one. None lifts a limit."""
+    if not isinstance(axis, list):  # its draws are in ascending order, except a penalty's
+        return complexity < 0 and name not in PENALTIES
+    sizes: list[Any] = [math.inf if value is None else value for value in axis]
+    sizes = [sum(size) if isinstance(size, list) else size for size in sizes]
+    if complexity > 0:
+        sizes = [math.inf if size == -1 else size for size in sizes]  # as LightGBM writes None
+    ranks = [complexity * size for size in sizes if type(size) in (int, float)]
+    return ranks != sorted(ranks)
+
 
 def simplest_first(grid: dict[str, Axis]) -> dict[str, Axis]:
     ordered = dict(grid)

@@ -1,9 +1,11 @@
-"""Loading an estimator class that a study file names, and nothing else."""
+"""Loading a class that a study file names, and nothing else; and the packages behind a model."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib import import_module
+from functools import cache
+from importlib import import_module, metadata
 from typing import Any
 
 from nestreport.errors import MissingCodeError, StudyError, suggestion
@@ -51,3 +53,23 @@ def estimator_class(path: str) -> Any:
             f" class.{suggestion(name, set(dir(module)) - {name})}"
         )
     return found
+
+
+def packages_of(value: Any) -> set[str]:
+    """Those that define a function, or an object's class and its bases."""
+    sources = [value, *(value if isinstance(value, type) else type(value)).__mro__]
+    modules = (getattr(source, "__module__", None) or "builtins" for source in sources)
+    return {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
+
+
+_distributions = cache(metadata.packages_distributions)
+
+
+def installed_version(library: str) -> str | None:
+    """By the name of a distribution or of its package. A user's own script has none."""
+    if own := getattr(sys.modules.get(library), "__version__", None):
+        return str(own)
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return next(map(metadata.version, _distributions().get(library, [])), None)

@@ -51,7 +51,10 @@ class Model:
                 training, encoding=reduce(training, first.settings, family, protected)
             )
         points = [candidate.settings for candidate in candidates]
-        return self.learner.fit(training, points), training.encoding
+        try:
+            return self.learner.fit(training, points), training.encoding
+        except StudyError as error:  # a fault that only a training set's columns or classes show
+            raise _about(self.name, error) from None
 
 
 class Fitter:
@@ -96,11 +99,15 @@ def build_model(
     except FormulaError as error:
         raise (FormulaError(f"In model `{name}`: {error}") if spec.formula else error) from None
     except StudyError as error:
-        joint = ":" if str(error).startswith("`") else ""
-        raise type(error)(f"Model `{name}`{joint} {error}") from None
+        raise _about(name, error) from None
     return Model(
         name, spec.model_copy(update={"grid": grid}), learner, candidates, list(terms.values())
     )
+
+
+def _about(name: str, error: StudyError) -> StudyError:
+    joint = "" if str(error)[0].islower() else ":"
+    return type(error)(f"Model `{name}`{joint} {error}")
 
 
 def _right_side(spec: ModelSpec, study: StudySpec, learner: Learner[Any]) -> Formula:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from nestreport.data import coding, fingerprint
+from nestreport.models.imports import installed_version
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem, columns_of, lags_of
 from nestreport.record.descriptions import (
@@ -80,4 +81,4 @@ def versions(plan: Plan | None = None) -> dict[str, str]:
     libraries = ["numpy", "scipy", "pandas", "patsy"]
     libraries += sorted({name for model in models for name in model.learner.libraries})
     ours = {"nestreport": version("nestreport"), "python": platform.python_version()}
-    return ours | {name: version(name) for name in libraries}
+    return ours | {name: found for name in libraries if (found := installed_version(name))}

@@ -1,7 +1,6 @@
 """The settings of a scikit-learn estimator as a candidate."""
 
 import json
-import re
 from importlib import import_module
 from typing import Any, Literal
 
@@ -9,6 +8,7 @@ from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from nestreport.spec.base import plain
 from nestreport.spec.models import ModelSpec
+from nestreport.spec.objects import one_line, spelled
 
 
 class Estimator(ModelSpec):
@@ -52,12 +52,13 @@ class Estimator(ModelSpec):
             return fixed | keys | {"estimator": None}
         from sklearn import clone
 
-        text = (
-            re.sub(r" at 0x\w+", "", " ".join(given.__repr__(10_000).split()))
-            if hasattr(given, "_repr_html_")
-            else type(given).__name__
-        )
-        return keys | {"estimator": clone(given), "code": text}
+        return keys | {"estimator": clone(given), "code": _code(given)}
+
+
+def _code(estimator: Any) -> str:
+    """scikit-learn's own text, unless that leaves settings out."""
+    text = one_line(estimator.__repr__(10_000)) if hasattr(estimator, "_repr_html_") else "..."
+    return spelled(estimator) if "..." in text else text
 
 
 def _class_and_parameters(estimator: Any) -> dict[str, Any] | None:

@@ -1,0 +1,126 @@
+"""The columns that an estimator is given, and the parameters that speak of them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from nestreport.errors import StudyError, listing, suggestion
+from nestreport.models.estimator_parts import Setting, parts, settings
+
+CATEGORIES = (
+    *("categorical_features", "categorical_feature", "categorical_column"),
+    *("cat_features", "cat_feature", "cat_column"),
+)
+CHOSEN = (*CATEGORIES, "interaction_cst", "interaction_constraints")
+ONE_FOR_EACH = ("monotonic_cst", "monotone_constraints", "feature_types", "feature_weights")
+OF_VALUES = ("categories", "knots", "missing", "missing_values", "zero_as_missing")
+READERS_OF_VALUES = (
+    "AdditiveChi2Sampler",
+    "Binarizer",
+    "CategoricalNB",
+    "ComplementNB",
+    "MiniBatchNMF",
+    "MultinomialNB",
+    "NMF",
+    "SkewedChi2Sampler",
+)
+
+
+def _speaks_of_values(setting: Setting) -> bool:
+    key, value = setting.key, setting.value
+    if isinstance(value, str):
+        return (key, value) == ("method", "box-cox") or (
+            key in CATEGORIES and value not in ("auto", "from_dtype")
+        )
+    if value is None or (isinstance(value, float) and np.isnan(value)):
+        return False
+    if key == "fit_intercept":  # without one, centring would move the point that the fit must meet
+        return not value and len(setting.owners) == 1
+    return (
+        (key in (*CATEGORIES, *OF_VALUES, "feature_types") and value is not False)
+        or (key == "binarize" and value != 0)
+        or (key == "score_func" and getattr(value, "__name__", "") == "chi2")
+    )
+
+
+def about_values(estimator: Any) -> list[str]:
+    """The parameters and parts that would mean something else on standardized columns."""
+    kinds = [type(part).__name__ for part in parts(estimator)]
+    names = [one.name for one in settings(estimator) if _speaks_of_values(one)]
+    return list(dict.fromkeys([*names, *(kind for kind in kinds if kind in READERS_OF_VALUES)]))
+
+
+def frame_names(names: Sequence[str], libraries: Sequence[str]) -> list[str]:
+    """Distinct, and without the marks that the boosting libraries refuse."""
+    if {"lightgbm", "xgboost"} & set(libraries):
+        names = [re.sub(r'[][<{}",:\s]', "_", name) for name in names]
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        distinct.append(f"{name}.{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return distinct
+
+
+def _sees_our_columns(setting: Setting) -> bool:
+    """False behind a step that makes columns of its own, and for a stack's final estimator."""
+    for owner, held in zip(setting.owners, setting.owners[1:], strict=False):
+        if isinstance(owner, Pipeline) and owner.steps[0][1] is not held:
+            return False
+        if hasattr(owner, "transformers") or getattr(owner, "final_estimator", None) is held:
+            return False
+    return True
+
+
+def _unquoted(value: Any) -> Any:
+    """The boosting libraries also take lists of numbers as text, such as "(1, 0, -1)"."""
+    if isinstance(value, str) and re.fullmatch(r"[][(),\d\s-]+", value):
+        return [int(number) for number in re.findall(r"-?\d+", value)]
+    return value
+
+
+def _references(value: Any) -> Iterator[Any]:
+    """The names and positions in a choice of columns."""
+    if isinstance(value, slice):
+        yield from (value.start, value.stop - 1 if isinstance(value.stop, int) else value.stop)
+    elif isinstance(value, str) or not hasattr(value, "__iter__"):
+        yield value
+    else:
+        for item in value:
+            yield from _references(item)
+
+
+def check_columns(estimator: Any, names: Sequence[str], terms: Sequence[int]) -> None:
+    """`terms` has each column's term. A position counts only while terms and columns keep step."""
+    sizes = Counter(terms)
+    in_step = next((at for at, k in enumerate(terms) if k != at or sizes[k] > 1), len(terms))
+    for one in filter(_sees_our_columns, settings(estimator)):
+        value = _unquoted(one.value)
+        if one.key == "transformers":
+            value = [columns for *_, columns in value]
+        elif one.key in ONE_FOR_EACH and isinstance(value, list | tuple | np.ndarray):
+            if len(value) != len(names):
+                raise StudyError(
+                    f"has `{one.name}` with {len(value)} entries, but the estimator is"
+                    f" given {len(names)} columns: {listing(names)}. Give one for each."
+                )
+            continue
+        elif one.key not in (*CHOSEN, *ONE_FOR_EACH) or isinstance(value, str):
+            continue
+        for column in _references(value):
+            if isinstance(column, str) and column not in names:
+                raise StudyError(
+                    f"has `{one.name}`, which names the column `{column}`, but the estimator is given"
+                    f" {listing(names)}.{suggestion(column, names)} Name one of those."
+                )
+            is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
+            if is_position and not 0 <= column + len(names) * (column < 0) < in_step:
+                raise StudyError(
+                    f"has `{one.name}`, which counts columns, but position {column} is not that"
+                    f" term of the formula: the estimator is given {listing(names)}. Name the"
+                    " columns instead."
+                )
