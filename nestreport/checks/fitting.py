@@ -1,5 +1,6 @@
 """Trouble in tuning, fitting and predicting."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,13 +10,15 @@ import numpy as np
 from nestreport.checks.evidence import Evidence, Fitting
 from nestreport.checks.rule import Finding, check, not_applicable, passed, warn_if
 from nestreport.formula.splines import BSpline, RestrictedCubic
-from nestreport.models.grid import PENALTIES
+from nestreport.models.grid import PENALTIES, runs_backwards
 from nestreport.models.model import Candidate, Model
 from nestreport.words import Message, say
 
 SMALLEST_GAIN, SMALLEST_GAIN_IN_SE = 0.001, 0.1
 MOST_DISAGREEMENT = 0.2
 MOST_EXTRAPOLATED = 0.05
+# A placeholder that counts a term's columns.
+FLEXIBILITY = r"\b(ns|bs|rcs|poly|cr|cc|cut|s)\((?:(?!knots|breaks)[^~+])*?, *(\w+ *= *)?\{%s\}"
 
 
 class Edge(NamedTuple):
@@ -90,6 +93,24 @@ def grid_edge(found: Evidence) -> Finding:
     faults = [edge.text for edge in common if edge.is_clear]
     shown = faults[:3] or [edge.text for edge in edges[:1] if edge.wins]
     return warn_if(faults, folds=len(fitting.chosen), edges=shown)
+
+
+def _complexity(model: Model, axis: str, formula: str) -> int:
+    if f"{{{axis}}}" in formula:
+        return bool(re.search(FLEXIBILITY % re.escape(axis), formula))
+    return model.learner.complexity(axis)
+
+
+@check
+def grid_order(found: Evidence) -> Finding:
+    known, backwards = False, []
+    for model in [*found.fitting.models, *found.fitting.benchmarks]:
+        for axis, declared in model.spec.grid.items() if found.study.selection == "one_se" else ():
+            if complexity := _complexity(model, axis, model.spec.formula or found.study.formula):
+                known = True
+                if runs_backwards(axis, declared, complexity):
+                    backwards.append((model.name, axis))
+    return warn_if(backwards, backwards=backwards) if known else not_applicable()
 
 
 @check

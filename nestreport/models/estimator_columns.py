@@ -114,8 +114,8 @@ def check_columns(estimator: Any, names: Sequence[str], terms: Sequence[int]) ->
         for column in _references(value):
             if isinstance(column, str) and column not in names:
                 raise StudyError(
-                    f"has `{one.name}`, which names the column `{column}`, but the estimator is given"
-                    f" {listing(names)}.{suggestion(column, names)} Name one of those."
+                    f"has `{one.name}`, which names the column `{column}`, but the estimator is"
+                    f" given {listing(names)}.{suggestion(column, names)} Name one of those."
                 )
             is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
             if is_position and not 0 <= column + len(names) * (column < 0) < in_step:

@@ -25,6 +25,11 @@ def _in_formulas(record: Record, pattern: str) -> bool:
     return any(re.search(pattern, formula) for formula in formulas)
 
 
+def _in_estimators(record: Record, pattern: str) -> bool:
+    specs = [*record.study["models"].values(), *record.study["benchmarks"].values()]
+    return any(spec["type"] == "estimator" and re.search(pattern, str(spec)) for spec in specs)
+
+
 CORRECTIONS: list[Correction] = [
     Correction(
         "imputed codes",
@@ -55,6 +60,24 @@ CORRECTIONS: list[Correction] = [
             and _in_formulas(record, r"\b(scale|center|standardize|poly|bs|ns|cut)\(")
         ),
         since="inner scores",
+    ),
+    Correction(
+        "estimator parameters",
+        "An estimator's parameters about classes, columns or its own splits lost their meaning.",
+        applies=lambda record: _in_estimators(
+            record,
+            "class_weight|prior|constant|_label|categor|cat_|feature_types|knots|missing(_values)?"
+            "'?[=:]|[Bb]inarize|fit_intercept|shuffle=True|ShuffleSplit|Repeated|Calibrated",
+        ),
+        since="inner scores",
+    ),
+    Correction(
+        "uncounted warnings",
+        "Only scikit-learn's convergence warnings were counted.",
+        applies=lambda record: (
+            record.custom_code or _in_estimators(record, "'class': '(?!sklearn)")
+        ),
+        facts=("fit_problems", "final.notes", "checks.failed_fits"),
     ),
 ]
 
