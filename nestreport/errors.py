@@ -48,11 +48,15 @@ class NoPangoError(ReportError):
     """A PDF needs a system library that is not installed."""
 
 
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    by_folded = {name.casefold(): name for name in known}
+    near = get_close_matches(word.casefold()[:200], by_folded, n=1)
+    return by_folded[near[0]] if near else None
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean `x`?" for the known name nearest to `word`, or "" if none is near."""
-    by_folded = {name.casefold(): name for name in known}
-    nearest = get_close_matches(word.casefold()[:200], by_folded, n=1)
-    return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+    return "" if (name := nearest(word, known)) is None else f" Did you mean `{name}`?"
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

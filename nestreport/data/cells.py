@@ -27,14 +27,14 @@ def read_grid(grid: Grid, request: Request) -> Table:
     source = _source(grid, rows, request)
     if source.mark == ",":
         request.decimal = ","
-        request.note("Numbers have a decimal comma.")
+        request.note("decimal_comma")
     columns = {}
     for at, name in request.name_columns(layout.headers, _idle(grid, layout, request)).items():
         field = Field(name, request, partial(_place, grid, rows, at))
         own = replace(source, mark=source.mark or ".") if at in grid.numeric else source
         cells = grid.column(rows, at)
         if at in grid.clocks and field.declared in (None, "number"):
-            field.note("The durations in", "were read as numbers of days.")
+            field.note("durations")
             cells = pa.array([grid.clocks[at].get(x, x) for x in cells.to_pylist()], cells.type)
         try:
             columns[name] = _read_cells(cells, field, own)
@@ -104,7 +104,7 @@ def _read_cells(cells: pa.Array, field: Field, source: Source) -> Column:
         values = _plain_numbers(cells, field, source)
     if values is not None:
         if field.is_time and ((values > 30_000) & (values < 55_000)).all():  # 1982 to 2050
-            field.note("The values of", "may be a spreadsheet's dates, but were read as numbers.")
+            field.note("possible_dates")
         return field.without_codes(Column("number", values))
     encoded = cells.dictionary_encode()
     text = Text(field, np.array(encoded.indices, np.intp), encoded.dictionary.to_pylist())
@@ -130,7 +130,7 @@ def _plain_numbers(cells: pa.Array, field: Field, source: Source) -> Floats | No
                 field.count_missing(word["values"], word["counts"])
         field.count_missing("NaN", int(np.isnan(values).sum()) - absent.true_count)
         if any(re.match(r"0\d", cell or "") for cell in digits[:20].to_pylist()):
-            field.note("The digits in", "were read as numbers, without their leading zeros.")
+            field.note("leading_zeros")
         return values
     return None
 

@@ -13,7 +13,7 @@ import numpy as np
 from nestreport.data.table import MILLISECONDS, SEVERAL_ZONES, Column, Floats
 
 Order = Literal["dmy", "mdy", "ymd"]
-ORDERS: dict[Order, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 
 TWO_DIGIT_YEAR = re.compile(r"(?!.*\d{4})")
 UTC_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?([+-])(\d\d):?(\d\d)?")

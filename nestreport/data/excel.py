@@ -17,7 +17,7 @@ from nestreport.data.grid import Grid
 from nestreport.data.labels import spell
 from nestreport.data.numbers import EITHER, fitting_marks
 from nestreport.data.request import Request, fold, option, toml
-from nestreport.errors import DataError, counted, listing
+from nestreport.errors import DataError, listing
 
 # What openpyxl does not tell when it streams a sheet's values.
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -77,12 +77,9 @@ def read_worksheet(path: Path, request: Request) -> Grid:
     grid.day_1970 = round(to_excel(datetime(1970, 1, 1), book.epoch))
     _mark_merged(grid, xml)
     _mark_uncalculated(grid, xml, path)
-    among = f", one of {len(book.worksheets)}" if book.worksheets[1:] else ""
-    request.note(f"The data were read from the Excel worksheet {toml(sheet.title)}{among}.")
+    request.note("worksheet", title=toml(sheet.title), sheets=len(book.worksheets))
     if hidden := len(_HIDDEN.findall(xml)):
-        request.note(
-            f"The worksheet hides or filters out {counted(hidden, 'row')}, read like any other."
-        )
+        request.note("hidden_rows", rows=hidden)
     return grid
 
 

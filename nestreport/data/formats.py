@@ -81,9 +81,7 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
             restored = pa.DictionaryArray.from_arrays(codes, levels, ordered=field.type.ordered)
             table = table.set_column(at, field.name, restored)
             if field.type.ordered and request.uses(field.name):
-                request.note(
-                    "The categories of", field.name, "were sorted: the file lacks their order."
-                )
+                request.note("sorted_categories", field.name)
     return from_arrow(table)
 
 
@@ -156,8 +154,7 @@ def labelled(name: str, codes: pd.Series, labels: Mapping[Any, str], request: Re
     else:
         applies = declared == "label" or (declared != "number" and set(present) <= labels.keys())
     if used:
-        kept = "were not used: the values are the stored codes."
-        request.note("The value labels of", name, "replaced the stored codes." if applies else kept)
+        request.note("value_labels", name, used=applies)
     if not applies:
         return codes
     # Two codes with one label stay two levels, even in a file that holds only one of them.

@@ -95,12 +95,12 @@ def _quantities(array: Any, field: Field) -> Column | None:
     if isinstance(array.dtype, pd.PeriodDtype):
         if not field.is_time or array.freqstr.startswith("Y"):  # a year is a number, as in a file
             return None
-        field.note("The periods in", "were each dated by their first day.")
+        field.note("periods")
         array, dtype_kind = array.to_timestamp(), "M"
     if dtype_kind == "M":
         column = _dates(pd.DatetimeIndex(array), field)
     elif dtype_kind == "m":
-        field.note("The durations in", "were read as numbers of days.")
+        field.note("durations")
         column = Column("number", _days(pd.TimedeltaIndex(array).values))
     elif dtype_kind in "fiub":
         values = pd.Series(array, copy=False).to_numpy(float, copy=True, na_value=np.nan)
@@ -127,7 +127,7 @@ def _dates(times: pd.DatetimeIndex, field: Field) -> Column:
     column = Column("date", _days(since))
     if not times.tz:
         return column
-    field.note("The times in", "were converted to UTC.")
+    field.note("utc")
     if name := getattr(times.tz, "key", None) or getattr(times.tz, "zone", None):
         return replace(column, zone=name)  # as zoneinfo and pytz keep it
     return zoned(column, (times.tz_localize(None) - instants).total_seconds().to_numpy())
@@ -175,7 +175,7 @@ def _objects(array: Any, field: Field) -> Column:
         held = pd.api.types.infer_dtype(array)
         is_text = held in ("string", "empty")
         if held == "time" and field.declared in (None, "number"):
-            field.note("The durations in", "were read as numbers of days.")
+            field.note("durations")
             clocks = [
                 x.replace(tzinfo=None).isoformat() if isinstance(x, time) else None for x in array
             ]
@@ -193,5 +193,5 @@ def _objects(array: Any, field: Field) -> Column:
     ]
     text = Text(field, np.arange(len(array)), []).respelled(spelled)
     column = read_text(text.without(field.missing_words(())), Source(mark="."))
-    field.note("The values of", f"were converted to {column.kind}s.")
+    field.note("converted", kind=column.kind)
     return column

@@ -17,9 +17,10 @@ from nestreport.data.request import Request, option
 from nestreport.data.table import Rows
 from nestreport.errors import DataError
 from nestreport.spec.text import ENCODINGS, encoding_of
+from nestreport.words import Message, say
 
 # Commas last: on a tie, they are decimal marks between the real separators.
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+_SEPARATORS = "\t;|,"
 _NAME_ENCODING = f"Save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1250')}."
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 _BATCH = 500_000  # cells held as Python strings at one time
@@ -63,8 +64,8 @@ class Grid:
     def column(self, rows: Rows, column: int) -> pa.Array:
         return self.cells.take(self.positions(rows, column))
 
-    def line(self, row: int) -> str:
-        return f"{'line' if self.separator else 'row'} {self.lines[row]}"
+    def line(self, row: int) -> Message:
+        return say("reading.line", number=self.lines[row], in_text=bool(self.separator))
 
     def place(self, row: int, column: int) -> str:
         if self.separator:
@@ -98,11 +99,7 @@ def read_delimited(path: Path, request: Request) -> Grid:
         raise DataError(
             f"{path.name} is not {ENCODINGS.get(encoding, encoding)} text. {_NAME_ENCODING}"
         ) from None
-    between = _SEPARATORS.get(separator, "spaces" if separator == " " else f'"{separator}"')
-    request.note(
-        f"The file was read as {ENCODINGS.get(encoding, encoding)} text, with {between} between "
-        "columns."
-    )
+    request.note("text_file", encoding=ENCODINGS.get(encoding, encoding), separator=separator)
     return grid
 
 

@@ -62,19 +62,19 @@ def _without_marks(text: Text) -> Text:
     if not (rest.mostly(fits) if rest.texts else len(marks) == 1 or ":" in marks):
         return text
     if is_flagged:
-        text.field.note("The numbers in", "were read without their flags.")
+        text.field.note("flags")
     return replace(bare.without(marks), missing=text.missing)
 
 
 def _declared(text: Text, source: Source) -> Column:
     field, kind = text.field, text.field.declared
     if isinstance(kind, list):
-        field.note("The labels of", "were put in the declared order.")
+        field.note("declared_order")
         text = _one_case(text, source, kind)
         if unlisted := set(text.texts).difference(kind):
             raise text.error(min(unlisted), "which its list in `[read] types` lacks. Add it there.")
         return text.labelled(list(dict.fromkeys(kind)))
-    field.note("The values of", f"were read as {kind}s, as declared.")
+    field.note("declared", kind=kind)
     if kind == "label":
         return _time(text, source) if field.is_time else _labels(text, source)
     if kind == "number":
@@ -99,7 +99,7 @@ def _inferred(text: Text, source: Source) -> Column:
         exact = exact_numbers(t.replace(",", ".") if comma else t for t in text.texts)
         if exact is not None:
             if source.typed:
-                field.note("The digits in", "were stored as text, and read as numbers.")
+                field.note("digits_as_numbers")
             return text.column("number", exact)
     upper = {label.upper() for label in text.texts[:20]}
     if not source.typed and (upper <= {"TRUE", "FALSE"} or set(text.texts) == {"T", "F"}):
@@ -150,9 +150,9 @@ def _numbers(text: Text, source: Source) -> Parsed:
             f"{field.declare('label')}.",
         )
     if mark != (source.mark or "."):
-        field.note("The numbers in", f"have a decimal {numbers.MARK_NAMES[mark]}.")
-    for ending in numbers.conversions(text.texts, mark):
-        field.note("The numbers in", ending)
+        field.note("decimal_mark", mark=mark)
+    for conversion in numbers.conversions(text.texts, mark):
+        field.note(conversion)
     return values
 
 
@@ -184,13 +184,13 @@ def _refuse_near_numbers(text: Text, source: Source) -> None:
         return
     if source.typed and sum(fits) <= FEW and (words or len(fits) <= FEW):
         if not words:
-            field.note("The numbers in", "were stored as text, and read as labels.")
+            field.note("numbers_as_labels")
         return
     if are_counts_and_bands(text.texts, len(text.codes)):
         if any(fits) and not source.typed and (gaps := [*filter(PLACEHOLDER.fullmatch, words)]):
             raise text.stray("number", gaps)
         if any(fits):
-            field.note("The numbers and ranges in", "were read as labels.")
+            field.note("bands")
         return
     if not text.mostly(fits):
         quantities = [bool(_QUANTITY.fullmatch(label)) for label in text.texts]
@@ -225,14 +225,13 @@ def _dates(text: Text) -> Parsed:
         # A spreadsheet converts the dates that fit its own order, and leaves the rest as text.
         if rivals or len(unordered) < len(days):
             raise _either_order(text, unordered, {o: readings[o] for o in (order, *rivals)})
-    spelling = f", {dates.ORDERS[order]}" if unordered else ""
-    if any(map(dates.TWO_DIGIT_YEAR.match, text.texts[:100])):
+    if two_digits := any(map(dates.TWO_DIGIT_YEAR.match, text.texts[:100])):
         _refuse_split_century(text, days)
-        spelling += ", with two-digit years between 1969 and 2068"
-    if any(map(dates.UTC_OFFSET.search, text.texts[:100])):
-        spelling += ", with times converted to UTC"
+    in_utc = any(map(dates.UTC_OFFSET.search, text.texts[:100]))
     if text.texts:
-        field.note("The text in", f"was read as dates{spelling}.")
+        field.note(
+            "dates", order=order if unordered else None, two_digit_years=two_digits, in_utc=in_utc
+        )
     return days
 
 
@@ -276,7 +275,7 @@ def _dates_or_periods(text: Text) -> Parsed:
     periods = dates.parse_periods(text.texts)
     if all(period is None for period in periods):
         return _dates(text)
-    text.field.note("The periods in", "were each dated by their first day.")
+    text.field.note("periods")
     return periods
 
 
@@ -298,7 +297,7 @@ def _time(text: Text, source: Source) -> Column:
 def _labels(text: Text, source: Source) -> Column:
     text = _one_case(text, source)
     for word in filter(PLACEHOLDER.fullmatch, text.texts if text.field.used else ()):
-        text.field.note(f"{toml(word)} in", "was read as a label, not as a missing value.")
+        text.field.note("placeholder", word=toml(word))
     return text.labelled((sort_labels if text.field.is_identifier else natural_order)(text.texts))
 
 
@@ -311,10 +310,10 @@ def _one_case(text: Text, source: Source, preferred: Sequence[str] = ()) -> Text
     if choice == "merge":
         ranked = sorted(zip(-text.counts(), text.texts, strict=True), reverse=True)
         spelling = {plain(t): t for t in [*(label for _, label in ranked), *preferred]}
-        field.note("Labels of", "that differ only in case, spacing or punctuation were merged.")
+        field.note("near_labels", merged=True)
         return text.respelled([spelling[key] for key in folded])
     if choice == "keep" or source.typed or preferred:
-        field.note("Labels of", "that differ only in case, spacing or punctuation were kept apart.")
+        field.note("near_labels", merged=False)
         return text
     first = dict(zip(folded[::-1], text.texts[::-1], strict=True))
     label, other = next(

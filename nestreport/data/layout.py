@@ -13,7 +13,7 @@ from nestreport.data.numbers import fitting_marks, shown_mark
 from nestreport.data.request import Request, fold, option, toml
 from nestreport.data.table import Rows
 from nestreport.data.totals import without_totals
-from nestreport.errors import DataError, counted, listing
+from nestreport.errors import DataError
 
 _TOP = 60  # filled rows searched for the header
 _FOOTNOTE = re.compile(r"[#`*†©]|___|(sources?|(foot)?notes?)\b|\(\d+ rows", re.IGNORECASE)
@@ -37,15 +37,14 @@ def find_layout(grid: Grid, request: Request) -> Layout:
     ]
     if header or last:
         others = int(np.count_nonzero(filled <= last)) - 1
-        skipped = f", and the reader skipped {counted(others, 'other row')} above the data"
-        request.note(f"The column names are on {grid.line(header)}{skipped if others else ''}.")
+        request.note("header", line=grid.line(header), skipped=others)
     rows = filled[filled > last]
     if len(rows) and len(headers) == 1 == grid.widths[rows].max():
         _refuse_unsplit(headers[0], request)
         rows = np.arange(last + 1, rows[-1] + 1)  # here an empty row is a missing value
     elif len(rows):
         if empty := int(rows[-1] - last - len(rows)):
-            request.note(f"The reader skipped {counted(empty, 'empty row')} among the data.")
+            request.note("empty_rows", rows=empty)
         rows = _without_repeated_headers(
             grid, _without_footnotes(grid, rows, request), header, request
         )
@@ -146,7 +145,7 @@ def _without_footnotes(grid: Grid, rows: Rows, request: Request) -> Rows:
         if is_note or (is_apart and is_title):
             end = at
     if end < len(rows):
-        request.note(f"Notes below the table, from {grid.line(rows[end])} on, were left out.")
+        request.note("footnotes", line=grid.line(rows[end]))
     return rows[:end]
 
 
@@ -157,7 +156,7 @@ def _without_repeated_headers(grid: Grid, rows: Rows, header: int, request: Requ
             repeats = repeats[np.asarray(pc.equal(grid.column(repeats, column), name))]
     if not len(repeats):
         return rows
-    request.note(f"The column names, repeated on {listing(map(grid.line, repeats))}, were skipped.")
+    request.note("repeated_header", lines=map(grid.line, repeats))
     return np.setdiff1d(rows, repeats)
 
 
@@ -175,17 +174,14 @@ def _widen(grid: Grid, rows: Rows, headers: list[str], request: Request) -> list
             return ["", *headers]
         row = rows[np.argmax(spills)]
         raise DataError(
-            f"{grid.line(row).capitalize()} has {grid.widths[row]} cells, but the header has "
+            f"{str(grid.line(row)).capitalize()} has {grid.widths[row]} cells, but the header has "
             f"{len(headers)}. Put quotation marks round any cell that contains "
             f"{toml(grid.separator)}. If the file is laid out otherwise, set `[read] separator` or "
             "`[read] header`."
         )
     short = rows[widths <= max(at for at, name in enumerate(headers) if name)]
     if len(short):
-        request.note(
-            f"The last cells were absent from {counted(len(short), 'row')}, first on "
-            f"{grid.line(short[0])}, and were read as missing."
-        )
+        request.note("short_rows", rows=len(short), line=grid.line(short[0]))
     return headers
 
 

@@ -71,12 +71,12 @@ def fit_only_other(texts: Sequence[str], mark: Mark) -> bool:
 
 
 def conversions(texts: Sequence[str], mark: Mark) -> list[str]:
-    """Describe what was done to these numbers beyond reading their digits."""
+    """Name what was done to these numbers beyond reading their digits."""
     joined = "\n".join(texts)
     kinds = {
-        rf"\d[{OTHER[mark]} '’\xa0\u202f]\d": "were read without their thousands separators.",
-        r"\(|\d-": "were read as negative if in brackets or followed by a minus sign.",
-        r"%": "were read as proportions: 5% is 0.05.",
-        r"[$€£¥₹]": "were read without their currency sign.",
+        rf"\d[{OTHER[mark]} '’\xa0\u202f]\d": "thousands",
+        r"\(|\d-": "negatives",
+        r"%": "percentages",
+        r"[$€£¥₹]": "currency",
     }
-    return [ending for pattern, ending in kinds.items() if re.search(pattern, joined)]
+    return [name for pattern, name in kinds.items() if re.search(pattern, joined)]

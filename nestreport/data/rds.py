@@ -99,7 +99,7 @@ def _haven(name: str, codes: pd.Series, about: Mapping[str, Any], request: Reque
     if (bounds := about.get("na_range")) is not None:
         absent |= codes.between(*bounds).fillna(False)
     if absent.any() and request.uses(name):
-        request.note("The user-defined missing values of", name, "were read as missing.")
+        request.note("user_missing", name)
     codes = codes.mask(absent)
     named: Any = about.get("labels")
     if not hasattr(named, "coords"):  # rdata keeps the names only of numbers

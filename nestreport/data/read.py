@@ -20,16 +20,17 @@ from nestreport.data.table import Column, Table
 from nestreport.errors import DataError
 from nestreport.spec.paths import user_path
 from nestreport.spec.read import ReadOptions
+from nestreport.words import Message
 
 _TYPED = {
-    ".parquet": ("a Parquet", formats.read_parquet),
-    ".pq": ("a Parquet", formats.read_parquet),
-    ".dta": ("a Stata", formats.read_labelled),
-    ".sav": ("an SPSS", formats.read_labelled),
-    ".zsav": ("an SPSS", formats.read_labelled),
-    ".sas7bdat": ("a SAS", formats.read_labelled),
-    ".xpt": ("a SAS transport", formats.read_labelled),
-    ".rds": ("an R", read_rds),
+    ".parquet": ("Parquet", formats.read_parquet),
+    ".pq": ("Parquet", formats.read_parquet),
+    ".dta": ("Stata", formats.read_labelled),
+    ".sav": ("SPSS", formats.read_labelled),
+    ".zsav": ("SPSS", formats.read_labelled),
+    ".sas7bdat": ("SAS", formats.read_labelled),
+    ".xpt": ("SAS transport", formats.read_labelled),
+    ".rds": ("R", read_rds),
 }
 _WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = {
@@ -44,7 +45,7 @@ _UNREAD = {
 class Reading:
     table: Table
     source: str  # the file's name, or the kind of frame
-    notes: tuple[str, ...]  # sentences for the report, with column names in backticks
+    notes: tuple[Message, ...]  # for the report
     doubts: Mapping[str, str]  # unused column → the error that using it would raise
     decimal: Mark
     has_unnamed: bool = False  # columns without a name of their own were left out
@@ -118,7 +119,7 @@ def _load_binary(path: Path, request: Request) -> Grid | pd.DataFrame:
 
             return read_worksheet(path, request)
         kind, read = _TYPED[path.suffix.lower()]
-        request.note(f"The data were read from {kind} file, with its own column types.")
+        request.note("typed_file", kind=kind)
         return read(path, request)
     except DataError:
         raise

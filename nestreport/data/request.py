@@ -15,6 +15,7 @@ from nestreport.data.numbers import Mark, parse_number
 from nestreport.data.table import Column, Floats
 from nestreport.errors import DataError, listing
 from nestreport.spec.read import ColumnType, ReadOptions
+from nestreport.words import Message, say
 
 T = TypeVar("T")
 ROW_NUMBERS = re.compile(r"|Unnamed: 0|\.\.\.1")  # no name, or what pandas and readr put for none
@@ -49,7 +50,7 @@ class Request:
         self.has_unnamed = False
         self.decimal: Mark = "."
         self.variable_labels: dict[str, str] = {}  # by header
-        self._notes: dict[tuple[str, str], list[str]] = {}
+        self._notes: dict[Message, list[str]] = {}
 
     def uses(self, name: str) -> bool:
         return self.wanted.everything or name in self.named
@@ -59,27 +60,30 @@ class Request:
         is_alike = path.suffix.lower() == self.wanted.earlier_suffix.lower()
         return self.wanted.earlier_encoding if is_alike else None
 
-    def note(self, opening: str, column: str | None = None, ending: str = "") -> None:
-        """Keep a sentence for the report. Columns with the same wording share one."""
-        columns = self._notes.setdefault((opening, ending), [])
+    def note(self, macro: str, column: str | None = None, /, **facts: object) -> None:
+        """Keep a message of `text/reading.j2`. Columns with the same one share it."""
+        columns = self._notes.setdefault(say(f"reading.{macro}", **facts), [])
         if column is not None:
-            columns.append(f"`{column}`")
+            columns.append(column)
 
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Message, ...]:
         notes = [
-            f"{opening} {listing(columns)} {ending}" if columns else opening
-            for (opening, ending), columns in self._notes.items()
+            Message(code=note.code, facts={**note.facts, "columns": [*columns]})
+            if columns
+            else note
+            for note, columns in self._notes.items()
         ]
         for word, counts in self.missing_counts.items():
-            cells = f"Cells holding {toml(word)}" if word else "Blank cells"
-            places = listing(f"{count:,} in `{name}`" for name, count in counts.most_common())
-            notes.append(f"{cells} were read as missing: {places}.")
+            places = (
+                say("reading.count_in", column=name, count=n) for name, n in counts.most_common()
+            )
+            notes.append(say("reading.missing", word=word and toml(word), counts=places))
         return tuple(notes)
 
     def leaves_out_row_numbers(self, at: int, header: str) -> bool:
         if at + 1 in self.options.rename or header in self.named:
             return False
-        self.note("The unnamed first column was taken for row numbers or row names, and left out.")
+        self.note("row_numbers")
         return True
 
     def name_columns(self, headers: list[str], idle: Iterable[int]) -> dict[int, str]:
@@ -107,11 +111,11 @@ class Request:
 
     def _note_renamed(self, old: list[str], new: Mapping[int, str]) -> None:
         if changes := [
-            f"column {at + 1} ({toml(old[at])}) as `{name}`"
+            say("reading.renaming", place=at + 1, old=toml(old[at]), new=name)
             for at, name in new.items()
             if name != old[at]
         ]:
-            self.note(f"Some headers were read under another name: {listing(changes)}.")
+            self.note("renamed", changes=changes)
 
     def _leave_out_unusable(self, names: dict[int, str]) -> None:
         """Remove columns that have no name, or share one, unless the study needs them."""
@@ -127,7 +131,7 @@ class Request:
                 rename = {str(at): text for at, text in (self.options.rename | new).items()}
                 raise DataError(f"{fault}. Mend the header, or set {option('rename', rename)}.")
             self.has_unnamed = True
-            self.note(f"{fault}, and {'were' if several else 'was'} left out.")
+            self.note("unusable_name", places=places, name=name)
             for at in places:
                 del names[at - 1]
 
@@ -184,9 +188,9 @@ class Field:
                 f"missing with {self.excuse(['NA', 'inf', '-inf'])}."
             )
 
-    def note(self, opening: str, ending: str) -> None:
+    def note(self, macro: str, /, **facts: object) -> None:
         if self.used:
-            self.request.note(opening, self.name, ending)
+            self.request.note(macro, self.name, **facts)
 
     def error(self, row: int, text: str, fault: str) -> DataError:
         return DataError(f"`{self.name}` has {toml(text[:60])} in {self.locate(row)}, {fault}")

@@ -27,8 +27,7 @@ def without_totals(grid: Grid, rows: Rows, request: Request) -> Rows:
             f"The data seem to include totals: {evidence}. Set {option('totals', 'drop')} to leave "
             f"out {lines}, or {option('totals', 'keep')} if all rows are data."
         )
-    fate = "left out" if choice == "drop" else "kept as data"
-    request.note(f"What looked like totals, on {lines}, was {fate}.")
+    request.note("totals", lines=map(grid.line, totals), dropped=choice == "drop")
     return np.setdiff1d(rows, totals) if choice == "drop" else rows
 
 

@@ -7,6 +7,7 @@ from nestreport.formula.resolve import Resolver
 from nestreport.formula.syntax import MisreadError, Node, brief
 from nestreport.formula.terms import RandomEffect, Terms, Variable
 from nestreport.spec import limits
+from nestreport.words import say
 
 _Term = tuple[int, ...]  # the ascending positions of its variables, in order of first mention
 _Sum = dict[_Term, None]  # an ordered set
@@ -150,8 +151,7 @@ class _Expander:
         terms = crossed = self.expand(base, 0)
         if len(terms) == 1:
             self.resolver.warnings.append(
-                f"{brief(node.text)} means just {brief(base.text)}, as in R. "
-                f"For the power, write {brief(f'I({node.text})')}."
+                say("formulas.bare_power", text=node.text, base=base.text)
             )
         for _ in range(min(int(exponent.value), len(terms)) - 1):
             crossed = self._cross(node, terms, crossed)

@@ -28,6 +28,7 @@ from nestreport.formula.syntax import (
 )
 from nestreport.formula.terms import Terms
 from nestreport.spec import limits
+from nestreport.words import Message
 
 # In these calls every argument but the data is an option, and so never a column.
 _WITH_OPTIONS = ("factor", "relevel", "C", "cut", "scale", "poly", "bs", "ns")
@@ -68,7 +69,7 @@ class Response:
     _parts: tuple[Node, ...] = field(compare=False, repr=False)
     _formula: str = field(compare=False, repr=False)
 
-    def warnings(self, table: Table, functions: Functions) -> list[str]:
+    def warnings(self, table: Table, functions: Functions) -> list[Message]:
         """What may not mean what it seems to, as in `Terms.warnings`."""
         resolver = Resolver(table, BUILTINS, functions)
         for node in self._parts:

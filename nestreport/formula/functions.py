@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from nestreport.data.labels import NUMBER
-from nestreport.data.request import option
+from nestreport.data.request import toml
 from nestreport.data.table import Kind
 from nestreport.errors import suggestion
 from nestreport.formula.arguments import Arguments
@@ -17,6 +17,7 @@ from nestreport.formula.splines import BSpline, NaturalSpline, RestrictedCubic
 from nestreport.formula.syntax import MisreadError, Node, brief
 from nestreport.formula.transforms import EqualIntervals, Poly, Scale, Transform
 from nestreport.spec import limits
+from nestreport.words import say
 
 _LONGEST_LAG = 1_000_000
 _HIGHEST_SPLINE_DEGREE = 20
@@ -131,13 +132,8 @@ def _as_numeric(resolver: Resolver, node: Node) -> Expr:
         if all(map(NUMBER.fullmatch, levels)) and any(
             float(level) != position for position, level in enumerate(levels, 1)
         ):
-            remedy = "write the numbers without quotation marks"
-            if x.op == "column":
-                remedy = f"set {option('types', {x.raw_name: 'number'})}"
-            resolver.warnings.append(
-                f"{brief(node.text)} is each label's position, not the number that it spells. "
-                f"For that, {remedy}."
-            )
+            types = toml({x.raw_name: "number"}) if x.op == "column" else None
+            resolver.warnings.append(say("formulas.positions", text=node.text, types=types))
         return resolver.build(node, "positions", "number", [x])
     if node.value == "as.integer":
         return resolver.build(node, "maths", "number", [x], "trunc")
@@ -263,7 +259,7 @@ def _spline(resolver: Resolver, node: Node) -> Expr:
     count = len(knots) if knots else max(df - fewest, 0)
     if "df" in args and df != fewest + count:
         resolver.warnings.append(
-            f"{brief(node.text)} has {fewest + count} columns, as in R, although `df` is {df}."
+            say("formulas.other_width", text=node.text, columns=fewest + count, df=df)
         )
     spline = (NaturalSpline if natural else BSpline)(count, knots, boundary, degree, intercept)
     return _learned(resolver, node, args, spline)

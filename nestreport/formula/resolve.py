@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from nestreport.data.table import Kind, Table
-from nestreport.errors import listing, suggestion
+from nestreport.errors import listing, nearest, suggestion
 from nestreport.formula.constants import as_dates, constant, in_zone, shared_zone, texts
 from nestreport.formula.expression import Expr, Lag
 from nestreport.formula.rowwise import OPERATIONS, as_labels, operate
 from nestreport.formula.source import Source
 from nestreport.formula.syntax import COMPARISONS, MisreadError, Node, brief, spell_name
 from nestreport.spec import limits
+from nestreport.words import Message, say
 
 FLAGS = {"T": True, "F": False, "True": True, "False": False}  # only as an option's value
 PI = ("pi", "np.pi")
@@ -42,7 +43,7 @@ class Resolver:
         self.table, self._builtins, self._own = table, builtins, own
         self.kinds: dict[str, Kind] = {}
         self.zones: dict[str, str] = {}  # of the columns that met a quoted date
-        self.warnings: list[str] = []
+        self.warnings: list[Message] = []
         self._generated = 0
         self.periods = 0  # of the lag() calls round the piece being resolved
 
@@ -228,8 +229,12 @@ class Resolver:
         if known and (absent := [value for value in values if value not in known]):
             name = expr.raw_name if expr.op == "column" else expr.text
             self.warnings.append(
-                f"{brief(name)} is compared with {listing(map(brief, absent))}, which it never "
-                f"equals.{suggestion(absent[0], known)}"
+                say(
+                    "formulas.never_equal",
+                    text=name,
+                    values=absent,
+                    nearest=nearest(absent[0], known),
+                )
             )
 
 

@@ -23,7 +23,7 @@ def _quantiles(ordered: Floats, shares: Floats) -> list[float]:
 
 @dataclass(frozen=True)
 class BSpline(Transform):
-    learns = "spline knots"
+    learns = "knots"
     n_knots: int  # interior ones
     knots: tuple[float, ...] | None
     boundary: tuple[float, ...] | None
@@ -133,7 +133,7 @@ def _null_space(constraints: Floats) -> Floats:
 class RestrictedCubic(Transform):
     """Harrell's basis: x, then a truncated cubic for each knot but the last two."""
 
-    learns = "spline knots"
+    learns = "knots"
     n_knots: int
     knots: tuple[float, ...] | None
 

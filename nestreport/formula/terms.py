@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nestreport.data.table import Kind
 from nestreport.formula.expression import Expr, Lag
+from nestreport.words import Message, say
 
 
 class RandomEffect(NamedTuple):
@@ -35,7 +36,7 @@ class Terms:
     random_effects: tuple[RandomEffect, ...] = field(compare=False, repr=False)
     kinds: dict[str, Kind] = field(compare=False, repr=False)  # of every column named
     zones: dict[str, str] = field(compare=False, repr=False)  # in which quoted dates were read
-    warnings: tuple[str, ...] = field(compare=False, repr=False)
+    warnings: tuple[Message, ...] = field(compare=False, repr=False)
 
     @property
     def has_offset(self) -> bool:
@@ -125,10 +126,10 @@ class Terms:
         return tuple(part for part in self.parts if part.op == "transform")
 
     @cached_property
-    def learned(self) -> tuple[str, ...]:
+    def learned(self) -> tuple[Message, ...]:
         """What each training set teaches, in phrases for the report."""
-        phrases = [expr.detail.learns for expr in self.transforms]
-        phrases += ["factor levels"] * bool(self.factors)
+        phrases = [say(f"learned.{expr.detail.learns}") for expr in self.transforms]
+        phrases += [say("learned.factor_levels")] * bool(self.factors)
         phrases += [phrase for _, terms in self.random_effects for phrase in terms.learned]
         return tuple(dict.fromkeys(phrases))
 

@@ -17,7 +17,7 @@ ROUNDING = 1e-14  # values this close, for their size, are one value: 0.1 + 0.2 
 class Transform(ABC):
     """The settings of one call. What it learns is plain data, kept apart from it."""
 
-    learns: ClassVar[str]  # for the report
+    learns: ClassVar[str]  # a macro in text/learned.j2
     is_basis: ClassVar[bool] = True
 
     @abstractmethod
@@ -48,7 +48,7 @@ def require_distinct(ordered: Floats, needed: int) -> None:
 
 @dataclass(frozen=True)
 class Scale(Transform):
-    learns = "centres and scales"
+    learns = "scales"
     is_basis = False
     centre: float | None  # None where learned
     scale: float | None
@@ -73,7 +73,7 @@ class Scale(Transform):
 class Poly(Transform):
     """R's orthonormal polynomials, by their three-term recurrence."""
 
-    learns = "orthogonal polynomials"
+    learns = "polynomials"
     degree: int
 
     def learn(self, ordered: Floats) -> Parameters:
@@ -108,7 +108,7 @@ class Poly(Transform):
 class EqualIntervals(Transform):
     """`cut(x, n)`. A value beyond the training range joins the nearest interval."""
 
-    learns = "cut points"
+    learns = "cut_points"
     is_basis = False
     count: int
     right: bool

@@ -15,12 +15,12 @@ def _visible(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def facts_text(facts: Mapping[str, str]) -> str:
+def facts_text(facts: Mapping[str, object]) -> str:
     indent = max(map(len, facts), default=0) + 2
     width = max(min(shutil.get_terminal_size((100, 24)).columns, 100), indent + 30)
     lines = (
         textwrap.fill(
-            text, width, initial_indent=name.ljust(indent), subsequent_indent=" " * indent
+            str(text), width, initial_indent=name.ljust(indent), subsequent_indent=" " * indent
         )
         for name, text in facts.items()
     )

@@ -7,12 +7,13 @@ from nestreport.record.base import Part
 from nestreport.record.display import facts_text
 from nestreport.record.results import Estimate
 from nestreport.record.rounding import stated
+from nestreport.words import Text
 
 
 class Audit(Part):
     passed: bool
-    findings: list[str]  # a sentence for each test made
-    blind_spots: str
+    findings: list[Text]  # a sentence for each test made
+    blind_spots: Text
 
     def __str__(self) -> str:
         verdict = "found no leakage" if self.passed else "FAILED"
@@ -23,7 +24,7 @@ class Audit(Part):
 class LockStatus(Part):
     fingerprint: str
     written: str  # by the author's own clock
-    departures: list[str]  # empty if the study ran as locked
+    departures: list[Text]  # empty if the study ran as locked
     earlier_runs: int  # on these data, since the lock
 
     def __str__(self) -> str:
@@ -43,7 +44,7 @@ class Assessment(Part):
     rows_read: int
     rows_scored: int
     metrics: dict[str, Estimate]
-    warnings: list[str]
+    warnings: list[Text]
 
     def __str__(self) -> str:
         rows = f"{self.rows_scored:,} scored of {self.rows_read:,} read from {self.source}"

@@ -9,8 +9,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
-from nestreport.errors import FitError, counted, listing
-from nestreport.evaluation.loops import Loops, describe_fold, run_loops
+from nestreport.errors import FitError
+from nestreport.evaluation.loops import Loops, run_loops
 from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.tasks import Task, perform
 from nestreport.planning.plan import Plan
@@ -21,14 +21,10 @@ from nestreport.splits.stream import Stream
 from nestreport.threads import one_blas_thread
 from nestreport.verify.scramble import Scrambler
 from nestreport.verify.timing import check_lags
+from nestreport.words import Message, say
 
 FOLDS = 3  # sampled, unless the user asks for more
 ROUNDING = 1e-10  # relative; threads in an estimator can add in any order
-BLIND_SPOTS = (
-    "The audit cannot see into columns computed before the study, whether from the whole table, "
-    "from the outcome or from the future. Nor can it see related rows that `group` or `time` does "
-    "not declare, code that keeps its own copy of the data, or a leak confined to other folds."
-)
 NO_ROWS = np.array([], dtype=np.intp)
 
 
@@ -37,28 +33,20 @@ def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit
     sampled = np.unique(np.linspace(count - 1, 0, min(folds, count)).round().astype(int)).tolist()
     faults, fixed = _faults([_one_fold(plan, at) for at in sampled], jobs)
     lags_sound, on_lags = check_lags(plan)
-    still = "no inner score, no choice and no" if plan.searches else "no"
     findings = faults or [
-        f"In {len(sampled)} of {counted(count, 'outer fold')}, the held-out responses were "
-        f"scrambled, with the predictors of each half of the held-out rows in turn: {still} "
-        "prediction for an untouched row moved, for any model.",
-        "Fitting each model to the held-out rows first changed none of its later predictions, so "
-        "none was seen to remember earlier fits.",
+        say("audit.nothing_moved", sampled=len(sampled), folds=count, tuned=bool(plan.searches)),
+        say("audit.nothing_remembered"),
     ]
-    if fixed and not faults:
-        findings.append(
-            f"But the predictions of {listing(fixed)} did not change when the training responses "
-            "were scrambled. That is right for a fixed rule, and a leak if a fit is kept and "
-            "reused. The audit cannot tell which."
-        )
+    if fixed:
+        findings.append(say("audit.not_learning", models=fixed))
     return Audit(
         passed=not faults and lags_sound,
         findings=[*findings, *filter(None, [on_lags])],
-        blind_spots=BLIND_SPOTS,
+        blind_spots=say("audit.blind_spots"),
     )
 
 
-def _faults(plans: list[Plan], jobs: int | None) -> tuple[list[str], list[str]]:
+def _faults(plans: list[Plan], jobs: int | None) -> tuple[list[Message], list[str]]:
     """The faults, and the estimators that learned from their training responses in no fold."""
     total = sum(3 * (len(plan.inner_splits) + 1) for plan in plans)  # as it is, and twice changed
     done = itertools.count(1)
@@ -114,26 +102,19 @@ class _FoldAudit:
         stream = Stream(str(self.plan.study.seed)).child(name)
         return Scrambler(self.plan, self.split.train.rows(), stream)
 
-    def fault(self) -> str | None:
-        where = f"In {describe_fold(self.split)}"
+    def fault(self) -> Message | None:
+        where = say("audit.in_fold", fold=self.split.fold, repeat=self.split.repeat)
         for change in self._changes():
             if not (moved := self._effect(change)):
                 continue
             # Only a failure pays for the fits that tell its causes apart.
             if unrepeatable := self._effect(_Change(NO_ROWS, NO_ROWS)):
-                return (
-                    f"{where}, fitting the same data again changed {unrepeatable}. A model keeps "
-                    "something between fits, or draws random numbers that the study does not seed."
-                )
+                return say("audit.unrepeatable", where=where, moved=unrepeatable)
             if by_responses := self._effect(replace(change, predictors=NO_ROWS)):
-                return f"{where}, scrambling the held-out responses changed {by_responses}."
-            return f"{where}, scrambling the predictors of other held-out rows changed {moved}."
+                return say("audit.responses_leak", where=where, moved=by_responses)
+            return say("audit.predictors_leak", where=where, moved=moved)
         if models := self._remembering():
-            return (
-                f"{where}, the predictions of {listing(models)} changed after a separate fit to "
-                "the held-out rows. It remembers earlier fits, so one fold's training leaks into "
-                "another's test."
-            )
+            return say("audit.remembers", where=where, models=models)
         return None
 
     def _changes(self) -> Iterator[_Change]:
@@ -151,20 +132,20 @@ class _FoldAudit:
                 unknown = held[periods.codes[held] > last - lead]
             yield _Change(unknown, np.setdiff1d(unknown, self.test[half::2]), last)
 
-    def _effect(self, change: _Change) -> str | None:
+    def _effect(self, change: _Change) -> Message | None:
         """What the change moved."""
         before, job = self.baseline, self.baseline.job
         try:
             after = self.run(self.scrambler.scrambled(change.responses, change.predictors))
         except FitError:
-            return "which candidates could be fitted"
+            return say("audit.fitted")
         for old, new in zip(before.searches, after.searches, strict=True):
             pairs = zip(job.candidates, old.scores, new.scores, strict=False)
-            if names := dict.fromkeys(f"`{one.model}`" for one, a, b in pairs if _moved(a, b)):
-                choice = ", and so the choice" * (before.chosen(0) != after.chosen(0))
-                return f"the inner scores of {listing(names)}{choice}"
+            if names := dict.fromkeys(one.model for one, a, b in pairs if _moved(a, b)):
+                choice = before.chosen(0) != after.chosen(0)
+                return say("audit.inner_scores", models=list(names), choice=choice)
         if before.choices[0] != after.choices[0]:
-            return "the choice"
+            return say("audit.choice")
         (task, old_fit), (_, new_fit) = before.refits[0], after.refits[0]
         periods, moved = job.sample.layout.periods, []
         for place, index in enumerate(task.candidates):
@@ -172,8 +153,8 @@ class _FoldAudit:
             if periods and change.last_period is not None and job.models[name].learner.uses_history:
                 watched &= periods.codes[self.test] <= change.last_period
             if _moved(*(np.asarray(fit.predicted)[place, watched] for fit in (old_fit, new_fit))):
-                moved.append(f"`{name}`")
-        return f"the predictions of {listing(moved)}" if moved else None
+                moved.append(name)
+        return say("audit.predictions", models=moved) if moved else None
 
     def _remembering(self) -> list[str]:
         """Predict new test rows, let a separate fit see their responses, and predict them again."""
@@ -190,7 +171,7 @@ class _FoldAudit:
                 with suppress(FitError, np.linalg.LinAlgError):
                     job.models[candidate.model].fit(seeing, both, rows, [candidate])
             if _moved(before.predicted, perform(job, task, fitter).predicted):
-                found.append(f"`{candidate.model}`")
+                found.append(candidate.model)
         return found
 
     def not_learning(self) -> set[str]:
@@ -204,5 +185,5 @@ class _FoldAudit:
             if isinstance(job.models[name].learner.spec, Estimator) and _moved(before, before[0]):
                 after = perform(job, Task(self.split, (index,), True), problem.fitter).predicted
                 if not _moved(before[np.newaxis], after):
-                    found.add(f"`{name}`")
+                    found.add(name)
         return found

@@ -3,32 +3,30 @@
 import numpy as np
 import pandas as pd
 
-from nestreport.errors import counted, listing
 from nestreport.formula import Lag
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import lags_of
+from nestreport.words import Message, say
 
 
-def check_lags(plan: Plan) -> tuple[bool, str]:
-    """Whether the lags are sound, and a sentence on them; empty if there are none."""
+def check_lags(plan: Plan) -> tuple[bool, Message | None]:
+    """Whether the lags are sound, and a message on them if there are any."""
     problem = plan.problem
     lags = lags_of([*problem.models, *plan.benchmarks])
     if not lags:
-        return True, ""
+        return True, None
     for lag in lags:
         if row := _first_miscopied(plan, lag):
-            earlier = f"`{lag.column}` {counted(lag.periods, 'period')} earlier"
-            return False, f"In data row {row:,}, `{lag.name}` is not the value of {earlier}."
+            return False, say(
+                "audit.lag_miscopied", row=row, lag=lag.name, column=lag.column, periods=lag.periods
+            )
     ahead = _furthest_ahead(plan)
     short = [lag for lag in lags if lag.periods < ahead]
-    if leaking := [f"`{lag.name}`" for lag in short if lag.column in problem.response.columns]:
-        return False, f"{listing(leaking)} would not yet be known when some rows are predicted."
-    text = f"Every value of {counted(len(lags), 'lag')} came from the stated earlier period."
-    if any(lag.column in problem.response.columns for lag in lags):
-        text += " In every split, each lag of the response was known when the prediction was made."
-    if short:
-        text += f" Assumed known in advance: {listing(f'`{lag.name}`' for lag in short)}."
-    return True, text
+    if leaking := [lag.name for lag in short if lag.column in problem.response.columns]:
+        return False, say("audit.lags_unknown", lags=leaking)
+    of_response = any(lag.column in problem.response.columns for lag in lags)
+    assumed = [lag.name for lag in short]
+    return True, say("audit.lags_sound", lags=len(lags), of_response=of_response, assumed=assumed)
 
 
 def _first_miscopied(plan: Plan, lag: Lag) -> int | None:

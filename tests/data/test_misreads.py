@@ -133,7 +133,9 @@ def test_merged_cells(workbook):
 
 def test_hidden_rows_are_reported(workbook):
     path = workbook(4, 5, 6, change=lambda sheet: sheet.row_dimensions.group(3, hidden=True))
-    assert "hides or filters out 1 row" in " ".join(read_table(path, ReadOptions(), X).notes)
+    assert "hides or filters out 1 row" in " ".join(
+        map(str, read_table(path, ReadOptions(), X).notes)
+    )
 
 
 def test_stored_fractions_do_not_show_how_text_was_typed(workbook):

@@ -88,7 +88,7 @@ def test_utf8_is_never_taken_for_windows_1252(read, word):
 
 def test_notes_say_how_the_file_was_read(read):
     content = "Trial\n\n;Y;day\n1;1,5;31.01.2020\n\n2;NA;01.02.2020\n"
-    assert read(content, Wanted(["y"])).notes == (
+    assert tuple(map(str, read(content, Wanted(["y"])).notes)) == (
         "The file was read as UTF-8 text, with semicolons between columns.",
         "The column names are on line 3, and the reader skipped 1 other row above the data.",
         "The reader skipped 1 empty row among the data.",

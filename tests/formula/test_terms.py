@@ -99,7 +99,7 @@ def test_lags_move_to_the_leaves():
 def test_what_is_learned_is_named():
     assert terms_of("x + poly(z, 2, raw = TRUE)", DATA).learned == ()
     learned = terms_of("ns(scale(x), 2) + g + bs(z)", DATA).learned
-    assert learned == ("centres and scales", "spline knots", "factor levels")
+    assert tuple(map(str, learned)) == ("centres and scales", "spline knots", "factor levels")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_what_is_learned_is_named():
     ],
 )
 def test_likely_slips_are_warned_of(right, warning):
-    assert terms_of(right, DATA).warnings == (warning,)
+    assert list(map(str, terms_of(right, DATA).warnings)) == [warning]
     assert terms_of("(x + z)^2 + I(g == 'a') + bs(x, 3)", DATA).warnings == ()
 
 
@@ -191,13 +191,15 @@ def test_intervals_of_dates_are_named_by_their_start_as_in_r():
 
 @pytest.mark.parametrize("factor", ["cut(x, c(0, 3, 9))", "factor(k)", 'relevel(g, "b")'])
 def test_a_level_that_a_computed_factor_lacks_is_noticed(factor):
-    assert "which it never equals" in terms_of(f'I({factor} == "(3, 9]")', DATA).warnings[0]
+    assert "which it never equals" in str(terms_of(f'I({factor} == "(3, 9]")', DATA).warnings[0])
     with pytest.raises(FormulaError, match="has no level"):
         terms_of(f'relevel({factor}, "(3, 9]")', DATA)
 
 
 def test_numbering_labels_that_spell_other_numbers_is_warned_of():
     data = table(dose=["10", "20", "50"], grade=["1", "2", "3"])
-    assert "not the number that it spells" in terms_of("as.numeric(dose)", data).warnings[0]
+    assert "not the number that it spells" in str(terms_of("as.numeric(dose)", data).warnings[0])
     assert not terms_of("as.numeric(grade) + as.numeric(factor(dose))", data).warnings
-    assert "quotation" in terms_of('as.numeric(ifelse(grade == "1", "10", "9"))', data).warnings[0]
+    assert "quotation" in str(
+        terms_of('as.numeric(ifelse(grade == "1", "10", "9"))', data).warnings[0]
+    )
