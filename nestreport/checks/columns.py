@@ -3,44 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from nestreport.data.table import Column, Floats, Rows
-from nestreport.models.base import Sample
-from nestreport.spec.study import StudySpec
+from nestreport.families.base import Side
 from nestreport.splits.stream import Stream
 from nestreport.words import Message, say
 
 MOST_ROWS, FEWEST_ROWS, CELLS = 2000, 200, 50_000
-MOST_CLASSES = 10
 CONTINUOUS = 20  # a continuous column has more distinct values than this
-
-
-class Target(NamedTuple):
-    """One side of the response, with a value for each row of the table."""
-
-    label: Message
-    values: Floats
-    is_binary: bool
-
-
-def targets_of(study: StudySpec, sample: Sample, rows: Rows) -> list[Target]:
-    observed, extra = sample.outcomes.observed, sample.outcomes.extra
-    if "status" in extra:
-        return [
-            Target(say("checks.the_event"), extra["status"], True),
-            Target(say("checks.the_follow_up"), observed, False),
-        ]
-    if study.family == "multinomial" and study.levels:
-        commonest = np.argsort(-np.bincount(observed[rows].astype(np.intp)), kind="stable")
-        return [
-            Target(say("checks.the_class", level=study.levels[k]), 1.0 * (observed == k), True)
-            for k in commonest[:MOST_CLASSES]
-        ]
-    is_binary = study.family == "binomial" and not np.any(extra.get("trials", 1) > np.float64(1))
-    return [Target(say("checks.the_response"), observed, is_binary)]
 
 
 def spread(rows: Rows, count: int, stream: Stream) -> Rows:
@@ -74,7 +46,7 @@ class Predictors:
     names: list[str]
     columns: list[Column]
     imputed: dict[str, int]
-    targets: list[Target]
+    targets: list[Side]
     used: Rows
     stream: Stream
 

@@ -8,8 +8,8 @@ from typing import NoReturn
 import numpy as np
 
 from nestreport.errors import StudyError, counted
+from nestreport.families.catalogue import family_of
 from nestreport.formula import Response
-from nestreport.metrics.survival import event_by
 from nestreport.models.base import Sample
 from nestreport.models.model import Model
 from nestreport.spec.study import StudySpec
@@ -182,7 +182,7 @@ def check_timing(
         if lag.column in response.columns
     ]
     for loop in loops:
-        if "later" in loop.keeps and study.family == "cox":
+        if "later" in loop.keeps and study.risk_time:
             stop(
                 "time_order",
                 f"The {loop.name} splits train on earlier entrants, whose follow-up can run past "
@@ -246,39 +246,16 @@ def check_timing(
 
 
 def check_classes(study: StudySpec, sample: Sample, loops: Sequence[Loop]) -> None:
-    if study.family not in ("binomial", "multinomial", "ordinal", "cox"):
+    if not (family := family_of(study)).must_vary:
         return
-    ranges = Ranges(sample.outcomes.extra.get("status", sample.outcomes.observed))
+    ranges = Ranges(family.categories(sample.outcomes)[1])
+    lack = "no events" if family.must_vary == "events" else "only one class"
     for loop in loops:
         for split in loop.splits:
-            least, greatest = ranges(split.train)
-            lacks = {"cox": greatest == 0, "binomial": greatest == 0 or least == 1}
-            if lacks.get(study.family, least == greatest):
+            if family.is_uniform(*ranges(split.train)):
                 stop(
                     "one_class",
-                    f"An {loop.name} training set of {counted(split.train.size, 'row')} has "
-                    f"{'no events' if study.family == 'cox' else 'only one class'}, so nothing can "
-                    "be learned from it. Stratify, use larger training sets, or get more events.",
+                    f"An {loop.name} training set of {counted(split.train.size, 'row')} has {lack},"
+                    " so nothing can be learned from it. Stratify, use larger training sets, or get"
+                    " more events.",
                 )
-
-
-def check_follow_up(study: StudySpec, sample: Sample, loops: Sequence[Loop]) -> None:
-    """Every training set needs an event by the risk time, and a row followed that long."""
-    if not study.risk_time:
-        return
-    times, events = (
-        Ranges(sample.outcomes.observed),
-        Ranges(event_by(sample.outcomes, study.risk_time).astype(float)),
-    )
-    training = [split.train for loop in loops for split in loop.splits]
-    if (reach := min(times(rows)[1] for rows in training)) < study.risk_time:
-        raise StudyError(
-            f"`risk_time` is {study.risk_time:g}, but one training set has no follow-up past"
-            f" {reach:g}, so the risk by then cannot be estimated. Choose a time, in the response's"
-            " units, at which many rows are still followed."
-        )
-    if not all(events(rows)[1] for rows in training):
-        raise StudyError(
-            f"`risk_time` is {study.risk_time:g}, but one training set has no event by then, so "
-            "every predicted risk would be 0. Choose a later time, in the response's units."
-        )

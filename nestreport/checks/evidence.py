@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from nestreport.checks.columns import Predictors
 from nestreport.data.table import Floats, Rows, Table
+from nestreport.families.base import Family, Size
+from nestreport.families.catalogue import family_of
 from nestreport.formula import Response
 from nestreport.metrics.measure import Measure
 from nestreport.models.base import Sample
@@ -43,13 +45,6 @@ class Splits(NamedTuple):
     @property
     def in_time(self) -> bool:
         return bool(self.keeps & {"later", "gap"})
-
-
-class Size(NamedTuple):
-    """How many coefficients a fit estimates."""
-
-    slopes: int
-    intercepts: int
 
 
 class Fitting(NamedTuple):
@@ -92,3 +87,7 @@ class Evidence:
     splits: Splits
     fitting: Fitting
     performance: Performance
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.study)

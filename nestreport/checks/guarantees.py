@@ -94,8 +94,8 @@ def outcome_coding(found: Evidence) -> Finding:
 
 @check
 def one_class(found: Evidence) -> Finding:
-    family = found.study.family
-    if family not in ("binomial", "multinomial", "ordinal", "cox"):
+    family = found.family
+    if not family.must_vary:
         return not_applicable()
     undefined = [
         say("checks.undefined_in", measure=measure.label, folds=estimate.undefined_folds)
@@ -105,7 +105,7 @@ def one_class(found: Evidence) -> Finding:
     inner = found.fitting.undefined * (found.study.aggregation == "fold_mean")
     return warn_if(
         undefined or inner,
-        events=family == "cox",
+        events=family.must_vary == "events",
         folds=len(found.splits.outer),
         undefined=undefined,
         loss=found.performance.loss.label,

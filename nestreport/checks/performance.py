@@ -22,7 +22,6 @@ from nestreport.words import Message, say
 
 POOLING_GAP = 0.02
 SLOPE_MARGIN, RATIO_MARGIN = 0.2, 0.1
-COUNTS = ("poisson", "negative_binomial", "tweedie", "gamma")
 FEW_ROWS, ROWS_AN_EVENT = 5, 4
 TIMES_NORMAL, SMALLEST_SHARE = 1.35, 0.1  # how much of the loss a few units may hold
 FEWEST_PERIODS = 8
@@ -76,7 +75,7 @@ def calibration(found: Evidence) -> Finding:
         departure(one.slope, SLOPE_MARGIN, is_slope=True, outcome=one.outcome) for one in every
     ]
     shown = sorted(filter(None, slopes), key=lambda one: one[:2])[-1:]
-    if found.study.family in COUNTS:
+    if found.family.link == "log":
         ratio = departure(every[0].actual_to_expected, RATIO_MARGIN, is_slope=False, outcome=None)
         shown += filter(None, [ratio])
     if not shown:

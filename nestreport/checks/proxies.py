@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nestreport.checks.columns import Predictors, Target
+from nestreport.checks.columns import Predictors
 from nestreport.checks.evidence import Evidence, Mask
 from nestreport.checks.rule import Finding, check, not_applicable, passed, warning
 from nestreport.data.table import Floats, Rows
+from nestreport.families.base import Side
 from nestreport.words import Message, say
 
 HIGHEST_AUC, HIGHEST_SPEARMAN = 0.95, 0.98
@@ -33,7 +34,7 @@ def _centred_ranks(values: Floats) -> Floats:
 
 
 def _association(
-    name: str, x: Floats, y: Floats, target: Target, *, its_absence: bool = False
+    name: str, x: Floats, y: Floats, target: Side, *, its_absence: bool = False
 ) -> Association:
     """Between `x` and `y`, which is 0 or 1 for a binary target or a column's absence."""
     by_auc = target.is_binary or its_absence
@@ -67,9 +68,7 @@ def _agreement(block: Floats, low: Rows, high: Rows) -> Floats:
     return np.abs(net) / np.maximum(len(low) - np.isnan(steps).sum(axis=0), PAIRS // 8)  # type: ignore[no-any-return]
 
 
-def _associations(
-    predictors: Predictors, target: Target, exempt: list[int]
-) -> Iterator[Association]:
+def _associations(predictors: Predictors, target: Side, exempt: list[int]) -> Iterator[Association]:
     """Screen every predictor on pairs of rows that differ in response, and rank the suspects."""
     block, names, y = predictors.block, predictors.names, target.values[predictors.rows]
     noise = predictors.stream.child("proxy").uniform(len(y))

@@ -5,11 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from nestreport.checks.evidence import Evidence, Size
+from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Finding, check, not_applicable, warn_if
 from nestreport.data.table import Floats
+from nestreport.families.base import Size
 from nestreport.splits.rows import Partition, RowSet
-from nestreport.words import Message, say
+from nestreport.words import Message
 
 FEWEST_EVENTS, FEWEST_IN_FOLD, FEWEST_A_PARAMETER = 100, 10, 10
 FEWEST_GROUPS, FEWEST_PERIODS = 30, 3
@@ -17,24 +18,7 @@ FEWEST_GROUPS, FEWEST_PERIODS = 30, 3
 
 def scarce_events(found: Evidence) -> tuple[Message, Floats] | None:
     """What is scarce, and each row's count of it. Weights are relative, so they add none."""
-    study, outcomes, rows = found.study, found.data.sample.outcomes, found.data.rows
-    observed = outcomes.observed
-    if study.family == "binomial":
-        trials = outcomes.extra.get("trials", 1.0)
-        events, others = np.multiply([observed, 1 - observed], trials)
-        is_rarer = events[rows].sum() <= others[rows].sum()
-        return (say("checks.events"), events) if is_rarer else (say("checks.non_events"), others)
-    if study.levels:
-        counts = np.bincount(observed[rows].astype(np.intp))
-        if study.family == "ordinal":
-            return say("checks.outside_commonest"), 1.0 * (observed != counts.argmax())
-        rarest = np.where(counts, counts, np.inf).argmin()
-        return say("checks.rarest_class", level=study.levels[rarest]), 1.0 * (observed == rarest)
-    if study.family == "tweedie":
-        return say("checks.above_zero"), np.sign(observed)
-    if study.family in ("cox", "poisson", "negative_binomial"):
-        return say("checks.events"), outcomes.extra.get("status", observed)
-    return None
+    return found.family.scarce(found.data.sample.outcomes, found.data.rows)
 
 
 def _fewest(events: Floats, row_sets: Iterable[RowSet]) -> float:

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from nestreport.checks.columns import Predictors, targets_of
+from nestreport.checks.columns import Predictors
 from nestreport.checks.evidence import Data, Evidence, Fitting, Performance, Splits
 from nestreport.data.table import Rows
 from nestreport.errors import FitError
@@ -41,7 +41,7 @@ def _data(problem: Problem) -> Data:
         names,
         [sample.table[name] for name in names],
         flow.imputed,
-        targets_of(study, sample, rows),
+        family_of(study).sides(sample.outcomes, rows),
         rows,
         Stream(str(study.seed)).child("checks"),
     )

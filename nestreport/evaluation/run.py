@@ -142,7 +142,7 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
         groups=groups,
         periods=periods,
         steps=steps,
-        exposure=sample.table[plan.study.exposure].values[rows] if plan.study.exposure else None,
+        exposure=None if problem.exposure is None else problem.exposure[rows],
     )
 
 

@@ -14,7 +14,8 @@ from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN, Outputs
 from nestreport.spec.study import StudySpec
-from nestreport.splits.rows import RowSet
+from nestreport.splits.rows import RowSet, Split
+from nestreport.words import Message, say
 
 
 class Coding(NamedTuple):
@@ -28,7 +29,7 @@ class Coding(NamedTuple):
 class Side(NamedTuple):
     """One side of the response that a predictor might give away, with a value for each row."""
 
-    label: str
+    label: Message
     values: Floats
     is_binary: bool
 
@@ -81,12 +82,12 @@ class Family:
         """Each row's count of the event whose probability is predicted."""
         return None
 
-    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats] | None:
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats] | None:
         """What limits learning, if not the rows, and each row's count of it."""
         return None
 
     def sides(self, outcomes: Outcomes, rows: Rows) -> list[Side]:
-        return [Side("the response", outcomes.observed, False)]
+        return [Side(say("checks.the_response"), outcomes.observed, False)]
 
     # Fitting
 
@@ -116,6 +117,10 @@ class Family:
         """Raise `StudyError` for a training set from which no model could learn the outputs."""
 
     # Scoring
+
+    def defaults_for(self, outer: Sequence[Split], holds_out_units: bool) -> dict[str, Any]:
+        """Study keys whose defaults depend on the splits: whether they keep groups or periods."""
+        return {}
 
     def measures(self) -> list[Measure]:
         found: list[Measure] = [*numeric.ERRORS, numeric.POISSON_DEVIANCE, numeric.GAMMA_DEVIANCE]

@@ -13,6 +13,7 @@ from nestreport.metrics import classes, numeric
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.spec.base import Label
+from nestreport.words import Message, say
 
 
 class Binomial(Family):
@@ -43,15 +44,15 @@ class Binomial(Family):
     def events(self, outcomes: Outcomes) -> Floats:
         return outcomes.observed * outcomes.extra.get("trials", 1.0)
 
-    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats]:
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:
         events = self.events(outcomes)
         others = outcomes.extra.get("trials", 1.0) - events
         is_rarer = events[rows].sum() <= others[rows].sum()
-        return ("events", events) if is_rarer else ("non-events", others)
+        return (say("checks.events"), events) if is_rarer else (say("checks.non_events"), others)
 
     def sides(self, outcomes: Outcomes, rows: Rows) -> list[Side]:
         counted = np.any(outcomes.extra.get("trials", 1) > np.float64(1))
-        return [Side("the response", outcomes.observed, not counted)]
+        return [Side(say("checks.the_response"), outcomes.observed, not counted)]
 
     def is_uniform(self, least: float, greatest: float) -> bool:
         return greatest == 0 or least == 1

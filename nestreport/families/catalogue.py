@@ -24,6 +24,7 @@ _NEEDS = {
     "event": "a binomial response with two values",
     "levels": "the ordinal or multinomial family",
     "risk_time": "a `Surv()` response",
+    "censoring": "a `Surv()` response",
     "power": 'family = "tweedie"',
     "exposure": 'a log link, such as family = "poisson"',
 }

@@ -1,6 +1,7 @@
 """A censored time to an event, whose risk by a stated time is predicted."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,19 +11,24 @@ from nestreport.families.base import Coding, Family, Side, Size
 from nestreport.families.reading import beyond_zero_one, refuse_rows, require_numbers
 from nestreport.families.target import Target
 from nestreport.formula import Response
+from nestreport.metrics.concordance import CONCORDANCE
+from nestreport.metrics.follow_up import event_by, known_at, snapped
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN
-from nestreport.metrics.survival import event_by, survival_measures
-from nestreport.splits.rows import RowSet
+from nestreport.metrics.survival import measures_at
+from nestreport.splits.rows import RowSet, Split
 from nestreport.splits.structure import Ranges
+from nestreport.words import Message, say
+
+ROWS_FOR_OWN_CURVE = 30
 
 
 class Cox(Family):
     name = "cox"
     link = "logit"  # of the risk, where it is recalibrated
     forms = ("Surv",)
-    keys = ("risk_time",)
+    keys = ("risk_time", "censoring")
     default_measures = ("brier", "concordance", "auc")
     is_continuous = predicts_mean = False
     has_strata = True
@@ -48,21 +54,22 @@ class Cox(Family):
             "A survival status must be 0/1, 1/2 or logical",
             "Say which value is the event, as in Surv(time, status == 2).",
         )
-        return Coding(np.where(np.isnan(events), np.nan, time.values), {"status": events})
+        observed = np.where(np.isnan(events), np.nan, snapped(time.values, [self.time]))
+        return Coding(observed, {"status": events})
 
     def categories(self, outcomes: Outcomes) -> tuple[list[str], Floats]:
         return ["no event", "event"], outcomes.extra["status"]
 
     def events(self, outcomes: Outcomes) -> Floats:
-        return outcomes.extra["status"]
+        return 1.0 * event_by(outcomes, self.time)
 
-    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats]:
-        return "events", self.events(outcomes)
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:
+        return say("checks.events_by", time=self.time), self.events(outcomes)
 
     def sides(self, outcomes: Outcomes, rows: Rows) -> list[Side]:
         return [
-            Side("the event", outcomes.extra["status"], True),
-            Side("the follow-up time", outcomes.observed, False),
+            Side(say("checks.the_event"), outcomes.extra["status"], True),
+            Side(say("checks.the_follow_up"), outcomes.observed, False),
         ]
 
     def size(self, width: int, intercept: bool) -> Size:
@@ -94,12 +101,19 @@ class Cox(Family):
                 "every predicted risk would be 0. Choose a later time, in the response's units."
             )
 
+    def defaults_for(self, outer: Sequence[Split], holds_out_units: bool) -> dict[str, Any]:
+        """Another centre or period is censored in its own way, which enough rows can show."""
+        own = holds_out_units and min(split.test.size for split in outer) >= ROWS_FOR_OWN_CURVE
+        return {"censoring": self.study.censoring or ("test" if own else "training")}
+
     def measures(self) -> list[Measure]:
-        return survival_measures(self.time)
+        brier, auc = measures_at(self.time, self.study.censoring == "test")
+        return [brier, CONCORDANCE, auc]
 
     def targets(
         self, outcomes: Outcomes, predicted: Mapping[str, Floats], exposure: Floats | None
     ) -> list[Target]:
-        event, observed = event_by(outcomes, self.time), outcomes.observed
-        follow_up = np.where(event | (observed < self.time), observed, np.inf)
-        return [Target("logit", 1.0 * event, predicted[MEAN], outcomes.weight, follow_up=follow_up)]
+        event, known = event_by(outcomes, self.time), known_at(outcomes, self.time)
+        follow_up = np.where(event | (outcomes.observed < self.time), outcomes.observed, np.inf)
+        risk = predicted[MEAN]
+        return [Target("logit", 1.0 * event, risk, outcomes.weight, None, follow_up, known)]

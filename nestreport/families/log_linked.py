@@ -10,6 +10,7 @@ from nestreport.families.base import Coding, Family
 from nestreport.families.reading import refuse_rows
 from nestreport.formula import Response
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.words import Message, say
 
 
 class LogLinked(Family):
@@ -38,8 +39,8 @@ class Poisson(LogLinked):
     name = "poisson"
     default_measures = ("poisson_deviance", "rmse", "mae")
 
-    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats]:
-        return "events", outcomes.observed
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:
+        return say("checks.events"), outcomes.observed
 
 
 class NegativeBinomial(Poisson):
@@ -67,5 +68,5 @@ class Tweedie(LogLinked):
             raise StudyError("The tweedie family needs `power`, between 1 and 2, such as 1.5.")
         return super().read(response, columns)
 
-    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats]:
-        return "responses above zero", np.sign(outcomes.observed)
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:
+        return say("checks.above_zero"), np.sign(outcomes.observed)

@@ -16,6 +16,7 @@ from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN, Outputs
 from nestreport.spec import limits
+from nestreport.words import Message, say
 
 MOST_SIDES = 10
 
@@ -57,17 +58,17 @@ class Multinomial(Family):
     def is_stratified(self, outcomes: Outcomes) -> bool:
         return True
 
-    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats]:
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:
         counts = np.bincount(outcomes.observed[rows].astype(np.intp))
         rarest = int(np.where(counts, counts, np.inf).argmin())
         members = 1.0 * (outcomes.observed == rarest)
-        return f"rows of the rarest class, {self.classes[rarest]}", members
+        return say("checks.rarest_class", level=self.classes[rarest]), members
 
     def sides(self, outcomes: Outcomes, rows: Rows) -> list[Side]:
         observed = outcomes.observed
         commonest = np.argsort(-np.bincount(observed[rows].astype(np.intp)), kind="stable")
         return [
-            Side(f"the class {self.classes[k]}", 1.0 * (observed == k), True)
+            Side(say("checks.the_class", level=self.classes[k]), 1.0 * (observed == k), True)
             for k in commonest[:MOST_SIDES]
         ]
 

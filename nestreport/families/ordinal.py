@@ -11,6 +11,7 @@ from nestreport.families.multinomial import Multinomial
 from nestreport.families.reading import miscoded
 from nestreport.formula import Response
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.words import Message, say
 
 
 class Ordinal(Multinomial):
@@ -22,9 +23,9 @@ class Ordinal(Multinomial):
             raise miscoded(f"The ordinal family needs `levels`: {labels}, from lowest to highest.")
         return super().read(response, columns)
 
-    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[str, Floats]:
+    def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:
         commonest = np.bincount(outcomes.observed[rows].astype(np.intp)).argmax()
-        return "rows outside the commonest level", 1.0 * (outcomes.observed != commonest)
+        return say("checks.outside_commonest"), 1.0 * (outcomes.observed != commonest)
 
     def sides(self, outcomes: Outcomes, rows: Rows) -> list[Side]:
         return Family.sides(self, outcomes, rows)

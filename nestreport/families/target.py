@@ -6,26 +6,14 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Rows
+from nestreport.metrics.life_table import LifeTable
 from nestreport.metrics.measure import Influence
 
 Link = Literal["identity", "log", "logit"]
 BOUNDS = {"identity": (-math.inf, math.inf), "log": (0.0, math.inf), "logit": (0.0, 1.0)}
-
-
-def kaplan_meier_weights(time: Floats, event: Floats, weight: Floats) -> Floats:
-    """The mass that the Kaplan–Meier curve puts on each row; an infinite `time` holds the rest.
-
-    Where the last row is censored, the masses sum to less than the weights do.
-    """
-    times, position = np.unique(time, return_inverse=True)
-    ended = (event > 0) | np.isinf(time)
-    at_risk = np.bincount(position, weight)[::-1].cumsum()[::-1]
-    hazard = np.bincount(position, weight * ended, len(times)) / at_risk
-    surviving_before = np.concatenate([[1], np.cumprod(1 - hazard[:-1])])
-    mass: Floats = ended * weight * (at_risk[0] * surviving_before / at_risk)[position]
-    return mass
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +26,7 @@ class Target:
     weight: Floats  # times the exposure
     outcome: str | None = None  # the class, where there are more than two
     follow_up: Floats | None = None  # infinite where it outlasted the risk time
+    ended: NDArray[np.bool_] | None = None  # with `follow_up`: whether the row's outcome is known
 
     def __getitem__(self, entries: Rows) -> "Target":
         return replace(
@@ -46,7 +35,14 @@ class Target:
             predicted=self.predicted[entries],
             weight=self.weight[entries],
             follow_up=None if self.follow_up is None else self.follow_up[entries],
+            ended=None if self.ended is None else self.ended[entries],
         )
+
+    @cached_property
+    def _table(self) -> LifeTable | None:
+        if self.follow_up is None or self.ended is None:
+            return None
+        return LifeTable(self.follow_up, self.ended, self.weight)
 
     @cached_property
     def known(self) -> Floats:
@@ -54,13 +50,16 @@ class Target:
 
         NaN if there are none such, so that the outcome at the risk time is unknown.
         """
-        if self.follow_up is None:
+        if not self._table:
             return self.weight
-        mass = kaplan_meier_weights(self.follow_up, self.observed, self.weight)
+        mass = self._table.masses() * self.weight.sum()
         return mass if math.isclose(mass.sum(), self.weight.sum()) else mass * np.nan
 
     def mean_observed(self) -> tuple[float, Influence]:
-        return _mean(self.observed, self.known)
+        mean, influence = _mean(self.observed, self.known)
+        if self._table:
+            influence = influence._replace(values=self._table.influence(self.observed))
+        return mean, influence
 
     def mean_predicted(self) -> tuple[float, Influence]:
         return _mean(self.predicted, self.weight)

@@ -11,13 +11,15 @@ import numpy as np
 from nestreport.data.table import Rows
 from nestreport.errors import StudyError
 from nestreport.families.catalogue import family_of
-from nestreport.families.target import BOUNDS, Target
+from nestreport.families.target import Target
 from nestreport.inference import curves
 from nestreport.inference.calibration import calibration
 from nestreport.inference.estimates import is_relative
 from nestreport.inference.influence import Mean, Scorer
+from nestreport.inference.observed import observed_interval
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import Sampling
+from nestreport.metrics.held_out import part_of
 from nestreport.metrics.measure import Measure
 from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
@@ -42,9 +44,7 @@ def _bands(target: Target, sampling: Sampling, confidence: float) -> list[Band]:
     bands = []
     for entries in _members(curves.quantile_bins(target.predicted, target.weight, count)).values():
         part = target[entries]
-        observed = sampling[entries].interval(
-            *part.mean_observed(), confidence, BOUNDS[target.link]
-        )
+        observed = observed_interval(part, sampling[entries], confidence)
         residuals = part.observed - part.predicted
         bands.append(
             Band(
@@ -78,7 +78,9 @@ class _Slicer:
         stops = np.searchsorted(entries, [whole.stop for whole, _ in self.outer.repeats()])
         edges = sorted({0, *stops.tolist()})
         scorer = Scorer(
-            self.loss, self.outer.outcomes[entries], self.outer.predicted[name][entries]
+            self.loss,
+            part_of(self.outer.outcomes, entries, self.loss),
+            self.outer.predicted[name][entries],
         )
         try:
             return scorer.mean([[slice(*ends)] for ends in pairwise(edges)])

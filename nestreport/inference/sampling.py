@@ -13,6 +13,7 @@ from scipy.fft import dct
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from nestreport.data.table import Floats, Rows
+from nestreport.metrics.measure import Influence as Influence
 from nestreport.record.base import Interval
 from nestreport.words import Message, say
 
@@ -23,13 +24,6 @@ WIDENING = 2.5
 FITTING_NOISE = 3.5
 ROUNDING = 1e-10
 UNBOUNDED = (-math.inf, math.inf)
-
-
-class Influence(NamedTuple):
-    """What each entry does to a statistic."""
-
-    values: Floats  # their sum stands for its error
-    leverage: Floats  # each entry's share of it; they sum to 1
 
 
 class Spread(NamedTuple):

@@ -27,10 +27,11 @@ class Influence(NamedTuple):
 
 
 class Reference(NamedTuple):
-    """Something a measure learns from training rows, kept as `Outcomes.extra[column]`."""
+    """Something a measure learns in each split, kept as `Outcomes.extra[column]`."""
 
     column: str
     learn: Callable[[Outcomes, Rows, Rows], Floats]  # (every row's outcome, training, test)
+    of_test: bool = False  # it learns from the test rows, and so afresh for any part of them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,13 @@ class Measure:
     bounds: tuple[float, float] = (0.0, math.inf)
     aggregation: Aggregation = "pooled"  # by default
     reference: Reference | None = None
+    references: tuple[Reference, ...] = ()
+    remedy: str = ""  # for a split that leaves it undefined
     outputs: Outputs = (MEAN,)  # those that it scores
+
+    def __post_init__(self) -> None:
+        if self.reference:
+            object.__setattr__(self, "references", (self.reference,))
 
     def among(self, outputs: Outputs) -> Self:
         """The same measure, for predictions that hold all of these."""
@@ -77,6 +84,7 @@ class Average(Measure):
 
     numerator: PerRow
     denominator: PerRow | None = None  # 1 for every row
+    is_mean: bool = False  # the denominator only leaves rows out
     finish: Callable[[Floats], Floats] = np.positive
     requires: Callable[[Outcomes], bool] | None = None
 

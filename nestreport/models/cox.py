@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Rows
-from nestreport.metrics.survival import merge_times
+from nestreport.metrics.follow_up import merge_times
 from nestreport.models.base import Features, Fit, State, Training
 from nestreport.models.linear import LinearFit
 from nestreport.models.penalties import PathLearner, penalty_of
@@ -73,7 +73,7 @@ class CoxLearner(PathLearner):
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> CoxFit:
         outcomes, until = training.outcomes, self.study.risk_time or 0.0
-        time, event = merge_times(outcomes.observed), outcomes.extra["status"] > 0
+        time, event = merge_times(outcomes.observed, [until]), outcomes.extra["status"] > 0
         labels, strata = np.unique(_strata(training), return_inverse=True)
         likelihood = PartialLikelihood(time, event, outcomes.weight, strata, training.offset)
         penalties, x = [penalty_of(point) for point in points], training.x

@@ -162,7 +162,11 @@ def _checked(plan: Plan) -> Plan:
     }
     design.check_timing(study, problem.response, models, loops)
     design.check_classes(study, sample, loops)
-    design.check_follow_up(study, sample, loops)
+    training = [split.train for loop in loops for split in loop.splits]
+    family_of(study).check_training(sample.outcomes, training)
+    if keys := family_of(study).defaults_for(plan.splits, bool(loops[0].keeps)):
+        problem = problem.with_keys(keys)
+        plan = replace(plan, problem=problem, study=study.model_copy(update=keys))
     _check_scorable(plan)
     for model in models:
         for terms in model.terms if model.name not in problem.unavailable else []:
@@ -191,7 +195,8 @@ def _check_scorable(plan: Plan) -> None:
             design.stop(
                 "one_class",
                 f"The {loss.label} is undefined in {undefined} of {len(held)} {name} test folds, "
-                "given their responses. Use larger or stratified folds, another `loss`"
+                f"given their responses. {loss.remedy + ' Or use' if loss.remedy else 'Use'} larger"
+                " or stratified folds, another `loss`"
                 + (', or aggregation = "pooled".' if study.aggregation == "fold_mean" else "."),
             )
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nestreport.data import Reading, Wanted, read_table
-from nestreport.data.table import Rows, Table
+from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError, listing
 from nestreport.families.catalogue import family_of
 from nestreport.families.measures import measures_of
@@ -71,6 +71,26 @@ class Problem:
     @cached_property
     def fitter(self) -> Fitter:
         return Fitter(self.sample, self.study)
+
+    @cached_property
+    def exposure(self) -> Floats | None:
+        """Each row's, whether given as `exposure` or as an offset that all candidates share."""
+        study, table = self.study, self.sample.table
+        given = table[study.exposure].values if study.exposure else None
+        null = parse(_without_predictors(self.models))
+        if (
+            family_of(study).link != "log"
+            or not (terms := null.terms(table, [], {}, study.functions)).offsets
+        ):
+            return given
+        exposure = np.full(table.n_rows, np.nan)
+        exposure[self.rows] = np.exp(self.fitter.designer.learn(terms, self.rows).offset(self.rows))
+        return exposure if given is None else exposure * given
+
+    def with_keys(self, keys: dict[str, Any]) -> "Problem":
+        """With study keys that change how predictions are scored."""
+        study = self.study.model_copy(update=keys)
+        return replace(self, study=study, measures=_measures(study, self.sample))
 
 
 def columns_of(models: Iterable[Model]) -> list[str]:
@@ -168,12 +188,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
             )
 
     study = _with_default_measures(study, layout)
-    needs_past = "mase" in [study.loss, *(study.metrics or [])] and layout.periods
-    measures = measures_of(
-        study,
-        weighted=bool(study.weights) or "trials" in outcomes.extra,
-        previous_row=panel_of(layout, "`mase`").earlier(1) if needs_past else None,
-    )
+    measures = _measures(study, sample)
     _check_acceptance(study, measures)
     resolved = {
         "models": {model.name: model.spec for model in models},
@@ -183,6 +198,15 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     study = study.model_copy(update=resolved)
     return Problem(
         study, reading, response, sample, flow, models, benchmarks, unavailable, measures
+    )
+
+
+def _measures(study: StudySpec, sample: Sample) -> dict[str, Measure]:
+    needs_past = "mase" in [study.loss, *(study.metrics or [])] and sample.layout.periods
+    return measures_of(
+        study,
+        weighted=bool(study.weights) or "trials" in sample.outcomes.extra,
+        previous_row=panel_of(sample.layout, "`mase`").earlier(1) if needs_past else None,
     )
 
 
@@ -212,8 +236,8 @@ def _with_default_measures(study: StudySpec, layout: Layout) -> StudySpec:
     return study.model_copy(update={"loss": loss, "metrics": metrics})
 
 
-def _benchmarks(study: StudySpec, models: list[Model]) -> dict[str, ModelSpec]:
-    # Like R's null model it keeps the offsets, or an offset alone would pass for skill.
+def _without_predictors(models: list[Model]) -> str:
+    """Like R's null model it keeps the offsets, or an offset alone would pass for skill."""
     offsets = [
         {one.text for one in terms.offsets}
         for model in models
@@ -221,7 +245,11 @@ def _benchmarks(study: StudySpec, models: list[Model]) -> dict[str, ModelSpec]:
         for terms in model.terms
     ]
     shared = sorted(set.intersection(*offsets)) if offsets else []
-    null = GLM(" + ".join(["~ 1", *shared]))
+    return " + ".join(["~ 1", *shared])
+
+
+def _benchmarks(study: StudySpec, models: list[Model]) -> dict[str, ModelSpec]:
+    null = GLM(_without_predictors(models))
     automatic = {} if NO_PREDICTORS in study.models else {NO_PREDICTORS: null}
     return {**automatic, **study.benchmarks}
 

@@ -137,6 +137,8 @@ def _scores(
         previous = pd.Index(stored["row"]).get_indexer(pd.Index(stored["previous_row"]))
         previous = np.concatenate([previous, np.full(len(rows), -1)])
     weighted = bool(study.weights) or "trials" in outcomes.extra
+    if study.censoring:
+        study = study.model_copy(update={"censoring": "test"})
     measures = measures_of(study, weighted=weighted, previous_row=previous)
     train, test = stored["final"].to_numpy().nonzero()[0], len(developed) + np.arange(len(rows))
     tested = Table(
@@ -149,7 +151,7 @@ def _scores(
         rows=rows,
         outcomes=held_out(
             Outcomes.join([developed, outcomes]),
-            lambda: test if study.risk_time else train,
+            lambda: train,
             test,
             measures.values(),
         ),

@@ -66,6 +66,7 @@ class StudySpec(Spec):
     event: Annotated[Label | None, BeforeValidator(plain)] = None
     levels: Annotated[list[Label] | None, BeforeValidator(plain)] = None
     risk_time: Real | None = Field(default=None, gt=0)
+    censoring: Literal["training", "test"] | None = None
     group: Name | None = None
     time: Name | None = None
     weights: Name | None = None

@@ -79,6 +79,25 @@ CORRECTIONS: list[Correction] = [
         ),
         facts=("fit_problems", "final.notes", "checks.failed_fits"),
     ),
+    Correction(
+        "survival summaries",
+        "Events were counted past the risk time, and a band's interval was not Kaplan–Meier's.",
+        applies=lambda record: record.study["risk_time"],
+        facts=(
+            *("extent.events", "outer_folds.*.*.events", "checks.few_events", "checks.dominated"),
+            *("diagnostics.bands.*.lower", "diagnostics.bands.*.upper"),
+            "diagnostics.calibration.*.actual_to_expected",
+        ),
+    ),
+    Correction(
+        "offset as exposure",
+        "The diagnostics of a rate ignored an exposure that was given as an offset.",
+        applies=lambda record: (
+            record.study["family"] in ("poisson", "negative_binomial", "gamma", "tweedie")
+            and _in_formulas(record, r"\boffset\(")
+        ),
+        facts=("diagnostics", "checks.calibration", "hashes.predictions"),
+    ),
 ]
 
 # Places that format 1 could leave empty, and that a run now fills. That was no fault.

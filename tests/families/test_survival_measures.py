@@ -4,9 +4,11 @@ import pytest
 from families.simulated import DATA, R, run
 
 import nestreport as nr
+from nestreport.metrics.concordance import CONCORDANCE
+from nestreport.metrics.follow_up import censoring_weights
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
-from nestreport.metrics.survival import CONCORDANCE, censoring_weights, survival_measures
+from nestreport.metrics.survival import measures_at
 
 
 def outcomes(time, status, weight=None):
@@ -15,7 +17,7 @@ def outcomes(time, status, weight=None):
 
 
 def test_measures_match_r():
-    measures, expected = survival_measures(3), R["measures"]
+    measures, expected = [*measures_at(3, of_test=False), CONCORDANCE], R["measures"]
     everything = outcomes(DATA.time, DATA.status, DATA.w)
     held = held_out(everything, lambda: np.arange(60), np.arange(60, 120), measures)
     assert held.extra["censoring_weight"] == pytest.approx(expected["censoring_weight"])
@@ -28,9 +30,9 @@ def test_measures_match_r():
 def test_censoring_weights_by_hand():
     # The event at 2 has left when 1 of 3 is censored there; then 1 of 2 is censored at 4.
     rows = outcomes([1, 2, 2, 4, 6, 2, 3, 3, 4, 9], [1, 1, 0, 0, 1, 1, 1, 0, 0, 1])
-    train, test = np.arange(5), np.arange(5, 10)
-    assert censoring_weights(rows, train, test, 4) == pytest.approx([1, 1.5, 0, 1.5, 1.5])
-    assert censoring_weights(rows, train, test, 5) == pytest.approx([1, 1.5, 0, 0, 3])
+    train, test = rows[:5], rows[5:]
+    assert censoring_weights(train, test, 4) == pytest.approx([1, 1.5, 0, 1.5, 1.5])
+    assert censoring_weights(train, test, 5) == pytest.approx([1, 1.5, 0, 0, 3])
 
 
 @pytest.mark.parametrize("count", [2, 3, 8, 33, 200])

@@ -15,7 +15,7 @@ KINDS = SAVED / "kinds"
 DATA, LATER = KINDS / "data.csv", KINDS / "later.csv"
 NAMES = sorted(study.stem for study in KINDS.glob("*.toml"))
 each_kind = pytest.mark.parametrize("name", NAMES)
-CORRECTED = {}  # run → the corrections that keep it from verifying
+CORRECTED = {"cox": ["survival summaries"]}  # run → the corrections that keep it from verifying
 
 
 def test_every_family_and_model_type_is_there():
