@@ -24,6 +24,7 @@ from nestreport.planning.plan import Plan
 from nestreport.record.files import writing
 from nestreport.record.folder import Destination
 from nestreport.record.identity import settings
+from nestreport.words import Message
 
 
 def checkpoint_key(plan: Plan) -> str:
@@ -63,10 +64,16 @@ def _plain(value: Any) -> Any:
         return {"shape": value.shape, "floats": b64encode(value.astype("<f8").tobytes()).decode()}
     if isinstance(value, dict):  # JSON would turn its keys into text
         return {"pairs": [[_plain(key), _plain(item)] for key, item in value.items()]}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, Message):
+        return {"message": value.model_dump_json()}
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _revived(keys: dict[str, Any]) -> Any:
+    if "message" in keys:
+        return Message.model_validate_json(keys["message"])
     if "pairs" in keys:
         return dict(keys["pairs"])
     return np.frombuffer(bytearray(b64decode(keys["floats"])), "<f8").reshape(keys["shape"])

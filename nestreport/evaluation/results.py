@@ -13,6 +13,12 @@ from nestreport.planning.plan import Plan
 from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import Check, Comparison, Estimate, FitProblem
 from nestreport.spec.study import StudySpec
+from nestreport.words import Text
+
+
+def _alphabetical(problem: tuple[tuple[str, Text, bool], int]) -> tuple[str, str, bool]:
+    (model, what, failed), _ = problem
+    return model, what if isinstance(what, str) else what.code.partition(".")[2], failed
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +56,11 @@ class Evaluation:
         everyone = tuple(range(len(loops.job.candidates)))
         tasks = [(everyone, result) for result in loops.inner.values()]
         tasks += [(task.candidates, result) for task, result in loops.refits]
-        counts: Counter[tuple[str, str, bool]] = Counter()
+        counts: Counter[tuple[str, Text, bool]] = Counter()
         for indexes, result in tasks:
-            events = [(place, why, True) for place, why in result.failures.items()]
+            events: list[tuple[int, Text, bool]] = [
+                (place, why, True) for place, why in result.failures.items()
+            ]
             events += [
                 (place, note, False) for place, notes in result.notes.items() for note in notes
             ]
@@ -62,6 +70,6 @@ class Evaluation:
             )
         return [
             FitProblem(model=model, what=what, failed=failed, count=count)
-            for (model, what, failed), count in sorted(counts.items())
+            for (model, what, failed), count in sorted(counts.items(), key=_alphabetical)
             if model in kept
         ]

@@ -16,6 +16,7 @@ from nestreport.models.base import Features, Sample
 from nestreport.models.model import Candidate, Fitter, Model
 from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import Split
+from nestreport.words import Text
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class TaskResult:
     sums: Floats | None = None  # of an `Average` loss, for pooling
     predicted: Floats | None = None  # kept for outer splits, and where pooling needs them
     failures: dict[int, str] = field(default_factory=dict)  # by place in the task
-    notes: dict[int, list[str]] = field(default_factory=dict)
+    notes: dict[int, list[Text]] = field(default_factory=dict)
     unseen: dict[int, dict[str, int]] = field(default_factory=dict)  # factor → test rows
     extrapolated: dict[int, int] = field(default_factory=dict)
 

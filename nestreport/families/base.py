@@ -13,9 +13,10 @@ from nestreport.metrics import numeric
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN, Outputs
+from nestreport.record.descriptions import Ratio, Scale
 from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import RowSet, Split
-from nestreport.words import Message, say
+from nestreport.words import Message, Text, say
 
 
 class Coding(NamedTuple):
@@ -46,6 +47,8 @@ class Family:
 
     name: ClassVar[str]
     link: ClassVar[Link] = "identity"
+    scale: ClassVar[Scale] = "mean"  # of what is predicted
+    ratio: ClassVar[Ratio | None] = None  # what the exponential of a coefficient is a ratio of
     forms: ClassVar[tuple[str, ...]] = ("value",)  # of the formula's left side
     keys: ClassVar[tuple[str, ...]] = ()  # the study keys that mean something only in some families
     default_measures: ClassVar[tuple[str, ...]] = ("mse", "rmse", "mae", "r2")  # the loss first
@@ -64,6 +67,10 @@ class Family:
         what = f"For the {self.name} family, the response `{response.text}`"
         require_numbers(columns[0], what, " Change the family.")
         return Coding(columns[0].values)
+
+    def describe(self, response: Response) -> tuple[Text, Text]:
+        """Phrases for the response, and for what is predicted of it."""
+        return response.text, say("outcomes.mean", exposure=self.study.exposure)
 
     @property
     def classes(self) -> list[str] | None:

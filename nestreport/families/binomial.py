@@ -13,12 +13,14 @@ from nestreport.metrics import classes, numeric
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.spec.base import Label
-from nestreport.words import Message, say
+from nestreport.words import Message, Text, say
 
 
 class Binomial(Family):
     name = "binomial"
     link = "logit"
+    scale = "probability"
+    ratio = "odds"
     forms = ("value", "cbind")
     keys = ("event",)
     default_measures = ("log_loss", "brier", "auc")
@@ -34,6 +36,17 @@ class Binomial(Family):
                 " in its first column. Leave `event` out."
             )
         return _proportions(*columns)
+
+    def describe(self, response: Response) -> tuple[Text, Text]:
+        what = say("outcomes.trials", response=response.text)
+        if (event := self.study.event) is not None:
+            what = say(
+                "outcomes.event",
+                response=response.text,
+                label=spelled(event),
+                quoted=isinstance(event, str),
+            )
+        return what, say("outcomes.probability")
 
     def categories(self, outcomes: Outcomes) -> tuple[list[str], Floats]:
         return ["no event", "event"] * self.is_stratified(outcomes), outcomes.observed

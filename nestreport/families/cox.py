@@ -19,7 +19,7 @@ from nestreport.metrics.outputs import MEAN
 from nestreport.metrics.survival import measures_at
 from nestreport.splits.rows import RowSet, Split
 from nestreport.splits.structure import Ranges
-from nestreport.words import Message, say
+from nestreport.words import Message, Text, say
 
 ROWS_FOR_OWN_CURVE = 30
 
@@ -27,6 +27,8 @@ ROWS_FOR_OWN_CURVE = 30
 class Cox(Family):
     name = "cox"
     link = "logit"  # of the risk, where it is recalibrated
+    scale = "risk"
+    ratio = "hazard"
     forms = ("Surv",)
     keys = ("risk_time", "censoring")
     default_measures = ("brier", "concordance", "auc")
@@ -56,6 +58,10 @@ class Cox(Family):
         )
         observed = np.where(np.isnan(events), np.nan, snapped(time.values, [self.time]))
         return Coding(observed, {"status": events})
+
+    def describe(self, response: Response) -> tuple[Text, Text]:
+        what = say("outcomes.time_to_event", response=response.text)
+        return what, say("outcomes.risk", time=self.time)
 
     def categories(self, outcomes: Outcomes) -> tuple[list[str], Floats]:
         return ["no event", "event"], outcomes.extra["status"]

@@ -1,6 +1,7 @@
 """Counts and amounts, whose mean is proportional to any exposure."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from nestreport.families.base import Coding, Family
 from nestreport.families.reading import refuse_rows
 from nestreport.formula import Response
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.record.descriptions import Ratio
 from nestreport.words import Message, say
 
 
 class LogLinked(Family):
     link = "log"
+    ratio: ClassVar[Ratio | None] = "mean"
     keys = ("exposure",)
     is_continuous = False
 
@@ -37,6 +40,7 @@ class LogLinked(Family):
 
 class Poisson(LogLinked):
     name = "poisson"
+    ratio = "rate"
     default_measures = ("poisson_deviance", "rmse", "mae")
 
     def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:

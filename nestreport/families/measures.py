@@ -9,6 +9,7 @@ from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.measure import Measure
 from nestreport.spec.metric import Metric
 from nestreport.spec.study import StudySpec
+from nestreport.words import say
 
 
 def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
@@ -37,7 +38,7 @@ def measures_of(
                 )
             chosen[wanted.name] = CustomMeasure(
                 name=wanted.name,
-                label=f"{wanted.name} (the author's own measure)",
+                label=say("measures.own", name=wanted.name),
                 higher_is_better=wanted.higher_is_better,
                 function=wanted.function,
                 weighted=weighted,

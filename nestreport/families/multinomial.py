@@ -16,7 +16,7 @@ from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN, Outputs
 from nestreport.spec import limits
-from nestreport.words import Message, say
+from nestreport.words import Message, Text, say
 
 MOST_SIDES = 10
 
@@ -24,6 +24,9 @@ MOST_SIDES = 10
 class Multinomial(Family):
     name = "multinomial"
     link = "logit"
+    scale = "probability"
+    ratio = "odds"
+    is_ordered = False
     keys = ("levels",)
     default_measures = ("log_loss", "brier", "accuracy")
     is_continuous = predicts_mean = False
@@ -51,6 +54,12 @@ class Multinomial(Family):
         return Coding(
             np.array([*map(levels.index, labels), np.nan])[codes], keys={"levels": levels}
         )
+
+    def describe(self, response: Response) -> tuple[Text, Text]:
+        what = say(
+            "outcomes.classes", response=response.text, levels=self.classes, ordered=self.is_ordered
+        )
+        return what, say("outcomes.class_probabilities")
 
     def categories(self, outcomes: Outcomes) -> tuple[list[str], Floats]:
         return self.classes, outcomes.observed

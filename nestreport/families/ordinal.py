@@ -16,6 +16,7 @@ from nestreport.words import Message, say
 
 class Ordinal(Multinomial):
     name = "ordinal"
+    is_ordered = True
 
     def read(self, response: Response, columns: Sequence[Column]) -> Coding:
         if not self.study.levels and columns[0].kind == "label":

@@ -9,11 +9,11 @@ from nestreport.data.table import Floats
 from nestreport.metrics.measure import Average, Ranking
 from nestreport.metrics.numeric import weighted_mean_of
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.words import say
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)  # where R's glm stops too
 TIE = 1e-12
 SOLVED_TO = 1e-10  # a fitted probability may be this far from its exact value
-CLIPPED = "The log loss keeps probabilities at least 2.2 × 10⁻¹⁶ from 0 and 1."
 
 
 def _log_loss(outcomes: Outcomes, predicted: Floats) -> Floats:
@@ -57,29 +57,29 @@ def _event_pairs(outcomes: Outcomes, predicted: Floats) -> tuple[Floats, Floats]
 
 LOG_LOSS = Average(
     name="log_loss",
-    label="log loss",
+    label=say("measures.log_loss"),
     equation="-" + weighted_mean_of(r"[\,y_i \log p_i + (1 - y_i) \log(1 - p_i)\,]"),
-    details=CLIPPED,
+    details=say("measures.log_loss_details"),
     numerator=_log_loss,
 )
 BRIER = Average(
     name="brier",
-    label="Brier score",
+    label=say("measures.brier"),
     equation=weighted_mean_of(r"[\,y_i (1 - p_i)^2 + (1 - y_i)\,p_i^2\,]"),
     bounds=(0.0, 1.0),
     numerator=lambda outcomes, p: outcomes.observed * (1 - p) ** 2 + (1 - outcomes.observed) * p**2,
 )
 ERROR_RATE = Average(
     name="error_rate",
-    label="error rate",
+    label=say("measures.error_rate"),
     equation=weighted_mean_of(r"\mathbf{1}(\hat{y}_i \neq y_i)"),
-    details="The event is predicted where its probability is above 0.5.",
+    details=say("measures.event_predicted"),
     bounds=(0.0, 1.0),
     numerator=_errors,
 )
 F1 = Average(
     name="f1",
-    label="F1 score",
+    label=say("measures.f1"),
     equation=r"\frac{2\,\mathrm{TP}}{2\,\mathrm{TP} + \mathrm{FP} + \mathrm{FN}}",
     details=ERROR_RATE.details,
     higher_is_better=True,
@@ -90,9 +90,9 @@ F1 = Average(
 )
 AUC = Ranking(
     name="auc",
-    label="area under the ROC curve",
+    label=say("measures.auc"),
     equation=r"\Pr(p_i > p_j) + \frac{1}{2}\Pr(p_i = p_j),\quad y_i = 1,\ y_j = 0",
-    details="In the AUC, predictions within 10⁻¹² of each other tie.",
+    details=say("measures.auc_details"),
     pairs=_event_pairs,
     requires=lambda outcomes: bool(outcomes.observed.max() > 0 and outcomes.observed.min() < 1),
 )
@@ -102,7 +102,7 @@ def accuracy(error_rate: Average) -> Average:
     return replace(
         error_rate,
         name="accuracy",
-        label="accuracy",
+        label=say("measures.accuracy"),
         equation=weighted_mean_of(r"\mathbf{1}(\hat{y}_i = y_i)"),
         higher_is_better=True,
         finish=lambda rate: 1 - rate,
@@ -133,6 +133,6 @@ CLASS_BRIER = replace(
 )
 CLASS_ERROR_RATE = replace(
     ERROR_RATE,
-    details="The most probable class is predicted, and the first of them on a tie.",
+    details=say("measures.class_predicted"),
     numerator=_class_errors,
 )

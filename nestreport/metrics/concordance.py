@@ -7,6 +7,7 @@ from nestreport.metrics.classes import TIE
 from nestreport.metrics.follow_up import merge_times
 from nestreport.metrics.measure import Ranking
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.words import say
 
 
 def _weight_under(rank: Rows, weight: Floats, start: Rows, stop: Rows, bound: Rows) -> Floats:
@@ -61,10 +62,9 @@ def _has_comparable_pair(outcomes: Outcomes) -> bool:
 
 CONCORDANCE = Ranking(
     name="concordance",
-    label="concordance index",
+    label=say("measures.concordance"),
     equation=r"\Pr(p_i > p_j) + \frac{1}{2}\Pr(p_i = p_j),\quad t_i < t_j,\ \delta_i = 1",
-    details="The concordance is Harrell's, over all follow-up: an event precedes a censoring at "
-    "the same time, tied events are not compared, and predictions within 10⁻¹² of each other tie.",
+    details=say("measures.concordance_details"),
     pairs=_harrell_pairs,
     requires=_has_comparable_pair,
 )

@@ -15,6 +15,7 @@ from nestreport.data.table import Floats, Rows
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN, Outputs
 from nestreport.spec.study import Aggregation
+from nestreport.words import Text
 
 PerRow = Callable[[Outcomes, Floats], Floats]
 
@@ -37,9 +38,9 @@ class Reference(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Measure:
     name: str
-    label: str
+    label: Text
     equation: str = ""
-    details: str = ""
+    details: Text = ""
     higher_is_better: bool = False
     bounds: tuple[float, float] = (0.0, math.inf)
     aggregation: Aggregation = "pooled"  # by default

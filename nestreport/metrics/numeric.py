@@ -7,6 +7,7 @@ import numpy as np
 from nestreport.data.table import Floats, Rows
 from nestreport.metrics.measure import Average, Reference
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.words import say
 
 
 def weighted_mean_of(term: str) -> str:
@@ -25,20 +26,20 @@ def absolute_error(outcomes: Outcomes, predicted: Floats) -> Floats:
 SQUARED = r"(y_i - \hat{y}_i)^2"
 MSE = Average(
     name="mse",
-    label="mean squared error",
+    label=say("measures.mse"),
     equation=weighted_mean_of(SQUARED),
     numerator=squared_error,
 )
 RMSE = Average(
     name="rmse",
-    label="root mean squared error",
+    label=say("measures.rmse"),
     equation=rf"\sqrt{{{weighted_mean_of(SQUARED)}}}",
     numerator=squared_error,
     finish=np.sqrt,
 )
 MAE = Average(
     name="mae",
-    label="mean absolute error",
+    label=say("measures.mae"),
     equation=weighted_mean_of(r"|y_i - \hat{y}_i|"),
     numerator=absolute_error,
 )
@@ -56,10 +57,10 @@ def _explained(ratio: Floats) -> Floats:
 
 R2 = Average(
     name="r2",
-    label="out-of-sample R²",
+    label=say("measures.r2"),
     equation=rf"1 - \frac{{\sum_i w_i\,{SQUARED}}}"
     r"{\sum_i w_i\,(y_i - \bar{y}_{\mathrm{train}})^2}",
-    details="R² compares with the mean of each row's training set, and can be negative.",
+    details=say("measures.r2_details"),
     higher_is_better=True,
     bounds=(-math.inf, 1.0),
     references=(Reference("training_mean", _training_mean),),
@@ -85,13 +86,13 @@ def _gamma_deviance(outcomes: Outcomes, predicted: Floats) -> Floats:
 
 POISSON_DEVIANCE = Average(
     name="poisson_deviance",
-    label="mean Poisson deviance",
+    label=say("measures.poisson_deviance"),
     equation=weighted_mean_of(r"2\,[\,y_i \log(y_i/\hat{y}_i) - (y_i - \hat{y}_i)\,]"),
     numerator=_poisson_deviance,
 )
 GAMMA_DEVIANCE = Average(
     name="gamma_deviance",
-    label="mean gamma deviance",
+    label=say("measures.gamma_deviance"),
     equation=weighted_mean_of(r"2\,[\,(y_i - \hat{y}_i)/\hat{y}_i - \log(y_i/\hat{y}_i)\,]"),
     numerator=_gamma_deviance,
 )
@@ -105,7 +106,7 @@ def tweedie_deviance(power: float) -> Average:
 
     return Average(
         name="tweedie_deviance",
-        label=f"mean Tweedie deviance (power {power:g})",
+        label=say("measures.tweedie_deviance", power=power),
         equation=weighted_mean_of(
             r"2\left[\frac{y_i^{2-p}}{(1-p)(2-p)} - \frac{y_i\,\hat{y}_i^{1-p}}{1-p}"
             r" + \frac{\hat{y}_i^{2-p}}{2-p}\right]"

@@ -8,6 +8,7 @@ from nestreport.metrics.follow_up import censoring_weights, event_by, reaches
 from nestreport.metrics.measure import Average, Ranking, Reference
 from nestreport.metrics.numeric import weighted_mean_of
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.words import say
 
 CENSORING_WEIGHT = "censoring_weight"
 EARLIER = "A test set needs a row followed to the risk time: choose an earlier `risk_time`."
@@ -42,12 +43,9 @@ def measures_at(risk_time: float, of_test: bool) -> tuple[Average, Ranking]:
     whose = "test" if of_test else "training"
     brier = Average(
         name="brier",
-        label=f"Brier score at time {risk_time:g}",
+        label=say("measures.brier_at", time=risk_time),
         equation=weighted_mean_of(r"c_i\,(y_i - p_i)^2"),
-        details=f"In the Brier score, y is 1 for an event by time {risk_time:g}. The censoring "
-        "weight c is 0 for a row censored before then, and otherwise the inverse of the "
-        f"Kaplan–Meier probability, in the row's {whose} set, of being followed until its event or "
-        "that time. This assumes that censoring is unrelated to the outcome and the predictors.",
+        details=say("measures.brier_at_details", time=risk_time, censoring=whose),
         bounds=(0.0, 1.0),
         references=(reference,),
         remedy=EARLIER,
@@ -58,11 +56,9 @@ def measures_at(risk_time: float, of_test: bool) -> tuple[Average, Ranking]:
     )
     auc = Ranking(
         name="auc",
-        label=f"area under the ROC curve at time {risk_time:g}",
+        label=say("measures.auc_at", time=risk_time),
         equation=r"\Pr(p_i > p_j) + \frac{1}{2}\Pr(p_i = p_j),\quad y_i = 1,\ y_j = 0",
-        details=f"The AUC compares rows that had the event by time {risk_time:g} with rows known "
-        "not to have, each weighted by its inverse probability of being followed, as estimated in "
-        f"its {whose} set. Predictions within 10⁻¹² of each other tie.",
+        details=say("measures.auc_at_details", time=risk_time, censoring=whose),
         references=(reference,),
         pairs=lambda outcomes, p: case_control_pairs(*cases_and_controls(outcomes), p),
         requires=lambda outcomes: all(side.any() for side in cases_and_controls(outcomes)),

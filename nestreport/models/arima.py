@@ -12,6 +12,7 @@ from nestreport.formula import Terms
 from nestreport.models.base import State
 from nestreport.models.series import SeriesLearner, require_periods, settings_text
 from nestreport.spec.forecasters import ARIMA
+from nestreport.words import Text, say
 
 
 def _independent(columns: Floats) -> list[int]:
@@ -39,17 +40,12 @@ class ARIMALearner(SeriesLearner[ARIMA]):
             if (point.P and point.p >= point.season) or (point.Q and point.q >= point.season):
                 raise StudyError("has an order `p` or `q` that reaches its `season`. Lower it.")
 
-    def describe(self) -> str:
-        seasonal = ""
-        if any(text != "0" for text in settings_text(self.spec, "PDQ")):
-            seasonal = "({}, {}, {})[{}]".format(*settings_text(self.spec, [*"PDQ", "season"]))
-        return "ARIMA({}, {}, {})".format(*settings_text(self.spec, "pdq")) + seasonal
+    def describe(self) -> Text:
+        *settings, season = settings_text(self.spec, [*"pdqPDQ", "season"])
+        return say("models.arima", order=settings[:3], seasonal=settings[3:], season=season)
 
-    def details(self) -> str:
-        return (
-            "The formula's columns entered as a regression with ARIMA errors, fitted by maximum "
-            f"likelihood, with a mean only if the series was not differenced. {self._scope()}"
-        )
+    def details(self) -> Text:
+        return say("models.arima_details", scope=self._scope())
 
     def fit_series(self, y: Floats, x: Floats, point: ARIMA) -> State:
         lost, seen = point.d + point.D * point.season, ~np.isnan(y)

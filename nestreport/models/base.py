@@ -22,11 +22,12 @@ from nestreport.spec.models import UNTUNABLE, GridValue, ModelSpec, Params
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
 from nestreport.splits.rows import RowSet
+from nestreport.words import Text, say
 
 if TYPE_CHECKING:
     from nestreport.formula import Encoding, Terms
 
-DROPPED = "dropped columns"  # a fit's note
+DROPPED = say("models.dropped_columns")  # a fit's note
 
 State = dict[str, Any]  # strict JSON
 S = TypeVar("S", bound=ModelSpec)
@@ -84,7 +85,7 @@ class Fit(ABC):
     """One training set's fits, in the order of the grid points asked for."""
 
     failures: Mapping[int, str] = {}  # grid point → why it has no fit
-    notes: Mapping[int, Sequence[str]] = {}  # grid point → such as "separation"; these are counted
+    notes: Mapping[int, Sequence[Text]] = {}  # grid point → such as a separation; these are counted
 
     @abstractmethod
     def predict(self, features: Features) -> Floats | Mapping[str, Floats]:
@@ -114,7 +115,7 @@ class Learner(ABC, Generic[S]):
     is_random = False  # draws on `Training.seed`
     custom_code: str | None = None  # names the user's own code, if a rerun needs any
     libraries: tuple[str, ...] = ()  # distributions it fits with, whose versions are recorded
-    learned: tuple[str, ...] = ()  # what else it learns in each training set, for the report
+    learned: tuple[Text, ...] = ()  # what else it learns in each training set, for the report
 
     def __init__(self, spec: S, study: StudySpec) -> None:
         """`study` has its family, and its `levels` if it has classes. Refuse what cannot suit."""
@@ -159,10 +160,10 @@ class Learner(ABC, Generic[S]):
         return None
 
     @abstractmethod
-    def describe(self) -> str:
+    def describe(self) -> Text:
         """A noun phrase for the report, such as "ridge logistic regression"."""
 
-    def details(self) -> str:
+    def details(self) -> Text:
         """Whole sentences for the report on how it is fitted, defaults filled in."""
         return ""
 

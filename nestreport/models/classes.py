@@ -21,8 +21,9 @@ from nestreport.models.solvers.classes import (
 )
 from nestreport.spec import limits
 from nestreport.spec.models import ModelSpec, Penalized
+from nestreport.words import Text, say
 
-ABSENT_CLASS = "a class absent from training"
+ABSENT_CLASS = say("models.a_class_absent")
 
 
 class ClassFit(Fit):
@@ -90,10 +91,6 @@ class OrdinalFit(ClassFit):
 class MultinomialLearner(PathLearner):
     is_ordinal = False
 
-    @property
-    def regression(self) -> str:
-        return f"{'proportional-odds' if self.is_ordinal else 'multinomial'} logistic regression"
-
     def check(self, terms: Terms, points: Sequence[ModelSpec]) -> None:
         super().check(terms, points)
         if terms.has_offset and not self.is_ordinal:
@@ -102,13 +99,14 @@ class MultinomialLearner(PathLearner):
                 "Remove it, or make it an ordinary term."
             )
 
-    def details(self) -> str:
-        form = ""
-        if self.is_ordinal:
-            form = " The log odds of a class up to k were threshold k minus the linear predictor."
-        elif isinstance(self.spec, Penalized):
-            form = " Every class had its own penalized coefficients, with none as the reference."
-        return f"{super().details()}{form} A class absent from a training set had probability 0."
+    def details(self) -> Text:
+        penalized = isinstance(self.spec, Penalized)
+        return say(
+            "models.classes_details",
+            fit=super().details(),
+            ordinal=self.is_ordinal,
+            penalized=penalized,
+        )
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> ClassFit:
         present, classes = np.unique(training.outcomes.observed, return_inverse=True)

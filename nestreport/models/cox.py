@@ -13,9 +13,10 @@ from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.cox import PartialLikelihood
 from nestreport.models.solvers.glm import fit_glm
 from nestreport.spec.models import ModelSpec
+from nestreport.words import Text, say
 
 DIVERGED = "the solver did not converge, as when the predictors put the events in perfect order"
-SHORT_STRATUM = "a stratum's follow-up ends before the risk time"
+SHORT_STRATUM = say("models.a_stratum_ends_early")
 
 
 def _strata(features: Features) -> NDArray[np.str_]:
@@ -58,18 +59,12 @@ class CoxFit(Fit):
 
 
 class CoxLearner(PathLearner):
-    regression = "Cox regression"
-
     @property
-    def learned(self) -> tuple[str, ...]:  # type: ignore[override]
-        return (*super().learned, "the baseline hazard")
+    def learned(self) -> tuple[Text, ...]:  # type: ignore[override]
+        return (*super().learned, say("learned.baseline_hazard"))
 
-    def details(self) -> str:
-        return (
-            f"{super().details()} The deviance is that of the partial likelihood. Tied times were "
-            "handled by Efron's method, there and in the baseline cumulative hazard H₀, and the "
-            f"predicted risk was 1 − exp(−H₀({self.study.risk_time:g}) × exp(linear predictor))."
-        )
+    def details(self) -> Text:
+        return say("models.cox_details", fit=super().details(), time=self.study.risk_time)
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> CoxFit:
         outcomes, until = training.outcomes, self.study.risk_time or 0.0

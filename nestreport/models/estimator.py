@@ -34,7 +34,7 @@ from nestreport.spec.estimator import Estimator
 from nestreport.spec.models import Params
 from nestreport.spec.objects import spelled
 from nestreport.spec.study import StudySpec
-from nestreport.words import say
+from nestreport.words import Text, say
 
 OUR_PARAMETERS = ("screen", "pca", "missing_indicators", "standardize")
 LOSSES_WITHOUT_PROBABILITIES = {
@@ -138,7 +138,7 @@ class EstimatorLearner(Learner[Estimator]):
             )
         self.about_values = list(dict.fromkeys([*self.about_values, *names]))
         if point.standardize and not names:
-            self.learned = ("column means and standard deviations",)
+            self.learned = (say("learned.standardization"),)
 
     def _check_probabilities(self, estimator: Any) -> None:
         method, last = scoring_method(estimator), parts.last_step(estimator)[1]
@@ -157,35 +157,33 @@ class EstimatorLearner(Learner[Estimator]):
                 f" {listing(losses)}."
             )
 
-    def describe(self) -> str:
+    def describe(self) -> Text:
         steps = [step for _, step in getattr(self.prototype, "steps", [("", self.prototype)])]
         names = [type(step).__name__ for step in steps if not isinstance(step, str | None)]
         ours = type(self.prototype).__module__.startswith("sklearn.")
-        return str(say("estimators.phrase", names=names, pipeline=len(steps) > 1, ours=ours))
+        return say("estimators.phrase", names=names, pipeline=len(steps) > 1, ours=ours)
 
-    def details(self) -> str:
+    def details(self) -> Text:
         spec, study, prototype = self.spec, self.study, parts.complete(clone(self.prototype))
         fixed = {
             name: value if isinstance(value, str) else spelled(value)
             for name, value in (spec.model_extra or {}).items()
         }
-        return str(
-            say(
-                "estimators.details",
-                made=spec.code or spec.class_name,
-                fixed=fixed,
-                standardized=bool(self.learned),
-                about_values=self.about_values,
-                seeded=self.is_random,
-                switched_off=bool(self.switched_off),
-                staged=_rounds_parameter(prototype) in spec.grid,
-                by_group=bool(parts.group_splitters(prototype)),
-                rates=bool(study.exposure),
-                offset="offset(" in (spec.formula or study.formula),
-                last_step_weighted=bool(study.weights or study.exposure)
-                and any(isinstance(part, Pipeline) for part in parts.parts(prototype)),
-                scored_by=scoring_method(prototype) if is_classifier(prototype) else None,
-            )
+        return say(
+            "estimators.details",
+            made=spec.code or spec.class_name,
+            fixed=fixed,
+            standardized=bool(self.learned),
+            about_values=self.about_values,
+            seeded=self.is_random,
+            switched_off=bool(self.switched_off),
+            staged=_rounds_parameter(prototype) in spec.grid,
+            by_group=bool(parts.group_splitters(prototype)),
+            rates=bool(study.exposure),
+            offset="offset(" in (spec.formula or study.formula),
+            last_step_weighted=bool(study.weights or study.exposure)
+            and any(isinstance(part, Pipeline) for part in parts.parts(prototype)),
+            scored_by=scoring_method(prototype) if is_classifier(prototype) else None,
         )
 
     def fit(self, training: Training, points: Sequence[Estimator]) -> Fit:
@@ -220,7 +218,7 @@ class EstimatorLearner(Learner[Estimator]):
                 continue
             fit.fitted.append(Fitted(estimator, scaling, served))
             if warned_of_convergence(caught):
-                fit.notes.update({at: ["stopped before converging"] for at in served})
+                fit.notes.update({at: [say("models.stopped_before_converging")] for at in served})
         return fit
 
     def _adapt(self, estimator: Any, training: Training, fit: EstimatorFit) -> None:

@@ -19,6 +19,7 @@ from nestreport.errors import FitError
 from nestreport.families.base import Family
 from nestreport.models.base import Features, Fit
 from nestreport.models.scaling import Scaling
+from nestreport.words import Text
 
 T = TypeVar("T")
 UNCONVERGED = re.compile(
@@ -79,7 +80,7 @@ class EstimatorFit(Fit):
         self.present = present  # the classes in training, which the estimator numbers from 0
         self.fitted: list[Fitted] = []
         self.failures: dict[int, str] = {}
-        self.notes: dict[int, list[str]] = {}
+        self.notes: dict[int, list[Text]] = {}
 
     def fail(self, points: Any, error: Exception, *, standardized: bool = False) -> None:
         why = reason(error)

@@ -22,14 +22,7 @@ from nestreport.models.solvers.objectives import Binomial, Gaussian, Objective, 
 from nestreport.models.solvers.path import Path, Penalty
 from nestreport.spec.models import ModelSpec
 from nestreport.splits.rows import RowSet
-
-REGRESSIONS = {
-    "gaussian": "linear regression",
-    "binomial": "logistic regression",
-    "poisson": "Poisson regression",
-    "gamma": "gamma regression with a log link",
-    "tweedie": "Tweedie regression with a log link and variance power {power:g}",
-}
+from nestreport.words import Text, say
 
 
 class LinearFit(Fit):
@@ -40,8 +33,11 @@ class LinearFit(Fit):
         self.failures = dict.fromkeys(
             (~path.converged).nonzero()[0].tolist(), "the solver did not converge"
         )
-        notes: dict[int, list[str]] = {}
-        for note, flags in ("separation", path.separated), (DROPPED, path.dropped.any(1)):
+        notes: dict[int, list[Text]] = {}
+        for note, flags in (
+            (say("models.separation"), path.separated),
+            (DROPPED, path.dropped.any(1)),
+        ):
             for point in np.nonzero(flags)[0].tolist():
                 notes.setdefault(point, []).append(note)
         self.notes = notes
@@ -114,11 +110,7 @@ class DualFit(Fit):
 
 
 class LinearLearner(PathLearner):
-    """`glm`, `ridge`, `lasso` and `elastic_net` for the families in `REGRESSIONS`."""
-
-    @property
-    def regression(self) -> str:
-        return REGRESSIONS[str(self.study.family)].format(power=self.study.power)
+    """`glm`, `ridge`, `lasso` and `elastic_net` for a response with one mean."""
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
         penalties, link = [penalty_of(point) for point in points], self.family.link

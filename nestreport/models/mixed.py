@@ -17,8 +17,9 @@ from nestreport.models.solvers.path import Path
 from nestreport.models.solvers.reml import fit_reml
 from nestreport.spec.models import Mixed
 from nestreport.spec.study import StudySpec
+from nestreport.words import Text, say
 
-SINGULAR = "a singular random-effect covariance"
+SINGULAR = say("models.a_singular_covariance")
 NO_VARIANCE = 1e-8  # relative to the residuals'; where lme4 calls a fit singular
 
 
@@ -74,7 +75,7 @@ class MixedFit(Fit):
 
 
 class MixedLearner(Learner[Mixed]):
-    learned = ("variance components", "each group's predicted effects")
+    learned = (say("learned.variance_components"), say("learned.group_effects"))
 
     def __init__(self, spec: Mixed, study: StudySpec) -> None:
         super().__init__(spec, study)
@@ -108,16 +109,11 @@ class MixedLearner(Learner[Mixed]):
         if terms.strata:
             raise StudyError("has `strata()`, which needs a `Surv()` response.")
 
-    def describe(self) -> str:
-        return "a linear mixed model"
+    def describe(self) -> Text:
+        return say("models.mixed")
 
-    def details(self) -> str:
-        weights = " A row's residual variance was inversely proportional to its weight."
-        return (
-            "The variances were estimated by restricted maximum likelihood (REML). A group seen in "
-            "training got its best linear unbiased predicted effects, and a new group the fixed "
-            "effects alone." + weights * bool(self.study.weights)
-        )
+    def details(self) -> Text:
+        return say("models.mixed_details", weighted=bool(self.study.weights))
 
     def fit(self, training: Training, points: Sequence[Mixed]) -> MixedFit:
         encodings = [self._learn(effect, training) for effect in training.terms.random_effects]

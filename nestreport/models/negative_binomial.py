@@ -15,11 +15,12 @@ from nestreport.models.solvers.glm import fit_glm
 from nestreport.models.solvers.objectives import NegativeBinomial, Objective, Poisson
 from nestreport.models.solvers.path import Path
 from nestreport.spec.models import ModelSpec, Penalized
+from nestreport.words import Text, say
 
 ALTERNATIONS = 100
 NEGLIGIBLE = 1e-8  # variance beyond the Poisson's, relative to it
 LARGEST = 1e12
-POISSON = "no overdispersion, so the fit is Poisson"
+POISSON = say("models.no_overdispersion")
 
 
 def _digamma_less_log(x: Floats | float) -> Floats:
@@ -64,20 +65,13 @@ class NegativeBinomialFit(LinearFit):
 
 
 class NegativeBinomialLearner(PathLearner):
-    regression = "negative binomial regression with a log link"
-
     @property
-    def learned(self) -> tuple[str, ...]:  # type: ignore[override]
-        return (*super().learned, "the dispersion")
+    def learned(self) -> tuple[Text, ...]:  # type: ignore[override]
+        return (*super().learned, say("learned.dispersion"))
 
-    def details(self) -> str:
-        source = "together with the coefficients"
-        if isinstance(self.spec, Penalized):
-            source = "from the unpenalized terms alone, and then held fixed for every penalty"
-        return (
-            f"{super().details()} The variance was mean + α × mean², with α ≥ 0 estimated in each "
-            f"training set by maximum likelihood, {source}."
-        )
+    def details(self) -> Text:
+        penalized = isinstance(self.spec, Penalized)
+        return say("models.negative_binomial_details", fit=super().details(), penalized=penalized)
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> NegativeBinomialFit:
         x, free = training.x, self.unpenalized(training)

@@ -1,6 +1,5 @@
 """What `glm`, `ridge`, `lasso` and `elastic_net` mean, whatever the family."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,8 @@ from nestreport.errors import StudyError, listing, suggestion
 from nestreport.formula import Terms
 from nestreport.models.base import Learner, Training
 from nestreport.models.solvers.path import Flags, Penalty
-from nestreport.spec.models import ElasticNet, GridValue, ModelSpec, Penalized, Sparse
+from nestreport.spec.models import GridValue, ModelSpec, Penalized, Sparse
+from nestreport.words import Text, say
 
 
 def _descending(largest: float, smallest: float) -> list[GridValue]:
@@ -19,12 +19,6 @@ def _descending(largest: float, smallest: float) -> list[GridValue]:
 
 RIDGE_PENALTIES = _descending(1e4, 1e-4)
 PENALTY_FRACTIONS = _descending(1, 1e-4)
-ADJECTIVES = {"ridge": "ridge ", "lasso": "lasso ", "elastic_net": "elastic-net "}
-FORMS = {
-    "ridge": "‖β‖² / 2",
-    "lasso": "‖β‖₁",
-    "elastic_net": "(l1_ratio × ‖β‖₁ + (1 − l1_ratio) × ‖β‖² / 2)",
-}
 
 
 def penalty_of(point: ModelSpec) -> Penalty:
@@ -46,19 +40,14 @@ def _terms_named(name: str, terms: Terms) -> list[int]:
 
 
 class PathLearner(Learner[ModelSpec]):
-    """A regression that may be penalized. Subclasses name it and fit it."""
+    """A regression that may be penalized. Subclasses fit it; a macro names it by family."""
 
     @property
-    @abstractmethod
-    def regression(self) -> str:
-        """Such as "logistic regression"."""
-
-    @property
-    def learned(self) -> tuple[str, ...]:  # type: ignore[override]
+    def learned(self) -> tuple[Text, ...]:  # type: ignore[override]
         if not isinstance(self.spec, Penalized):
             return ()
-        largest = ("the smallest penalty that zeroes every coefficient",) * self._is_relative()
-        return ("column means and standard deviations", *largest)
+        largest = (say("learned.largest_penalty"),) * self._is_relative()
+        return (say("learned.standardization"), *largest)
 
     def _is_given(self, name: str) -> bool:
         return name in self.spec.grid or getattr(self.spec, name, None) is not None
@@ -103,30 +92,18 @@ class PathLearner(Learner[ModelSpec]):
         free = [term for name in names for term in _terms_named(name, training.terms)]
         return np.isin(training.encoding.term_of_column, free)
 
-    def describe(self) -> str:
-        return ADJECTIVES.get(self.spec.type, "") + self.regression
+    def describe(self) -> Text:
+        regression = say(f"models.{self.family.name}", power=self.study.power)
+        return say("models.regression", type=self.spec.type, regression=regression)
 
-    def details(self) -> str:
-        if not isinstance(self.spec, Penalized):
-            return (
-                "The fit minimised the deviance, without a penalty. A column that depended on "
-                "earlier ones in a training set was left out of that fit."
-            )
-        sentences = [
-            f"The fit minimised deviance / (2 Σw) + penalty × {FORMS[self.spec.type]}, where w are "
-            "the row weights and β the coefficients of columns standardized in each training set. "
-            "No intercept was penalized."
-        ]
-        if self.spec.unpenalized:
-            sentences.append(f"Nor were the terms for {listing(self.spec.unpenalized, 50)}.")
-        if isinstance(self.spec, ElasticNet) and "l1_ratio" not in self.spec.grid:
-            sentences.append(f"The l1_ratio was {self.spec.l1_ratio:g}.")
-        if self._is_relative():
-            sentences.append(
-                "The penalty was penalty_fraction times the smallest one that zeroed every "
-                "penalized coefficient in that training set."
-            )
-        for name in ("penalty", "penalty_fraction"):
-            if (value := getattr(self.spec, name, None)) is not None:
-                sentences.append(f"The {name} was fixed at {value:g}.")
-        return " ".join(sentences)
+    def details(self) -> Text:
+        if not isinstance(spec := self.spec, Penalized):
+            return say("models.unpenalized")
+        return say(
+            "models.penalized",
+            type=spec.type,
+            unpenalized=spec.unpenalized,
+            l1_ratio=None if "l1_ratio" in spec.grid else getattr(spec, "l1_ratio", None),
+            relative=self._is_relative(),
+            fixed={name: getattr(spec, name, None) for name in ("penalty", "penalty_fraction")},
+        )

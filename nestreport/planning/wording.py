@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from nestreport.errors import counted, listing
-from nestreport.families.catalogue import family_of
-from nestreport.families.reading import spelled
+from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.formula import parse
 from nestreport.models.model import Model
 from nestreport.planning.plan import Plan
@@ -16,73 +14,52 @@ from nestreport.words import Message, say
 
 
 def outcome_info(plan: Plan) -> OutcomeInfo:
-    study, response = plan.study, plan.problem.response
-    description, predicted = response.text, "its expected value"
-    if response.form == "cbind":
-        description, predicted = (
-            f"the events among the trials of {response.text}",
-            "the probability of the event",
-        )
-    elif study.family == "cox":
-        description = f"the time to the event, {response.text}"
-        predicted = f"the risk of the event by time {study.risk_time:g}"
-    elif study.event is not None:
-        event = f"“{study.event}”" if isinstance(study.event, str) else spelled(study.event)
-        description = f"whether {response.text} is {event}"
-        predicted = "the probability of the event"
-    elif classes := family_of(study).classes:
-        order = " < ".join(classes) if study.family == "ordinal" else listing(classes)
-        description, predicted = (
-            f"the class of {response.text} ({order})",
-            "the probability of each class",
-        )
-    elif study.exposure:
-        predicted = f"its expected value, given the exposure {study.exposure}"
-    is_numeric = predicted.startswith("its")
+    family, response = family_of(plan.study), plan.problem.response
+    description, predicted = family.describe(response)
     return OutcomeInfo(
         text=response.text,
         description=description,
         predicted=predicted,
-        transformed=response.transformed and is_numeric,
+        transformed=response.transformed and family.scale == "mean",
+        form=response.form,
+        link=family.link,
+        scale=family.scale,
+        ratio=family.ratio,
+        outputs=list(outputs_of(plan.study)),
     )
 
 
+def _learned(plan: Plan, model: Model) -> Iterator[Text]:
+    if plan.study.missing == "impute" and columns_of([model]):
+        yield say("learned.imputed_values")
+    yield from (what for terms in model.terms for what in terms.learned)
+    keys = ("missing_indicators", "screen", "pca")
+    used = (key for one in model.candidates for key in keys if getattr(one.settings, key))
+    yield from (say(f"learned.{key}") for key in dict.fromkeys(used))
+    yield from model.learner.learned
+
+
 def model_info(plan: Plan, model: Model) -> ModelInfo:
-    learned = ["imputed values"] * bool(plan.study.missing == "impute" and columns_of([model]))
-    learned += [phrase for terms in model.terms for phrase in terms.learned]
-    for candidate in model.candidates:
-        settings = candidate.settings
-        learned += ["which missing-value indicators are needed"] * settings.missing_indicators
-        learned += ["the screened columns"] * bool(settings.screen)
-        learned += ["principal components"] * bool(settings.pca)
     declared = model.spec.formula or plan.study.formula
     right_side = (
         declared.partition("~")[2].strip() if parse(declared).placeholders else model.terms[0].text
     )
-    details = model.learner.details()
-    reductions = {
-        "screen": " Screening kept the columns most associated with the response (screen {}).",
-        "pca": " The columns were replaced by their first principal components (pca {}).",
-    }
-    for key, sentence in reductions.items():
-        if key in model.spec.grid:
-            details += sentence.format("from its grid")
-        elif count := getattr(model.spec, key):
-            details += sentence.format(f"= {count}")
-    if model.spec.draws:
-        details += (
-            f" Its {counted(len(model.candidates), 'grid point')} were drawn at random from the"
-            " seed, before any data were seen."
-        )
     return ModelInfo(
         role="model" if model in plan.problem.models else "benchmark",
         phrase=model.learner.describe(),
-        details=details.strip(),
+        details=say(
+            "models.details",
+            own=model.learner.details(),
+            screen=model.spec.screen,
+            pca=model.spec.pca,
+            tuned=list(model.spec.grid),
+            drawn=model.spec.draws and len(model.candidates),
+        ),
         formula=(
             f"{plan.problem.response.text} ~ {right_side}" if model.learner.uses_formula else ""
         ),
         candidates=len(model.candidates),
-        learned=list(dict.fromkeys([*learned, *model.learner.learned])),
+        learned=list(dict.fromkeys(_learned(plan, model))),
     )
 
 

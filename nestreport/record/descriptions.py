@@ -5,12 +5,20 @@ from typing import Literal
 from nestreport.record.base import Number, Part
 from nestreport.words import Text
 
+Scale = Literal["mean", "probability", "risk"]
+Ratio = Literal["odds", "hazard", "rate", "mean"]
+
 
 class OutcomeInfo(Part):
     text: str  # the formula's left side
     description: Text  # such as 'whether type is "Yes"'
     predicted: Text  # such as "the probability of the event"
     transformed: bool  # scores are then on the transformed scale
+    form: str = "value"  # of the left side; or "cbind", or "Surv"
+    link: Literal["identity", "log", "logit"] = "identity"  # on which calibration is judged
+    scale: Scale = "mean"  # of what is predicted
+    ratio: Ratio | None = None  # what the exponential of a coefficient is a ratio of
+    outputs: list[str] = ["predicted"]  # the predictions' columns in predictions.csv
 
 
 class SchemeInfo(Part):

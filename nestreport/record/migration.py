@@ -28,6 +28,15 @@ _FORMAT_1_KEYS = frozenset(
     thresholds acceptance functions title document read waive""".split()  # noqa: SIM905
 )
 
+# Each of format 1's families, with its link, scale and ratio.
+_OUTCOMES = {
+    "gaussian": ("identity", "mean", None),
+    **dict.fromkeys(["binomial", "multinomial", "ordinal"], ("logit", "probability", "odds")),
+    **dict.fromkeys(["poisson", "negative_binomial"], ("log", "mean", "rate")),
+    **dict.fromkeys(["gamma", "tweedie"], ("log", "mean", "mean")),
+    "cox": ("logit", "risk", "hazard"),
+}
+
 
 def _later_defaults() -> dict[str, Any]:
     return {
@@ -73,7 +82,17 @@ def migrated_record(keys: dict[str, Any]) -> dict[str, Any]:
         "format": 2,
         "first_format": 1,
         "study": _later_defaults() | implied_keys(study) | study,
+        "outcome": _outcome_facts(study) | keys["outcome"],
         "checks": [_with_named_units(check, study) for check in keys["checks"]],
+    }
+
+
+def _outcome_facts(study: dict[str, Any]) -> dict[str, Any]:
+    call = re.match(r"[\s(]*(cbind|Surv)\s*\(", study["formula"])
+    return {
+        **dict(zip(["link", "scale", "ratio"], _OUTCOMES[study["family"]], strict=True)),
+        "form": call[1] if call else "value",
+        "outputs": [f"predicted_{level}" for level in study["levels"] or []] or ["predicted"],
     }
 
 

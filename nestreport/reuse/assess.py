@@ -30,6 +30,7 @@ from nestreport.recording.development import hashed_columns, row_hashes
 from nestreport.reuse.predict import Predictor
 from nestreport.spec.study import StudySpec
 from nestreport.threads import one_blas_thread
+from nestreport.words import say
 
 _TRUE_AND_FALSE = {"0", "1", "FALSE", "TRUE"}
 
@@ -164,7 +165,7 @@ def _scores(
     found = {}
     for name, measure in measures.items():
         one = estimate(outer, measure, PROCEDURE, "pooled", study.confidence)
-        target = one.target and f"the {measure.label} of the final model on data like these"
+        target = one.method and say("estimates.assessed_target", measure=measure.label)
         found[name] = one.model_copy(update={"target": target})
     return found
 
