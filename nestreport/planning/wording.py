@@ -10,7 +10,7 @@ from nestreport.planning.prepare import columns_of, lags_of
 from nestreport.record.descriptions import ModelInfo, OutcomeInfo, Protocol, Refit, SchemeInfo
 from nestreport.splits.scheme import Scheme, Structure
 from nestreport.splits.temporal import RollingOrigin
-from nestreport.words import Message, say
+from nestreport.words import Message, Text, say
 
 
 def outcome_info(plan: Plan) -> OutcomeInfo:
