@@ -1,7 +1,6 @@
 """The measures that a study names, from among those that suit it."""
 
 from nestreport import registry
-from nestreport.data.table import Rows
 from nestreport.errors import StudyError, listing, suggestion
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.metrics import forecast
@@ -12,23 +11,23 @@ from nestreport.spec.study import StudySpec
 from nestreport.words import say
 
 
-def _available(study: StudySpec, previous_row: Rows | None) -> list[Measure]:
+def _available(study: StudySpec, past: forecast.Past | None) -> list[Measure]:
     family = family_of(study)
     measures = family.measures()
     if study.time and family.link != "logit":
-        measures.append(forecast.mase(previous_row))
+        measures.append(forecast.mase(past, pooled=study.mase_scale == "pooled"))
     measures += [registry.find("measure", name) for (name,) in registry.names("measure")]
     return [one for one in measures if set(one.outputs) <= set(outputs_of(study))]
 
 
 def measures_of(
-    study: StudySpec, *, weighted: bool, previous_row: Rows | None = None
+    study: StudySpec, *, weighted: bool, past: forecast.Past | None = None
 ) -> dict[str, Measure]:
     """The loss, then each metric, of a study whose defaults are resolved.
 
-    `previous_row` is needed only to learn the scale of `mase`, not to score stored predictions.
+    `past` is needed only to learn the scale of `mase`, not to score stored predictions.
     """
-    available = {measure.name: measure for measure in _available(study, previous_row)}
+    available = {measure.name: measure for measure in _available(study, past)}
     chosen: dict[str, Measure] = {}
     for wanted in [study.loss or "", *(study.metrics or [])]:
         if isinstance(wanted, Metric):

@@ -88,7 +88,7 @@ def _of_folds(outer: OuterPredictions, values: Floats) -> Uncertainty | Message:
 
 def is_relative(measure: Measure) -> bool:
     """Whether it is a ranking or a ratio, and not a mean of the rows' own losses."""
-    return not isinstance(measure, Average) or measure.denominator is not None
+    return not isinstance(measure, Average) or bool(measure.denominator and not measure.is_mean)
 
 
 def uncertainty(
@@ -133,6 +133,7 @@ def estimate(
     scoring = Scoring(outer, measure, name)
     pooled, by_fold = scoring.mean("pooled"), scoring.mean("fold_mean")
     mean = pooled if aggregation == "pooled" else by_fold
+    covers = getattr(measure, "covers", None)
 
     def interval() -> dict[str, Any]:
         if not math.isfinite(mean.value):
@@ -162,6 +163,7 @@ def estimate(
         pooled=pooled.value,
         fold_mean=by_fold.value,
         undefined_folds=_scores(pooled, by_fold).undefined_folds,
+        undefined_rows=int((~covers(outer.outcomes)).sum()) if covers else 0,
         confidence=confidence,
         **interval(),
     )

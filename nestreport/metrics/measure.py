@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Rows
 from nestreport.metrics.outcomes import Outcomes
@@ -18,6 +19,7 @@ from nestreport.spec.study import Aggregation
 from nestreport.words import Text
 
 PerRow = Callable[[Outcomes, Floats], Floats]
+RowFlags = Callable[[Outcomes], NDArray[np.bool_]]
 
 
 class Influence(NamedTuple):
@@ -44,14 +46,9 @@ class Measure:
     higher_is_better: bool = False
     bounds: tuple[float, float] = (0.0, math.inf)
     aggregation: Aggregation = "pooled"  # by default
-    reference: Reference | None = None
     references: tuple[Reference, ...] = ()
     remedy: str = ""  # for a split that leaves it undefined
     outputs: Outputs = (MEAN,)  # those that it scores
-
-    def __post_init__(self) -> None:
-        if self.reference:
-            object.__setattr__(self, "references", (self.reference,))
 
     def among(self, outputs: Outputs) -> Self:
         """The same measure, for predictions that hold all of these."""
@@ -88,6 +85,7 @@ class Average(Measure):
     is_mean: bool = False  # the denominator only leaves rows out
     finish: Callable[[Floats], Floats] = np.positive
     requires: Callable[[Outcomes], bool] | None = None
+    covers: RowFlags | None = None  # see `over_rows`
 
     def sums(self, outcomes: Outcomes, predicted: Floats) -> Floats:
         """Shape (2, candidates)."""
@@ -111,6 +109,20 @@ class Average(Measure):
 
     def is_defined(self, outcomes: Outcomes) -> bool:
         return self.requires is None or self.requires(outcomes)
+
+
+def over_rows(covers: RowFlags, term: PerRow, **about: Any) -> Average:
+    """The mean of a term that only some rows have. The others are left out, and counted."""
+    return Average(
+        numerator=lambda outcomes, predicted: np.where(
+            covers(outcomes), term(outcomes, predicted), 0
+        ),
+        denominator=lambda outcomes, _: covers(outcomes).astype(np.float64),
+        requires=lambda outcomes: bool(covers(outcomes).any()),
+        covers=covers,
+        is_mean=True,
+        **about,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,16 +1,18 @@
 """The naive forecast."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nestreport.data.table import Floats
+from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError, StudyError
 from nestreport.models.base import Features, Fit, Learner, Sample, State, Training
 from nestreport.spec.models import LastValue
 from nestreport.spec.study import StudySpec
 from nestreport.splits.panel import Panel
+from nestreport.words import Text, say
 
 _known_responses: WeakKeyDictionary[Sample, dict[int, Panel]] = WeakKeyDictionary()
 
@@ -27,26 +29,51 @@ def _panel(sample: Sample, season: int) -> Panel:
     return panels[season]
 
 
+def last_known(features: Features, through: Rows | int, season: int = 1) -> Floats:
+    """Each row's latest response of the same season, up to a period; NaN if there is none."""
+    sources = _panel(features.sample, season).latest(features.rows, through)
+    return np.where(sources < 0, np.nan, features.sample.outcomes.observed[sources])
+
+
+def stand_in(training: Training) -> float:
+    """The forecast for a series of which nothing is known yet."""
+    return float(np.average(training.outcomes.observed, weights=training.outcomes.weight))
+
+
+def fall_back(features: Features, through: Rows | int, mean: float) -> tuple[Floats, list[Text]]:
+    """The last value or, failing that, the mean; and a note for each series that needed one."""
+    values, series = last_known(features, through), features.sample.layout.series[features.rows]
+    unknown = np.isnan(values)
+    notes: list[Text] = [say("forecasts.too_short")] * len(set(series[~unknown]))
+    notes += [say("forecasts.not_begun")] * len(set(series[unknown]))
+    return np.where(unknown, mean, values), notes
+
+
 class LastValueFit(Fit):
-    def __init__(self, seasons: list[int], lead: int | None) -> None:
-        self.seasons, self.lead = seasons, lead
+    def __init__(self, seasons: list[int], lead: int | None, mean: float | None = None) -> None:
+        """Without a `mean` there is no fallback."""
+        self.seasons, self.lead, self.mean = seasons, lead, mean
+        self.notes: dict[int, list[Text]] = {}
 
     def predict(self, features: Features) -> Floats:
-        sample, rows = features.sample, features.rows
-        periods = sample.layout.require_periods().codes[rows]
+        periods = features.sample.layout.require_periods().codes[features.rows]
         if self.lead:
             known = periods - self.lead
         elif features.origin is not None:
             known = np.minimum(periods - 1, features.origin)
         else:
             raise FitError("there is no origin to forecast from; use rolling origin, or set `lead`")
-        sources = np.array([_panel(sample, season).latest(rows, known) for season in self.seasons])
-        if (sources < 0).any(axis=1).all():
+        predicted = np.array([last_known(features, known, season) for season in self.seasons])
+        for at, lacking in enumerate(np.isnan(predicted)):
+            if self.mean is not None and lacking.any() and not lacking.all():
+                rest = replace(features, rows=features.rows[lacking])
+                predicted[at, lacking], self.notes[at] = fall_back(rest, known[lacking], self.mean)
+        if np.isnan(predicted).any(axis=1).all():
             raise FitError("a row has no earlier response in its series")
-        return np.where(sources < 0, np.nan, sample.outcomes.observed[sources])
+        return predicted
 
     def state(self) -> State:
-        return {"season": self.seasons[0]}
+        return {"season": self.seasons[0]} | ({} if self.mean is None else {"mean": self.mean})
 
 
 class LastValueLearner(Learner[LastValue]):
@@ -60,15 +87,13 @@ class LastValueLearner(Learner[LastValue]):
         if not self.family.predicts_mean:
             raise StudyError(f"repeats a number, which does not suit the {study.family} family.")
 
-    def describe(self) -> str:
-        seasonal = f" of the same season ({self.spec.season} periods)" * (self.spec.season > 1)
-        if "season" in self.spec.grid:
-            seasonal = " of the same season"
-        unscaled = " without regard to exposure" * bool(self.study.exposure)
-        return f"the last known value{seasonal}{unscaled}"
+    def describe(self) -> Text:
+        tuned, exposure = "season" in self.spec.grid, self.study.exposure
+        return say("models.last_value", season=self.spec.season, tuned=tuned, exposure=exposure)
 
     def fit(self, training: Training, points: Sequence[LastValue]) -> Fit:
-        return LastValueFit([point.season for point in points], self.study.lead)
+        mean = stand_in(training) if self.study.group and self.study.fallback is not False else None
+        return LastValueFit([point.season for point in points], self.study.lead, mean)
 
     def restore(self, state: State) -> Fit:
-        return LastValueFit([max(int(state["season"]), 1)], self.study.lead)
+        return LastValueFit([max(int(state["season"]), 1)], self.study.lead, state.get("mean"))

@@ -3,6 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ import numpy as np
 from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError, StudyError
 from nestreport.models.base import DROPPED, Features, Fit, Learner, S, State, Training
+from nestreport.models.last_value import fall_back, stand_in
 from nestreport.spec.study import StudySpec
+from nestreport.words import Text, say
 
 Forecast = Callable[[State, Rows, Floats], Floats]  # (a series' fit, steps ahead, columns)
 
@@ -19,7 +22,7 @@ def _each_series(features: Features) -> Iterator[tuple[str, Rows, Rows]]:
     """Each series' label, its positions among the rows in time order, and their periods."""
     layout = features.sample.layout
     periods = layout.require_periods().codes[features.rows]
-    groups = layout.groups.codes[features.rows] if layout.groups else np.zeros_like(periods)
+    groups = layout.series[features.rows]
     order = np.lexsort([periods, groups])
     for positions in np.split(order, np.diff(groups[order]).nonzero()[0] + 1):
         label = layout.groups.labels[groups[positions[0]]] if layout.groups else ""
@@ -29,29 +32,42 @@ def _each_series(features: Features) -> Iterator[tuple[str, Rows, Rows]]:
 class SeriesFit(Fit):
     """Each fit is plain data that holds no response after its series' `last` training period."""
 
-    def __init__(self, forecast: Forecast, points: list[dict[str, State]]) -> None:
-        self.forecast, self.points = forecast, points
+    def __init__(
+        self, forecast: Forecast, points: list[dict[str, State]], mean: float | None
+    ) -> None:
+        """Without a `mean` there is no fallback."""
+        self.forecast, self.points, self.mean = forecast, points, mean
         self.failures: dict[int, str] = {}
-        self.notes: dict[int, list[str]] = {}
+        self.notes: dict[int, list[Text]] = {}
 
     def predict(self, features: Features) -> Floats:
         predicted = np.full((len(self.points), len(features.rows)), np.nan)
+        offset = np.zeros(len(features.rows)) if features.offset is None else features.offset
         for label, positions, periods in _each_series(features):
             for at, series in enumerate(self.points):
                 if at in self.failures:
                     continue
-                if label not in series:
-                    raise FitError("a series has no training rows to forecast from")
-                steps = periods - series[label]["last"]
-                if steps.min() < 1:
+                if (fit := series.get(label)) is None:
+                    predicted[at, positions] = self._untrained(features, positions, at)
+                elif (steps := periods - fit["last"]).min() < 1:
                     raise FitError("it forecasts only periods after those it was fitted to")
-                predicted[at, positions] = self.forecast(
-                    series[label], steps, features.x[positions]
-                )
-        return predicted if features.offset is None else predicted + features.offset
+                elif "repeats" in fit:
+                    predicted[at, positions] = fit["repeats"]
+                else:
+                    ahead = self.forecast(fit, steps, features.x[positions])
+                    predicted[at, positions] = ahead + offset[positions]
+        return predicted
+
+    def _untrained(self, features: Features, positions: Rows, point: int) -> Floats:
+        if self.mean is None or features.origin is None:
+            raise FitError("a series has no training rows to forecast from")
+        rows = replace(features, rows=features.rows[positions])
+        values, notes = fall_back(rows, features.origin, self.mean)
+        self.notes.setdefault(point, []).extend(notes)
+        return values
 
     def state(self) -> State:
-        return {"series": self.points[0]}
+        return {"series": self.points[0]} | ({} if self.mean is None else {"mean": self.mean})
 
     def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
         return [
@@ -99,37 +115,49 @@ class SeriesLearner(Learner[S]):
     def fit_series(self, y: Floats, x: Floats, point: S) -> State:
         """Fit consecutive periods; `y` is NaN in a period with no row."""
 
-    def _scope(self) -> str:
-        each = f"Each series ({self.study.group}) had a fit of its own. " * bool(self.study.group)
-        return f"{each}Forecasts were made from the end of training, never from test values."
+    def _scope(self) -> Text:
+        return say("models.series_scope", group=self.study.group)
 
     def fit(self, training: Training, points: Sequence[S]) -> Fit:
-        fit = SeriesFit(self.forecast, [{} for _ in points])
-        response = training.outcomes.observed - (0 if training.offset is None else training.offset)
-        for label, positions, periods in _each_series(training):
-            if not np.diff(periods).all():
-                raise FitError("a series has several rows in one period")
-            places = periods - periods[0]
-            y, x = np.full(places[-1] + 1, np.nan), np.zeros((places[-1] + 1, training.x.shape[1]))
-            y[places], x[places] = response[positions], training.x[positions]
-            for at, point in enumerate(points):
-                if at in fit.failures:
-                    continue
+        falls_back = self.study.group and self.study.fallback is not False
+        fit = SeriesFit(self.forecast, [], stand_in(training) if falls_back else None)
+        histories = list(_histories(training))
+        for at, point in enumerate(points):
+            fit.points.append(series := {})
+            reasons = []
+            for label, y, x, last, latest in histories:
                 try:
                     with warnings.catch_warnings():
                         warnings.simplefilter("ignore")  # convergence is checked, not heard about
-                        fit.points[at][label] = self.fit_series(y, x, point) | {
-                            "last": int(periods[-1])
-                        }
+                        series[label] = self.fit_series(y, x, point) | {"last": last}
                 except (FitError, ValueError) as error:
-                    fit.failures[at] = str(error).rstrip(".")
-        for at, series in enumerate(fit.points):
-            if any(one.get("dropped") for one in series.values()):
-                fit.notes[at] = [DROPPED]
+                    series[label] = {"estimates": {}, "repeats": latest, "last": last}
+                    reasons.append(str(error).rstrip("."))
+                    if not falls_back:
+                        break
+            if len(reasons) == (len(series) if falls_back else 1):
+                fit.failures[at] = reasons[0]
+                continue
+            notes: list[Text] = [say("forecasts.repeated", reason=why) for why in reasons]
+            if notes := notes + [DROPPED] * any(one.get("dropped") for one in series.values()):
+                fit.notes[at] = notes
         return fit
 
     def restore(self, state: State) -> Fit:
-        return SeriesFit(self.forecast, [dict(state["series"])])
+        return SeriesFit(self.forecast, [dict(state["series"])], state.get("mean"))
+
+
+def _histories(training: Training) -> Iterator[tuple[str, Floats, Floats, int, float]]:
+    """Each series' label, response less offset, columns, last period and last response."""
+    observed = training.outcomes.observed
+    response = observed - (0 if training.offset is None else training.offset)
+    for label, positions, periods in _each_series(training):
+        if not np.diff(periods).all():
+            raise FitError("a series has several rows in one period")
+        places = periods - periods[0]
+        y, x = np.full(places[-1] + 1, np.nan), np.zeros((places[-1] + 1, training.x.shape[1]))
+        y[places], x[places] = response[positions], training.x[positions]
+        yield label, y, x, int(periods[-1]), float(observed[positions[-1]])
 
 
 def require_periods(y: Floats, needed: int) -> None:

@@ -23,10 +23,10 @@ from nestreport.planning.sample import (
     coded,
     log_exposure,
     missing_cells,
-    panel_of,
     require_columns,
     with_lags,
 )
+from nestreport.planning.timing import past_of, periods_of, with_series_defaults
 from nestreport.record.base import NO_PREDICTORS
 from nestreport.spec import limits
 from nestreport.spec.models import GLM, ModelSpec
@@ -167,7 +167,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     layout = Layout(
         table.n_rows,
         groups=coded(table, study.group),
-        periods=coded(table, study.time),
+        periods=periods_of(study, table),
         fold_columns={name: Coded(*table[name].codes()) for name in fold_columns},
         observed=outcomes.observed,
     )
@@ -187,7 +187,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
                 f"it needs {listing(missing)}, missing in some of the rows used"
             )
 
-    study = _with_default_measures(study, layout)
+    study = with_series_defaults(_with_default_measures(study, layout), layout)
     measures = _measures(study, sample)
     _check_acceptance(study, measures)
     resolved = {
@@ -202,11 +202,10 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
 
 
 def _measures(study: StudySpec, sample: Sample) -> dict[str, Measure]:
-    needs_past = "mase" in [study.loss, *(study.metrics or [])] and sample.layout.periods
     return measures_of(
         study,
         weighted=bool(study.weights) or "trials" in sample.outcomes.extra,
-        previous_row=panel_of(sample.layout, "`mase`").earlier(1) if needs_past else None,
+        past=past_of(study, sample.layout),
     )
 
 

@@ -50,6 +50,8 @@ def panel_of(layout: Layout, need: str, sources: NDArray[np.bool_] | None = None
             f"{need} needs one row for each period of a series, but rows {first + 1} and "
             f"{second + 1} are both in {where}. "
             + ("Remove the repeats." if layout.groups else "Name the series' column as `group`.")
+            + " If the clocks went back, give the times a zone or their offsets from UTC."
+            * ("T0" in layout.periods.labels[layout.periods.codes[first]])
         )
     return panel
 

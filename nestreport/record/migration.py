@@ -11,13 +11,15 @@ from nestreport.words import say
 
 
 class Implied(NamedTuple):
-    value: str  # which selects what format 1 did
+    value: str | bool  # which selects what format 1 did
     given: str  # the key without which it does not apply
 
 
 IMPLIED = {
     "censoring": Implied("training", given="risk_time"),
     "mase_scale": Implied("pooled", given="time"),
+    "periods": Implied("observed", given="time"),
+    "fallback": Implied(False, given="time"),
     "forecast_test": Implied("diebold_mariano", given="time"),
 }
 # Keys added to a model's type, or to a scheme, that format 1 had, with their defaults.
@@ -52,7 +54,17 @@ def implied_keys(study: dict[str, Any]) -> dict[str, Any]:
         key: one.value
         for key, one in IMPLIED.items()
         if study.get(one.given) and key in StudySpec.model_fields
+        if key != "periods" or not looks_back(study)  # to shift a lag past a gap was wrong
     }
+
+
+def looks_back(study: dict[str, Any]) -> bool:
+    """Whether a lag, or a model of a series, counts periods."""
+    specs = [*study["models"].values(), *study["benchmarks"].values()]
+    formulas = [study["formula"], *(spec.get("formula") or "" for spec in specs)]
+    return any(re.search(r"\blag\s*\(", text) for text in formulas) or any(
+        spec["type"] in ("arima", "ets") or spec.get("season", 1) > 1 for spec in specs
+    )
 
 
 def as_format_1(study: dict[str, Any]) -> dict[str, Any]:

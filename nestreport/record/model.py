@@ -12,5 +12,7 @@ class StoredModel(Part):
     lags: list[tuple[str, int]]
     periods: list[float]  # the development data's values of `time`, if the model looks back
     period_levels: list[str]  # what those values number, if `time` holds labels
+    period_zone: str = ""  # as `Column` holds it, with the next
+    period_offsets: list[tuple[float, float]] = []
     design: dict[str, Any]
     fit: dict[str, Any] | None  # None if the fit has no plain form, and must be made again

@@ -17,6 +17,7 @@ class Estimate(Interval):
     pooled: Number = None
     fold_mean: Number = None
     undefined_folds: int = 0  # left out of the fold mean
+    undefined_rows: int = 0  # outer predictions that the measure could not score
     confidence: float
     method: str | None = None  # a key of `Record.interval_methods`
     unit: str | None = None  # what the interval takes as independent: row, group, period or fold

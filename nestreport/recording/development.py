@@ -12,7 +12,7 @@ from nestreport.data.labels import exact_numbers
 from nestreport.data.table import Column, Table
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import response_of
-from nestreport.planning.sample import panel_of
+from nestreport.planning.timing import past_of
 from nestreport.record.descriptions import DataInfo
 from nestreport.spec.study import StudySpec
 
@@ -72,8 +72,8 @@ def development_table(plan: Plan, data: DataInfo, model_columns: Iterable[str]) 
         "response": sample.outcomes.observed[rows],
         "weight": sample.outcomes.weight[rows],
     } | sample.outcomes[rows].extra
-    if "mase" in problem.measures:
-        columns["previous_row"] = panel_of(sample.layout, "`mase`").earlier(1)[rows]
+    if past := past_of(plan.study, sample.layout):
+        columns["previous_row"] = past.previous_row[rows]
     for name, names in hashed_columns(plan.study, data, model_columns).items():
         columns[name] = row_hashes(sample.table, names, data.fingerprint)[rows]
     return pd.DataFrame(columns)

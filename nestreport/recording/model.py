@@ -27,6 +27,8 @@ def model_state(evaluation: Evaluation) -> dict[str, Any]:
         lags=[(lag.column, lag.periods) for lag in terms.lags],
         periods=np.unique(time.values[~np.isnan(time.values)]).tolist() if time else [],
         period_levels=list(time.levels) if time else [],
+        period_zone=time.zone if time else "",
+        period_offsets=list(time.offsets) if time else [],
         design=final.encoding.state(),
         fit=final.fit.state(),
-    ).model_dump(mode="json")
+    ).model_dump(mode="json", exclude_defaults=True)

@@ -15,6 +15,7 @@ from nestreport.families.catalogue import family_of
 from nestreport.families.measures import measures_of
 from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.metrics.forecast import Past
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.outcome import code_outcome
@@ -39,7 +40,7 @@ def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> As
     record, study = run.record, predictor.study
     needed = [*response_of(study).columns, *_roles(record, study)]
     labels = [name for name, kind in record.data.coding.items() if kind.startswith("label")]
-    reading = predictor.read(data, needed, labels)
+    reading = predictor.read(data, [*needed, *filter(None, [study.group])], labels)
     table = reading.table
     if absent := [f"`{name}`" for name in needed if name not in table]:
         raise DataError(f"An assessment needs {listing(absent)}, which {reading.source} lacks.")
@@ -133,14 +134,10 @@ def _scores(
         name: stored[name].to_numpy(np.float64) for name in ("response", "weight", *outcomes.extra)
     }
     developed = Outcomes(columns.pop("response"), columns.pop("weight"), columns)
-    previous = None
-    if "previous_row" in stored:
-        previous = pd.Index(stored["row"]).get_indexer(pd.Index(stored["previous_row"]))
-        previous = np.concatenate([previous, np.full(len(rows), -1)])
     weighted = bool(study.weights) or "trials" in outcomes.extra
     if study.censoring:
         study = study.model_copy(update={"censoring": "test"})
-    measures = measures_of(study, weighted=weighted, previous_row=previous)
+    measures = measures_of(study, weighted=weighted, past=_past(run, study, table, rows))
     train, test = stored["final"].to_numpy().nonzero()[0], len(developed) + np.arange(len(rows))
     tested = Table(
         {k: replace(table[k], values=table[k].values[rows]) for k in _roles(record, study)},
@@ -168,6 +165,21 @@ def _scores(
         target = one.method and say("estimates.assessed_target", measure=measure.label)
         found[name] = one.model_copy(update={"target": target})
     return found
+
+
+def _past(run: Run, study: StudySpec, table: Table, rows: Rows) -> Past | None:
+    """For the development rows and then those scored, whose series are matched by their hashes."""
+    stored = run.tables["development"]
+    if "previous_row" not in stored:
+        return None
+    previous = pd.Index(stored["row"]).get_indexer(pd.Index(stored["previous_row"]))
+    previous = np.concatenate([previous, np.full(len(rows), -1)])
+    if study.mase_scale != "series" or not study.group:
+        return Past(previous, np.zeros_like(previous))
+    new = np.full(len(rows), -1)
+    if study.group in table:
+        new = row_hashes(table, [study.group], run.record.data.fingerprint)[rows]
+    return Past(previous, np.unique([*stored["group_hash"], *new], return_inverse=True)[1])
 
 
 def _overlaps(run: Run, predictor: Predictor, table: Table, rows: Rows) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The final model, stored as plain data and applied to new rows."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,8 +12,8 @@ from numpy.typing import NDArray
 
 from nestreport.data import Reading
 from nestreport.data.numbers import Mark
-from nestreport.data.stacking import joined, stacked
-from nestreport.data.table import Column, Floats, Table
+from nestreport.data.stacking import stacked
+from nestreport.data.table import Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
 from nestreport.formula import Designer, Lag
 from nestreport.metrics.outcomes import Outcomes
@@ -27,8 +28,9 @@ from nestreport.planning.sample import coded, log_exposure, missing_cells, with_
 from nestreport.record.files import damaged
 from nestreport.record.model import StoredModel
 from nestreport.reuse.new_data import NewData
+from nestreport.reuse.periods import continued
 from nestreport.spec.study import StudySpec
-from nestreport.splits.layout import Coded, Layout
+from nestreport.splits.layout import Layout
 from nestreport.threads import one_blas_thread
 
 _GIVE_HISTORY = " Give the earlier rows as `history` (--history FILE)."
@@ -72,14 +74,18 @@ class Predictor:
             Sample(sample.table, sample.outcomes, sample.layout, exposure), encoding, rows, origin
         )
         predicted = blank(outputs := self.learner.outputs, new.n_rows)
+        fit = self._fit()
+        noted = len(fit.notes.get(0, ()))
         try:
             with one_blas_thread():
-                predicted[rows] = stacked_outputs(outputs, self._fit().predict(features))[0]
+                predicted[rows] = stacked_outputs(outputs, fit.predict(features))[0]
         except FitError as error:
             remedy = _GIVE_HISTORY * self.learner.uses_history
             raise DataError(
                 f"The final model cannot predict these rows: {error}.{remedy}"
             ) from None
+        for note, count in Counter(fit.notes.get(0, ())[noted:]).items():
+            _warn(f"For {count:,} of the series, {note}.")
         for factor, count in encoding.unseen(rows).items():
             _warn(
                 f"{counted(count, 'row')} with a new level of {factor} got the average over its"
@@ -127,8 +133,9 @@ class Predictor:
             {name: stacked(name, parts) for name in stored.kinds},
             sum(part.n_rows for part in parts),
         )
-        periods = self._periods(table[study.time], new.n_rows)
-        last_developed = len(stored.periods) - 1
+        is_series = self.learner.uses_history or self.learner.needs_origin
+        reach = None if is_series else max(back for _, back in stored.lags)
+        periods, last_developed = continued(study, stored, table[study.time], new.n_rows, reach)
         layout = Layout(table.n_rows, coded(table, study.group), periods)
         # Where a row is in both, the history's stands for it.
         keys = periods.codes + len(periods.labels) * (layout.groups.codes if layout.groups else 0)
@@ -152,48 +159,6 @@ class Predictor:
                 " data."
             )
         return Sample(with_lags(table, layout, lags, sources), outcomes, layout, None), origin
-
-    def _periods(self, time: Column, n_new: int) -> Coded:
-        """Number periods as the development data did, continuing past their last."""
-        stored = self.stored
-        known = Column(
-            stored.kinds[str(self.study.time)],
-            np.array(stored.periods),
-            tuple(stored.period_levels),
-        )
-        both = joined(f"`{self.study.time}`", [time, known])
-        codes, labels = both.codes()
-        count = len(stored.periods)
-        if (moved := codes[-count:] != np.arange(count)).any():
-            raise DataError(
-                f"The period {labels[int(moved.argmax())]} falls before or between those of the"
-                " development data, which would change what a lag means. Leave it out."
-            )
-        steps = np.diff(np.unique(both.values[codes >= 0]))
-        developed = steps[: count - 1] if count > 1 else np.array([np.nan])
-        counts_here = np.ones(len(steps), dtype=bool)
-        if not (self.learner.uses_history or self.learner.needs_origin):
-            # Lags cannot cross a jump that lies further back than they reach.
-            first = codes[:n_new].min(initial=len(labels), where=codes[:n_new] >= 0)
-            counts_here[: max(first - max(back for _, back in stored.lags), 0)] = False
-        if (jumps := counts_here & (steps > 1.5 * developed.max())).any():
-            at = int(jumps.argmax())
-            raise DataError(
-                f"Periods are missing between {labels[at]} and {labels[at + 1]}, so a step back "
-                "would reach further than it did in development. Include them in `history` or in "
-                "the new data."
-            )
-        # One long step in development must not hide a skipped period here. Weekends are usual.
-        usual = np.quantile(developed, 0.9, method="lower")
-        odd = counts_here & ((steps > 1.5 * usual) | (1.5 * steps < developed.min()))
-        if odd[count - 1 :].any():
-            at = count - 1 + int(odd[count - 1 :].argmax())
-            _warn(
-                f"{labels[at + 1]} is taken as the period right after {labels[at]}, though the "
-                "development data's periods were mostly spaced otherwise. Check that none is "
-                "missing or extra."
-            )
-        return Coded(codes[:-count], labels)
 
     def _usable(self, sample: Sample, n_new: int) -> NDArray[np.bool_]:
         study, stored = self.study, self.stored

@@ -72,6 +72,9 @@ class StudySpec(Spec):
     weights: Name | None = None
     exposure: Name | None = None
     lead: Whole | None = Field(default=None, ge=1)
+    periods: Literal["calendar", "observed"] | None = None
+    fallback: bool | None = None
+    mase_scale: Literal["series", "pooled"] | None = None
     missing: Literal["error", "drop", "impute"] = "error"
     models: dict[Name, AnyModel] = {"glm": GLM()}
     benchmarks: dict[Name, AnyModel] = {}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from nestreport.data.table import Floats, Rows
 from nestreport.errors import StudyError
 
@@ -33,6 +35,11 @@ class Layout:
         if self.periods is None:
             raise StudyError("splits by period, so the study needs `time`, a column's name.")
         return self.periods
+
+    @property
+    def series(self) -> Rows:
+        """Each row's group; without groups, all rows are one series."""
+        return self.groups.codes if self.groups else np.zeros(self.n_rows, dtype=np.intp)
 
     def strata_of(self, rows: Rows) -> Rows:
         if self.strata is None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from nestreport.record.migration import looks_back
 from nestreport.record.schema import Record
 from nestreport.verify.verdict import Stage
 
@@ -28,6 +29,11 @@ def _in_formulas(record: Record, pattern: str) -> bool:
 def _in_estimators(record: Record, pattern: str) -> bool:
     specs = [*record.study["models"].values(), *record.study["benchmarks"].values()]
     return any(spec["type"] == "estimator" and re.search(pattern, str(spec)) for spec in specs)
+
+
+def _may_have_gaps(record: Record) -> bool:
+    (check,) = (one for one in record.checks if one.code == "irregular_time")
+    return bool(re.search("longest step|business day|are labels", str(check.evidence)))
 
 
 CORRECTIONS: list[Correction] = [
@@ -97,6 +103,18 @@ CORRECTIONS: list[Correction] = [
             and _in_formulas(record, r"\boffset\(")
         ),
         facts=("diagnostics", "checks.calibration", "hashes.predictions"),
+    ),
+    Correction(
+        "absent periods",
+        "Lags and seasons shifted past a period that was absent from a regular calendar.",
+        applies=lambda record: looks_back(record.study) and _may_have_gaps(record),
+        since="rows",
+    ),
+    Correction(
+        "regular calendars",
+        "Business days in a time zone, and other regular calendars, were called uneven.",
+        applies=lambda record: record.study["time"],
+        facts=("checks.irregular_time",),
     ),
 ]
 

@@ -84,8 +84,7 @@ def test_the_final_model_forecasts_from_its_stored_state(tmp_path):
     forecast("level", nr.ARIMA("~ x", p=1, q=1), SERIES[:78]).save(tmp_path / "run")
     loaded = nr.load(tmp_path / "run")
     assert_allclose(loaded.predict(SERIES[78:][["t", "x"]]), R["regression"], atol=2e-3)
-    with pytest.raises(nr.NestreportError, match="missing between 77 and 81"):
-        loaded.predict(SERIES[81:])
+    assert_allclose(loaded.predict(SERIES[81:]), R["regression"][3:], atol=2e-3)
     with pytest.raises(nr.NestreportError, match="only periods after"):
         loaded.predict(SERIES[70:])
     with pytest.warns(UserWarning, match="start from 77.*does not update"):
@@ -164,7 +163,7 @@ def test_a_regressor_that_arima_cannot_estimate_is_counted_and_has_no_coefficien
 @pytest.mark.parametrize("period", [86, 84.25])
 def test_predicting_warns_of_a_step_unlike_the_development_data_s(period):
     data = SERIES.assign(t=SERIES.t + (SERIES.t > 40))  # one period was skipped
-    result = forecast("level", nr.ARIMA(p=1), data)
+    result = forecast("level", nr.ARIMA(p=1), data, periods="observed")
     following = result.predict(pd.DataFrame({"t": [85]}))
     with pytest.warns(UserWarning, match="is taken as the period right after 84"):
         assert_array_equal(result.predict(pd.DataFrame({"t": [period]})), following)

@@ -52,9 +52,9 @@ def test_the_last_value_is_the_latest_known(kind):
     known = WHOLE.groupby("site")["y"].shift()[FUTURE.index] if study.lead else last
     error = (FUTURE["y"] - known).abs().mean()
     assert found["mae"].value == pytest.approx(error)
-    assert found["mase"].value == pytest.approx(
-        error / PAST.groupby("site")["y"].diff().abs().mean()
-    )
+    scales = PAST.groupby("site")["y"].apply(lambda y: y.diff().abs().mean())
+    scaled = (FUTURE["y"] - known).abs() / FUTURE["site"].map(scales)
+    assert found["mase"].value == pytest.approx(scaled.mean())
 
 
 def test_overlap_is_found_without_the_training_table(tmp_path):
