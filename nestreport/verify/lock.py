@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from nestreport.errors import RecordError, listing
+from nestreport.errors import RecordError
 from nestreport.planning.identity import data_info, study_keys
 from nestreport.planning.plan import Plan
 from nestreport.record.base import Part
@@ -25,6 +25,7 @@ from nestreport.record.schema import Record
 from nestreport.record.tables import table_hash
 from nestreport.recording.ledger import split_tables
 from nestreport.verify.differences import ABSENT, Difference, Tolerance, shown
+from nestreport.words import Message, Text, say
 
 
 class _Frozen(Part):
@@ -87,8 +88,9 @@ class Lock:
         """Return the lock's fingerprint. Locking the same plan again changes nothing."""
         if status := self.status(plan):
             if status.departures:
+                changes = " ".join(map(str, status.departures[:5]))
                 raise RecordError(
-                    f"{self.path} already locks another plan. {' '.join(status.departures[:5])} "
+                    f"{self.path} already locks another plan. {changes} "
                     "Run the study as it is, and the report will list its departures."
                 )
             return status.fingerprint
@@ -125,7 +127,7 @@ class Lock:
             finished=_now(),
             run_id=record.run_id,
             columns=record.data.columns,
-            departures=record.lock.departures if record.lock else [],
+            departures=list(map(str, record.lock.departures)) if record.lock else [],
             estimate=str(record.estimate),
         )
         with writing(self.log), self.log.open("ab+") as file:
@@ -149,22 +151,22 @@ def _same_data(then: dict[str, str], now: dict[str, str]) -> bool:
     return bool(shared) and all(then[name] == now[name] for name in shared)
 
 
-def _departures(then: _Frozen, now: _Frozen) -> list[str]:
+def _departures(then: _Frozen, now: _Frozen) -> list[Text]:
     changes = list(_Exact().differences(then.study, now.study))
-    found = [_described(change) for change in changes if change.path[0] != "order"]
+    found: list[Text] = [_described(change) for change in changes if change.path[0] != "order"]
     if _reordered(then.study.get("order", []), now.study["order"]):
-        found.append("The order of the models, or of a grid's axes, was changed.")
+        found.append(say("lock.order"))
     if then.dot and now.dot and then.dot != now.dot:
-        found.append(f"The formula's `.` stood for {shown(then.dot)}, and now {shown(now.dot)}.")
+        found.append(say("lock.dot", old=shown(then.dot), new=shown(now.dot)))
     if changed := [
-        f"`{name}`"
+        name
         for name, values in then.columns.items()
         if name in now.columns
         and (values, then.coding.get(name)) != (now.columns[name], now.coding[name])
     ]:
-        found.append(f"The data in {listing(changed)} changed.")
+        found.append(say("lock.data", columns=changed))
     if not found and then.splits != now.splits:
-        found.append("The rows or the splits changed.")
+        found.append(say("lock.splits"))
     return found
 
 
@@ -174,7 +176,6 @@ def _reordered(then: list[list[str]], now: list[list[str]]) -> bool:
     return [pair for pair in old if pair in new] != [pair for pair in new if pair in old]
 
 
-def _described(change: Difference) -> str:
-    if change.old is ABSENT or change.new is ABSENT:
-        return f"{change.place} was {'added' if change.old is ABSENT else 'removed'}."
-    return f"{change.place} was {shown(change.old)}, and is now {shown(change.new)}."
+def _described(change: Difference) -> Message:
+    old, new = (None if side is ABSENT else shown(side) for side in (change.old, change.new))
+    return say("lock.key", key=change.place[1:-1], old=old, new=new)
