@@ -1,5 +1,6 @@
 """The errors users see. Each message gives the cause and the remedy."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -57,6 +58,32 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean `x`?" for the known name nearest to `word`, or "" if none is near."""
     return "" if (name := nearest(word, known)) is None else f" Did you mean `{name}`?"
+
+
+def respelling(word: str, known: Iterable[str]) -> str:
+    """A `suggestion` for the name of a method, which is made only for a slip of the hand.
+
+    The name that is merely nearest is often another method, as `sqrt` is to `square`.
+    """
+    return suggestion(word, [name for name in known if _is_slip(word[:200], name)])
+
+
+def _is_slip(word: str, name: str) -> bool:
+    word, name = (re.sub(r"[\W_]", "", text.casefold()) for text in (word, name))
+    if word == name or word[:1] != name[:1] or re.search(r"\d", word + name):
+        return word == name
+    short, long = sorted([word, name], key=len)
+    for at in range(len(long)):
+        before, here, after = long[:at], long[at], long[at + 1 :]
+        is_swapped = short == before + after[:1] + here + after[1:]
+        is_doubled = len(short) > 3 and short == before + after and after[:1] == here
+        is_mistyped = len(short) > 4 and short in (
+            before + after,
+            before + short[at : at + 1] + after,
+        )
+        if is_swapped or is_doubled or is_mistyped:
+            return True
+    return False
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

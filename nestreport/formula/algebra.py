@@ -99,12 +99,12 @@ class _Expander:
 
     def _random_effect(self, bar: Node) -> RandomEffect:
         if bar.value != ("|",):
-            raise MisreadError(bar, "Write a random effect with one bar, as (1 | g) or (x | g).")
+            raise MisreadError(
+                bar, "A random effect has one bar. For (x || g), write (1 | g) + (0 + x | g)."
+            )
         left, group = bar.args
         if group.kind != "name":
-            raise MisreadError(
-                group, "A random effect's group must be one column. For `or`, use `I()`."
-            )
+            raise MisreadError(group, "A random effect's group must be one column.")
         self.resolver.column(group, group.value)
         terms = expand(left, self.resolver)
         if (

@@ -1,14 +1,13 @@
 """From syntax to meaning: names become columns, lags move to the leaves, and types are checked."""
 
 import math
-import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from nestreport.data.table import Kind, Table
-from nestreport.errors import listing, nearest, suggestion
+from nestreport.errors import listing, nearest, respelling, suggestion
 from nestreport.formula.constants import as_dates, constant, in_zone, shared_zone, texts
 from nestreport.formula.expression import Expr, Lag
 from nestreport.formula.rowwise import OPERATIONS, as_labels, operate
@@ -19,11 +18,6 @@ from nestreport.words import Message, say
 
 FLAGS = {"T": True, "F": False, "True": True, "False": False}  # only as an option's value
 PI = ("pi", "np.pi")
-# Real functions, not slips: the nearest name that we know would give another model.
-_LOOKALIKES = re.compile(
-    r"(np\.)?((a|arc)?(sin|cos|tan)h?|logit|expit|signif|paste0?|sinpi|cospi)"
-    r"|as\.(character|double|logical|ordered|vector)|is\.\w+"
-)
 
 
 def is_basis(expr: Expr) -> bool:
@@ -257,6 +251,6 @@ def _unknown_function(name: str, known: list[str]) -> str:
             f"`{name}()` would look at held-out rows. Use `scale()`, `cut()` or a spline's `df`, "
             "which learn from each training set; `pmin()` and `pmax()` work row by row."
         )
-    hint = "" if _LOOKALIKES.fullmatch(name) else suggestion(name, known)
+    hint = respelling(name.removeprefix("np."), [one for one in known if not one.startswith("np.")])
     hint = hint or " Make it a column of the data or, from Python, give your own in `functions`."
     return f"There is no formula function {brief(name)}.{hint}"

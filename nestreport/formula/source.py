@@ -56,7 +56,7 @@ def describe_fault(expr: Expr, rows: Rows) -> str:
         )
     return (
         f"{brief(expr.text)} is infinite or undefined in {name_rows(rows)}. Correct those values, "
-        "or use a transform that suits them, such as log1p() where there are zeros."
+        "or leave those rows out of the data."
     )
 
 

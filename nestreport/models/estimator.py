@@ -101,7 +101,7 @@ class EstimatorLearner(Learner[Estimator]):
         study, has_classes = self.study, self.classifies
         if terms.has_offset and has_classes:
             raise StudyError(
-                "has an `offset()`, which a classifier cannot use. Make it a predictor."
+                'has an `offset()`, which a classifier cannot use. `type = "glm"` can.'
             )
         rates = self.family.link == "log" and (study.exposure or terms.has_offset)
         weighted = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nestreport.data.table import Rows, Table
-from nestreport.errors import FormulaError, StudyError, listing, suggestion
+from nestreport.errors import FormulaError, StudyError, listing, respelling
 from nestreport.formula import Designer, Encoding, Formula, Terms, parse
 from nestreport.models.base import Fit, Learner, Sample, Training
 from nestreport.models.catalogue import learner_for
@@ -143,7 +143,7 @@ def _check_axes(axes: list[str], placeholders: Sequence[str], learner: Learner[A
             known = [*placeholders, *parameters]
             raise StudyError(
                 f"has the grid axis `{name}`, which is neither a `{{{name}}}` in its formula nor "
-                f"a parameter.{suggestion(name, known) or f' It can tune {listing(known, 12)}.'}"
+                f"a parameter.{respelling(name, known) or f' It can tune {listing(known, 12)}.'}"
             )
         if parameters.get(name):
             raise StudyError(f"gives `{name}` both directly and in its grid. Keep one.")

@@ -27,7 +27,7 @@ def test_a_message_shows_the_place_and_the_nearest_name():
     ("right", "marked", "message"),
     [
         ("x + " * 100 + "oops" + " + z" * 100, "oops", "no column"),
-        ("x +\n sqr(z)", "sqr", "Did you mean `sqrt`?"),
+        ("x +\n sqrrt(z)", "sqrrt", "Did you mean `sqrt`?"),
         ("x z", "z", "backticks"),
         ("x +", "", "ends too soon"),
         ("log(x", "", "closing `)`"),
