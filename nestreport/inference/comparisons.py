@@ -10,7 +10,7 @@ import numpy as np
 from nestreport.inference.estimates import Scoring, Uncertainty, uncertainty
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import ROUNDING, Influence, cosine, diebold_mariano
-from nestreport.metrics.measure import Measure
+from nestreport.metrics.measure import Average, Measure, Ranking
 from nestreport.record.results import Comparison
 from nestreport.spec.study import Aggregation
 from nestreport.words import Message, Text, say
@@ -76,7 +76,11 @@ def _differences(
         if isinstance(test, Message):
             return _Difference(value, reason=test)
         if not test.spread.is_zero(size):
-            forecasts = _of_forecasts(outer, value, influence) if test.unit == "period" else None
+            forecasts = (
+                _of_forecasts(outer, value, influence)
+                if test.unit == "period" and isinstance(measure, Average | Ranking)
+                else None
+            )
             return forecasts or _Difference(value, test)
         if abs(value) <= ROUNDING * size:
             return _Difference(0.0)

@@ -7,8 +7,9 @@ import numpy as np
 
 from nestreport.data.table import Floats
 from nestreport.inference.influence import Mean, Scorer
-from nestreport.inference.outer import Fold, OuterPredictions
-from nestreport.inference.sampling import FEWEST_UNITS, FITTING_NOISE, Influence, Spread, over_time
+from nestreport.inference.jackknife import clustered, jackknife
+from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.sampling import FEWEST_UNITS, FITTING_NOISE, Influence, Spread
 from nestreport.metrics.measure import Average, Measure, Ranking
 from nestreport.record.results import Estimate
 from nestreport.spec.study import Aggregation
@@ -42,48 +43,20 @@ class Scoring:
         self.outer = outer
         self.scorer = Scorer(measure, outer.outcomes, outer.predicted[name])
 
+    def _blocks(self, aggregation: Aggregation) -> list[list[slice]]:
+        return [
+            [entries] if aggregation == "pooled" else [fold.entries for fold in folds]
+            for entries, folds in self.outer.repeats()
+        ]
+
     def mean(self, aggregation: Aggregation) -> Mean:
-        return self.scorer.mean(
-            [
-                [entries] if aggregation == "pooled" else [fold.entries for fold in folds]
-                for entries, folds in self.outer.repeats()
-            ]
-        )
+        return self.scorer.mean(self._blocks(aggregation))
 
     def influence(self, mean: Mean, aggregation: Aggregation) -> Influence:
-        """Of each entry or, for the user's own measure, of each fold."""
         if mean.influence:
             return mean.influence()
-        if aggregation == "fold_mean":
-            return Influence(mean.shares * (mean.by_block - mean.value), mean.shares)
-        repeats = [self._jackknife(entries, folds) for entries, folds in self.outer.repeats()]
-        values = np.concatenate(repeats) / len(repeats)
-        return Influence(values, np.full(len(values), 1 / len(values)))
-
-    def _jackknife(self, entries: slice, folds: list[Fold]) -> Floats:
-        if len(folds) < FEWEST_UNITS:  # there will be no interval, and there may be no rows left
-            return np.zeros(len(folds))
-        without = np.array(
-            [
-                self.scorer.score(np.r_[entries.start : at.start, at.stop : entries.stop])
-                for at in (fold.entries for fold in folds)
-            ]
-        )
-        with np.errstate(all="ignore"):
-            return np.asarray((without.mean() - without) * (1 - 1 / len(folds)))
-
-
-def _of_folds(outer: OuterPredictions, values: Floats) -> Uncertainty | Message:
-    if len(outer.sampling.units) > 1:
-        return say("estimates.own_two_way")
-    if (folds := min(len(folds) for _, folds in outer.repeats())) < FEWEST_UNITS:
-        return say("estimates.own_few_folds", count=folds, fewest=FEWEST_UNITS)
-    if outer.sampling.periods is not None:
-        return Uncertainty(over_time(values), "cosine_t", "fold")
-    n = len(values)
-    test_to_train = len(outer.rows) / sum(fold.n_train for fold in outer.folds)
-    variance = float(values @ values) * n / (n - 1) * (1 + n * test_to_train)
-    return Uncertainty(Spread(math.sqrt(variance), n - 1), "corrected_t", "fold")
+        clusters = clustered(self.outer.sampling)
+        return jackknife(self.scorer, self._blocks(aggregation), mean, clusters)
 
 
 def is_relative(measure: Measure) -> bool:
@@ -95,9 +68,11 @@ def uncertainty(
     outer: OuterPredictions, measure: Measure, influence: Influence, *, paired: bool = False
 ) -> Uncertainty | Message:
     """By the method that suits the design and the measure; or why none does."""
-    if not isinstance(measure, Average | Ranking):
-        return _of_folds(outer, influence.values)
     sampling = outer.sampling
+    if not isinstance(measure, Average | Ranking):
+        sampling = clustered(sampling)
+        if len(sampling.cells.codes) >= FEWEST_UNITS and not np.isfinite(influence.values).all():
+            return say("estimates.needs_every_unit", measure=measure.label, unit=sampling.unit)
     spread = sampling.spread(influence, relative=paired or is_relative(measure))
     if isinstance(spread, Message):
         return spread

@@ -11,8 +11,8 @@ _WIDENED = (
 )
 
 _METHODS = {
-    "row_t": (_WIDENED, ["bayle2020", "nadeau2003"]),
-    "cluster_t": (_WIDENED, ["cameron2015", "nadeau2003"]),
+    "row_t": (_WIDENED, ["bayle2020"]),
+    "cluster_t": (_WIDENED, ["cameron2015"]),
     "holdout_t": (rf"\mathrm{{SE}}^2 = {_SANDWICH}", ["cameron2015"]),
     "cosine_t": (
         r"\mathrm{SE}^2 = (1 + a)\,\frac{2}{\nu} \sum_{j=1}^{\nu} "

@@ -4,7 +4,8 @@ Every statistic arrives as influence values, so one set of rules serves them all
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -109,11 +110,6 @@ def cosine(totals: Floats) -> Spread:
     return Spread(math.sqrt(n * float(waves @ waves) / df), df)
 
 
-def over_time(totals: Floats) -> Spread:
-    """The cosine estimate, widened: the losses of a few periods are skewed, and seldom show it."""
-    return cosine(totals).widened(min(WIDENING / math.sqrt(len(totals)), 1))
-
-
 def diebold_mariano(totals: Floats, horizon: int) -> Spread | None:
     """With the Harvey–Leybourne–Newbold correction; None where the series cannot support it."""
     n = len(totals)
@@ -132,6 +128,7 @@ class Sampling:
     groups: Rows | None = None
     periods: Rows | None = None
     reuse: float = 0.0  # rows scored for each training row; 0 where the fitted model is given
+    merged: Mapping[str, int] = field(default_factory=dict)  # how many units became these, if so
 
     def __getitem__(self, entries: Rows) -> "Sampling":
         groups, periods = (c if c is None else c[entries] for c in (self.groups, self.periods))
@@ -144,7 +141,10 @@ class Sampling:
         return found or {"row": Units.of(self.rows)}
 
     @cached_property
-    def _cells(self) -> Units:
+    def cells(self) -> Units:
+        """The units or, where there are two kinds, each group in each period."""
+        if len(self.units) == 1:
+            return next(iter(self.units.values()))
         groups, periods = self.units.values()
         return Units.of(groups.of_entry * len(periods.codes) + periods.of_entry)
 
@@ -158,23 +158,25 @@ class Sampling:
         for name, units in self.units.items():
             if (n := len(totals := units.totals(influence))) < FEWEST_UNITS:
                 return say("estimates.few_units", unit=name, count=n, fewest=FEWEST_UNITS)
-            in_time = name == "period"
-            parts.append(over_time(totals) if in_time else self._with_training(totals, relative))
+            spread = cosine(totals) if name == "period" else independent(totals)
+            parts.append(spread.widened(self._widening(name, self.merged.get(name, n), relative)))
         if len(parts) == 1:
             return parts[0]
         # What is peculiar to one group in one period is in both parts, and counts once.
         first, second = (part.se**2 for part in parts)
-        shared = min(independent(self._cells.totals(influence)).se ** 2, first, second)
+        shared = min(independent(self.cells.totals(influence)).se ** 2, first, second)
         return Spread(math.sqrt(first + second - shared), min(part.df for part in parts))
 
-    def _with_training(self, totals: Floats, relative: bool) -> Spread:
+    def _widening(self, unit: str, count: int, relative: bool) -> float:
         """Allow for each unit's effect on the others' losses, through the fits that it trains.
 
         That effect fades as the units grow in number. It matters more in a relative statistic,
-        from which the outcome's own noise partly cancels.
+        from which the outcome's own noise partly cancels. Over time, allow instead for the losses
+        of a few periods being skewed, which they seldom show.
         """
-        share = min((1 + relative) * WIDENING / math.sqrt(len(totals)), 1)
-        return independent(totals).widened(share * self.reuse)
+        if unit == "period":
+            return min(WIDENING / math.sqrt(count), 1)
+        return min((1 + relative) * WIDENING / math.sqrt(count), 1) * self.reuse
 
     def interval(
         self,

@@ -116,6 +116,21 @@ CORRECTIONS: list[Correction] = [
         applies=lambda record: record.study["time"],
         facts=("checks.irregular_time",),
     ),
+    Correction(
+        "own measure's interval",
+        "The interval for the author's own measure rested on the folds, and was often too narrow.",
+        applies=lambda record: any(
+            isinstance(one, dict) for one in [record.study["loss"], *record.study["metrics"]]
+        ),
+        facts=(
+            *(
+                f"{place}.{key}"
+                for place in ("estimate", "metrics.*", "models.*", "benchmarks.*")
+                for key in ("lower", "upper", "df", "method", "unit", "target", "reason")
+            ),
+            *("comparisons", "interval_methods", "checks.no_skill", "measure_info.*.details"),
+        ),
+    ),
 ]
 
 # Places that format 1 could leave empty, and that a run now fills. That was no fault.

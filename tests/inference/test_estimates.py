@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -5,6 +7,7 @@ from inference.made import made, reference
 from scipy import stats
 
 from nestreport.inference.estimates import Scoring, estimate, scores
+from nestreport.inference.jackknife import clustered
 from nestreport.inference.methods import METHODS
 from nestreport.inference.sampling import Influence, cosine, independent
 from nestreport.metrics.classes import AUC, BRIER, ERROR_RATE, F1, LOG_LOSS, accuracy
@@ -201,11 +204,13 @@ def test_r2_stays_below_one():
 
 
 @pytest.mark.parametrize("aggregation", ["pooled", "fold_mean"])
-def test_own_measure_gets_the_corrected_resampled_t(aggregation):
-    by_fold = np.abs(Y - P).reshape(4, 30).mean(axis=1)
-    margin = stats.t.ppf(0.975, 3) * by_fold.std(ddof=1) * np.sqrt(1 / 4 + 30 / 90)
-    expected = by_fold.mean() - margin, by_fold.mean() + margin
-    assert limits(made(Y, P, folds=4, n_train=90), OWN, aggregation) == pytest.approx(expected)
+@pytest.mark.parametrize("method", DESIGNS)
+def test_own_measure_has_the_influences_and_method_of_the_built_in_one(method, aggregation):
+    outer = made(Y, P, **DESIGNS[method])
+    cells = clustered(outer.sampling).cells.of_entry
+    own, ours = (np.bincount(cells, influence(outer, one, aggregation)) for one in (OWN, MAE))
+    assert own == pytest.approx(ours, abs=1e-12)
+    assert found(outer, OWN, aggregation).method == method
 
 
 def test_own_measure_over_time_matches_the_built_in_one():
@@ -213,6 +218,18 @@ def test_own_measure_over_time_matches_the_built_in_one():
     own = found(outer, OWN)
     se = (own.upper - own.value) / stats.t.ppf(0.975, own.df)
     assert se == pytest.approx(log_scale_se(found(outer, MAE)))
+
+
+def test_own_median_gets_a_steady_standard_error():
+    """The median of |N(0, 1)| has the standard error 1 / (2 √n f), where f is the density there."""
+    median = replace(OWN, function=lambda y, p: np.median(np.abs(y - p)))
+    ratios = []
+    for sample in np.random.default_rng(1).normal(size=(30, 600)):
+        one = found(made(sample, 0 * sample), median)
+        se = (one.upper - one.value) / stats.t.ppf(0.975, one.df)
+        ratios.append(se * 2 * np.sqrt(600) * 2 * stats.norm.pdf(stats.norm.ppf(0.75)))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.15)
+    assert np.std(ratios) < 0.3  # about 1 when single rows are left out
 
 
 @pytest.mark.parametrize(
@@ -228,8 +245,8 @@ def test_own_measure_over_time_matches_the_built_in_one():
         (made([1.0], [2.0]), MSE, "3 test rows, not 1"),
         (made(Y, P, folds=2, keeps=["groups"], groups=GROUPS % 2), MSE, "3 test groups, not 2"),
         (made(Y, P, keeps=["later"], periods=0 * PERIODS), MSE, "3 test periods, not 1"),
-        (made(Y, P), OWN, "3 outer folds, not 1"),
-        (made(Y, P, **DESIGNS["two_way_t"]), OWN, "both groups and periods"),
+        (made([1.0, 2.0], [2.0, 4.0]), OWN, "3 test rows, not 2"),
+        (made(Y.max() == Y, P), replace(OWN, function=lambda y, p: 1 / int(y.sum())), "left out"),
     ],
 )
 @pytest.mark.parametrize("aggregation", ["pooled", "fold_mean"])
