@@ -181,14 +181,13 @@ class Result:
         source = self._source
         if isinstance(source, Evaluation):
             stored = StoredModel.model_validate(model_state(source))
-            decimal = source.plan.problem.reading.decimal
-            return Predictor(self._study, stored, decimal, source.final.fit)
+            return Predictor(self._study, stored, source.plan.problem.reading, source.final.fit)
         stored = validated(StoredModel, source.model, MODEL)
         if stored.model != source.record.final.model:
             raise damaged(MODEL, "it is not the record's final model")
         refitted = stored.fit is None and self._data is not None
         fit = refit_final(source, self._data, self._code) if refitted else None
-        return Predictor(self._study, stored, source.record.data.decimal, fit)
+        return Predictor(self._study, stored, source.record.data, fit)
 
     def predict(
         self, new_data: Any, *, history: Any = None, read: Mapping[str, Any] | None = None

@@ -5,6 +5,7 @@ import re
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,19 @@ _GROUP_WORDS = {
     *("firm", "company", "store", "state", "county", "country"),
 }
 _TIME_WORDS = {"date", "time", "year", "quarter", "month", "week", "day", "period", "visit", "wave"}
+_CONTACT_WORDS = {"phone", "telephone", "tel", "fax", "ssn", "mrn", "zip", "zipcode", "postcode"}
+# Dates that describe a row's subject or its fate, and not when it was observed.
+_NOT_TIME_WORDS = {
+    "birth",
+    "born",
+    "dob",
+    "birthdate",
+    "birthday",
+    "death",
+    "died",
+    "dod",
+    "expiry",
+}
 _NEGATIVE_WORDS = {"no", "n", "none", "control", "negative", "absent", "alive", "benign", "healthy"}
 _MOST_LEVELS = 50
 _MOST_LISTED = 100
@@ -40,9 +54,11 @@ class _Profile:
     objection: str  # why it is not a predictor; "" if it is one
 
 
-def starter_study(data: Path, study_path: Path, response: str | None) -> str:
+def starter_study(
+    data: Path, study_path: Path, response: str | None, read: dict[str, Any] | None = None
+) -> str:
     """Write the TOML text of a study of `data`, to be saved at `study_path`."""
-    reading, totals = _read(data)
+    reading, options = _read(data, read or {})
     table = reading.table
     response = response and _find(response, reading)
     profiles = [_profile(name, table[name], name in reading.doubts) for name in table]
@@ -55,24 +71,34 @@ def starter_study(data: Path, study_path: Path, response: str | None) -> str:
         [f"data = {toml(_relative(data, study_path))}"],
         _column_list(profiles, response, table.n_rows),
         *(_comment(doubt) for doubt in list(reading.doubts.values())[:_MOST_LISTED]),
-        _formula(response, others, can_use_dot=not reading.doubts),
+        _formula(response, others, can_use_dot=not (reading.doubts or reading.has_unnamed)),
         _outcome(response, reading) if response else [],
         _missing(predictors),
         *_structure(others),
         ["seed = 1"],
         _models(with_ridge=bool(predictors) and not has_classes),
-        [*_comment(f"Check this. {totals}"), "[read]", 'totals = "drop"'] if totals else [],
+        options,
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def _read(data: Path) -> tuple[Reading, str]:
-    """Read with no column in use, so that none can stop it, and say why totals were dropped."""
-    wanted = Wanted(everything=False)
+def _read(data: Path, options: dict[str, Any]) -> tuple[Reading, list[str]]:
+    """Read with no column in use, so that none can stop it, and write the `[read]` table."""
+
+    def read(keys: dict[str, Any], why: list[str]) -> tuple[Reading, list[str]]:
+        reading = read_table(data, ReadOptions.from_mapping(keys), Wanted(everything=False))
+        lines = [f"{key} = {toml(value)}" for key, value in keys.items()]
+        return reading, [*why, "[read]", *lines] if keys else []
+
     try:
-        return read_table(data, ReadOptions(), wanted), ""
+        return read(options, [])
     except DataError as error:
-        return read_table(data, ReadOptions(totals="drop"), wanted), str(error)
+        doubt = _comment(f"Check this. {error}")
+    try:
+        return read({"totals": "drop"} | options, doubt)
+    except DataError as error:
+        how = " Put that under [read] in a TOML file, and give it as --read FILE."
+        raise DataError(f"{error}{how * ('[read]' in str(error))}") from None
 
 
 def _find(response: str, reading: Reading) -> str:
@@ -105,6 +131,10 @@ def _profile(name: str, column: Column, is_doubtful: bool) -> _Profile:
     is_dated = column.kind == "date" or is_period
     is_time = is_dated or (is_whole and bool(words & _TIME_WORDS))
     is_id = is_code and bool(words & _ID_WORDS)
+    # As phone and account numbers are: long, of one length, and hardly ever shared.
+    is_serial = is_whole and distinct > max(0.95 * len(known), 20) and known.min() >= 1e8
+    is_serial = is_serial and len({len(f"{end:.0f}") for end in (known.min(), known.max())}) == 1
+    is_contact = is_code and distinct > 10 and bool(words & _CONTACT_WORDS)
     is_unit = is_id or words <= _GROUP_WORDS | {"code", "name", "no", "number"}
     in_runs = np.count_nonzero(np.diff(known)) == distinct - 1  # each value's rows lie together
     is_varied = distinct >= 10 and (in_runs or (is_label and distinct > _MOST_LEVELS))
@@ -117,6 +147,8 @@ def _profile(name: str, column: Column, is_doubtful: bool) -> _Profile:
         "dates": is_dated,
         "a group?": is_group and (is_unit or is_label or _is_balanced(known)),
         "an identifier": is_id
+        or is_contact
+        or is_serial
         or (is_whole and len(known) > 9 and bool((np.diff(known) == 1).all()) and not is_time),
         "names or free text": is_label and distinct > min(_MOST_LEVELS, max(len(known) // 2, 3)),
         "mostly missing": missing > len(known),
@@ -128,7 +160,7 @@ def _profile(name: str, column: Column, is_doubtful: bool) -> _Profile:
         distinct,
         missing,
         objection == "a group?",
-        is_time and distinct > 2,
+        is_time and distinct > 2 and not words & _NOT_TIME_WORDS,
         objection,
     )
 

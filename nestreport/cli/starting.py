@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nestreport.cli.options import quoted
+from nestreport.cli.options import ReadFile, quoted, table_in
 from nestreport.errors import NestreportError, listing, suggestion
 
 
@@ -27,12 +27,13 @@ def init(
     to: Annotated[Path, typer.Option(metavar="FILE", help="The study file to write.")] = Path(
         "study.toml"
     ),
+    read: ReadFile = None,
 ) -> None:
     """Write a commented study file for a data file."""
     from nestreport.cli.starter import starter_study
 
     _refuse_existing(to)
-    text = starter_study(data, to, response)
+    text = starter_study(data, to, response, table_in(read, "read"))
     to.parent.mkdir(parents=True, exist_ok=True)
     to.write_text(text, encoding="utf-8")
     step = (

@@ -192,7 +192,8 @@ def _refuse_near_numbers(text: Text, source: Source) -> None:
         if any(fits):
             field.note("bands")
         return
-    if not text.mostly(fits):
+    flagged = [bool(FLAGGED.fullmatch(x) and re.search(r"\d[.,]\d", x)) for x in text.texts]
+    if not text.mostly([a or b for a, b in zip(fits, flagged, strict=True)]):
         quantities = [bool(_QUANTITY.fullmatch(label)) for label in text.texts]
         if sum(quantities) <= 2 * FEW or text.share(quantities) < 0.9:
             return

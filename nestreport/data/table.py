@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]  # positions in the table as read
 Kind = Literal["number", "logical", "date", "label"]
 MILLISECONDS = 86_400_000  # in a day
+_LAST_ZONED_DAY = 100_000  # from 1970: about as far as pandas 2 can apply a zone
 SEVERAL_ZONES = "several"  # text whose offsets from UTC differ names no one zone
 
 
@@ -40,7 +41,7 @@ class Column:
             starts, ahead = np.array(self.offsets).T
             stamps += 1000 * ahead[np.searchsorted(starts[1:], self.values, side="right")]
         elif self.zone != SEVERAL_ZONES:
-            near = np.abs(self.values) < 100_000  # about as far as pandas 2 can apply a zone
+            near = np.abs(self.values) < _LAST_ZONED_DAY
             instants = pd.to_datetime(stamps[near].astype("M8[ms]"), utc=True)
             shown = instants.tz_convert(self.zone).tz_localize(None)
             stamps[near] = shown.to_numpy("M8[ms]").astype(float)
@@ -74,6 +75,15 @@ class Column:
         codes = np.full(len(known), -1)
         codes[known] = positions
         return codes, [self.text(value) for value in distinct]
+
+
+def instants_shown(clocks: Floats, zone: str) -> Floats:
+    """The first instants at which a zone's clocks show these dates: `Column.local` undone."""
+    days, near = clocks.copy(), np.abs(clocks) < _LAST_ZONED_DAY
+    shown = pd.DatetimeIndex(np.rint(days[near] * MILLISECONDS).astype("M8[ms]"))
+    instants = shown.tz_localize(zone, np.ones(len(shown), bool), "shift_forward")
+    days[near] = instants.tz_convert(None).to_numpy("M8[ms]").astype(float) / MILLISECONDS
+    return days
 
 
 class Table(Mapping[str, Column]):

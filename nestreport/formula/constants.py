@@ -6,14 +6,12 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from nestreport.data.table import MILLISECONDS, SEVERAL_ZONES, Column, Kind
+from nestreport.data.table import SEVERAL_ZONES, Column, Kind, instants_shown
 from nestreport.formula.expression import Expr
 from nestreport.formula.syntax import MisreadError, Node, brief
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LAST_ZONED_DAY = 100_000  # from 1970: about as far as pandas 2 can apply a zone
 
 
 def constant(
@@ -57,9 +55,5 @@ def in_zone(node: Node, dates: Expr, zones: set[str]) -> Expr:
             f"These times have several offsets from UTC, so {brief(dates.text)} is no one "
             'instant. Give its offset too, as in "2020-01-31 00:00+01:00".',
         )
-    days, zone = dates.detail.values.copy(), min(zones)
-    near = np.abs(days) < _LAST_ZONED_DAY
-    shown = pd.DatetimeIndex(np.rint(days[near] * MILLISECONDS).astype("datetime64[ms]"))
-    instants = shown.tz_localize(zone, np.ones(len(shown), bool), "shift_forward")
-    days[near] = instants.tz_convert(None).to_numpy("datetime64[ms]").astype(float) / MILLISECONDS
+    days = instants_shown(dates.detail.values, zone := min(zones))
     return dates._replace(detail=replace(dates.detail, values=days, zone=zone))

@@ -14,5 +14,7 @@ class StoredModel(Part):
     period_levels: list[str]  # what those values number, if `time` holds labels
     period_zone: str = ""  # as `Column` holds it, with the next
     period_offsets: list[tuple[float, float]] = []
+    zones: dict[str, str] = {}  # of the columns of times that have one
+    ranges: dict[str, tuple[float, float]] = {}  # of numbers and dates, in training
     design: dict[str, Any]
     fit: dict[str, Any] | None  # None if the fit has no plain form, and must be made again

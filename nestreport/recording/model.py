@@ -1,11 +1,19 @@
 """The final model, as plain data."""
 
+from math import inf
 from typing import Any
 
 import numpy as np
 
+from nestreport.data.table import Rows, Table
 from nestreport.evaluation.results import Evaluation
 from nestreport.record.model import StoredModel
+
+
+def _ranges(table: Table, rows: Rows | slice) -> dict[str, tuple[float, float]]:
+    measured = ((k, x.values[rows]) for k, x in table.items() if x.kind in ("number", "date"))
+    ends = {name: (np.fmin.reduce(values), np.fmax.reduce(values)) for name, values in measured}
+    return {name: (low, high) for name, (low, high) in ends.items() if -inf < low <= high < inf}
 
 
 def model_state(evaluation: Evaluation) -> dict[str, Any]:
@@ -20,6 +28,7 @@ def model_state(evaluation: Evaluation) -> dict[str, Any]:
     names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
     names += [study.time, study.group] if time else []
     names += problem.response.columns if learner.uses_history else []
+    earlier = [*(lag.column for lag in terms.lags), *problem.response.columns]
     return StoredModel(
         model=final.model.name,
         kinds={name: table[name].kind for name in names if name},
@@ -29,6 +38,9 @@ def model_state(evaluation: Evaluation) -> dict[str, Any]:
         period_levels=list(time.levels) if time else [],
         period_zone=time.zone if time else "",
         period_offsets=list(time.offsets) if time else [],
+        zones={name: table[name].zone for name in names if name and table[name].zone},
+        ranges=_ranges(table.select(terms.columns), evaluation.plan.final_rows.rows())
+        | _ranges(table.select(earlier), slice(None)),
         design=final.encoding.state(),
         fit=final.fit.state(),
     ).model_dump(mode="json", exclude_defaults=True)

@@ -28,6 +28,7 @@ from nestreport.record.files import digest
 from nestreport.record.results import Estimate
 from nestreport.record.schema import Record, Run
 from nestreport.recording.development import hashed_columns, row_hashes
+from nestreport.reuse.new_data import far_outside
 from nestreport.reuse.predict import Predictor
 from nestreport.spec.study import StudySpec
 from nestreport.threads import one_blas_thread
@@ -39,7 +40,9 @@ _TRUE_AND_FALSE = {"0", "1", "FALSE", "TRUE"}
 def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> Assessment:
     record, study = run.record, predictor.study
     needed = [*response_of(study).columns, *_roles(record, study)]
-    labels = [name for name, kind in record.data.coding.items() if kind.startswith("label")]
+    responses = response_of(study).columns
+    known = {one.name: list(one.counts) for one in record.characteristics if one.name in responses}
+    labels = {k: known.get(k, []) for k, kind in record.data.coding.items() if "label" in kind}
     reading = predictor.read(data, [*needed, *filter(None, [study.group])], labels)
     table = reading.table
     if absent := [f"`{name}`" for name in needed if name not in table]:
@@ -50,6 +53,9 @@ def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> As
         warnings.simplefilter("always", UserWarning)
         past = None if history is None else predictor.read(history).table
         predicted = predictor.predict(table, past)
+        unseen = [name for name in responses if name not in dict(predictor.stored.lags)]
+        for message in far_outside(predictor.stored, table, unseen):
+            warnings.warn(str(message), stacklevel=1)
 
     flow = RowFlow(np.ones(table.n_rows, dtype=bool))
     flow.exclude("no response", [np.isnan(outcomes.observed)])

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nestreport.data import Reading
-from nestreport.data.numbers import Mark
 from nestreport.data.stacking import stacked
 from nestreport.data.table import Floats, Table
 from nestreport.errors import DataError, FitError, RecordError, counted, listing
@@ -25,9 +24,10 @@ from nestreport.models.reduction import restore_encoding
 from nestreport.planning.outcome import code_outcome
 from nestreport.planning.prepare import response_of
 from nestreport.planning.sample import coded, log_exposure, missing_cells, with_lags
+from nestreport.record.descriptions import DataInfo
 from nestreport.record.files import damaged
 from nestreport.record.model import StoredModel
-from nestreport.reuse.new_data import NewData
+from nestreport.reuse.new_data import NewData, far_outside
 from nestreport.reuse.periods import continued
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
@@ -40,7 +40,7 @@ _GIVE_HISTORY = " Give the earlier rows as `history` (--history FILE)."
 class Predictor:
     study: StudySpec
     stored: StoredModel
-    decimal: Mark  # of the development file
+    developed: Reading | DataInfo
     live_fit: Fit | None = None  # needed only by a fit with no plain form
     options: dict[str, Any] = field(default_factory=dict)  # `[read]` keys for the new files
 
@@ -48,9 +48,14 @@ class Predictor:
     def learner(self) -> Learner[Any]:
         return learner_for(self.study.models[self.stored.model], self.study)
 
-    def read(self, source: Any, also: Sequence[str] = (), labels: Sequence[str] = ()) -> Reading:
-        new = NewData(self.study, self.stored, self.decimal, self.options)
-        return new.read(source, also, labels)
+    def read(
+        self,
+        source: Any,
+        also: Sequence[str] = (),
+        labels: Mapping[str, Sequence[str]] | None = None,
+    ) -> Reading:
+        new = NewData(self.study, self.stored, self.developed, self.options)
+        return new.read(source, also, labels or {})
 
     def predict(self, new: Table, history: Table | None = None) -> Floats:
         """NaN, with a warning, for a row that the study itself would have excluded."""
@@ -86,6 +91,9 @@ class Predictor:
             ) from None
         for note, count in Counter(fit.notes.get(0, ())[noted:]).items():
             _warn(f"For {count:,} of the series, {note}.")
+        read = dict.fromkeys([*self.stored.predictors, *(name for name, _ in self.stored.lags)])
+        for message in far_outside(self.stored, sample.table, read):
+            _warn(str(message))
         for factor, count in encoding.unseen(rows).items():
             _warn(
                 f"{counted(count, 'row')} with a new level of {factor} got the average over its"

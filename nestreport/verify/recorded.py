@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nestreport.data import Reading, coding, fingerprint
+from nestreport.data import Reading, coding, fingerprint, sort_labels
 from nestreport.data.request import option
 from nestreport.data.table import Column, Table
 from nestreport.errors import DataError, MissingCodeError, RecordError, listing
@@ -73,7 +73,7 @@ def _options(record: Record, study: StudySpec, data: Any) -> ReadOptions:
     suffix = PurePath(data).suffix if isinstance(data, str | PathLike) else ""
     if suffix.lower() == PurePath(record.data.source).suffix.lower():
         return study.read
-    kept = ("missing", "dates", "types", "case", "totals")
+    kept = ("missing", "flags", "dates", "types", "case", "totals")
     return ReadOptions.from_mapping({key: getattr(study.read, key) for key in kept})
 
 
@@ -86,6 +86,8 @@ def _recoded(record: Record, table: Table) -> dict[str, Any]:
             types[name] = recorded.partition(",")[0]
             if "," in recorded and set(orders.get(name, [])) == set(table[name].codes()[1]):
                 types[name] = orders[name]
+            elif recorded == "label" == table[name].kind:  # sorted as text, even if they are bands
+                types[name] = sort_labels(table[name].codes()[1])
     return types
 
 
