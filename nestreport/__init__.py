@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from nestreport.errors import NestreportError
 
 if TYPE_CHECKING:
+    from nestreport.extend import register
     from nestreport.result import Result, load
     from nestreport.spec.estimator import Estimator
     from nestreport.spec.forecasters import ARIMA, ETS
@@ -40,11 +41,12 @@ __all__ = [
     "RollingOrigin",
     "Study",
     "load",
+    "register",
     "verify",
 ]
 
 # Names load on first use, so that `nestreport --help` need not wait for pandas.
-_MODULES = ("spec.study", "splits.catalogue", "result", "study")
+_MODULES = ("spec.study", "splits.catalogue", "result", "study", "extend")
 
 if not TYPE_CHECKING:
 

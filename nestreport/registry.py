@@ -1,9 +1,8 @@
 """Families, learners, measures and kinds of model by name: the built-in ones, and extensions'."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -13,21 +12,14 @@ from nestreport.errors import StudyError
 Key = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Extension:
-    name: str
-    version: str
-    templates: Path | None
-
-
-EXTENSIONS: dict[str, Extension] = {}
+EXTENSIONS: dict[str, str] = {}  # name → version
 _parts: dict[Key, Any] = {}
 _owners: dict[Key, str] = {}
 
 
-def add(parts: dict[Key, Any], extension: Extension | None = None) -> None:
-    """A part given as "module:name" is imported when first needed."""
-    owner = extension and extension.name
+def add(parts: dict[Key, Any], extension: tuple[str, str] | None = None) -> None:
+    """`extension` is a name and a version. A part that is "module:name" is imported when needed."""
+    owner = extension and extension[0]
     for key in parts:
         if key in _parts and _owners.get(key) != owner:
             raise StudyError(
@@ -36,8 +28,8 @@ def add(parts: dict[Key, Any], extension: Extension | None = None) -> None:
             )
     _parts.update(parts)
     if extension:
-        EXTENSIONS[extension.name] = extension
-        _owners.update(dict.fromkeys(parts, extension.name))
+        EXTENSIONS.update([extension])
+        _owners.update(dict.fromkeys(parts, extension[0]))
 
 
 def find(*key: str) -> Any:
@@ -52,7 +44,15 @@ def names(kind: str) -> list[tuple[str, ...]]:
 
 def versions(keys: list[Key]) -> dict[str, str]:
     """Of the extensions that own any of these parts."""
-    return {_owners[key]: EXTENSIONS[_owners[key]].version for key in keys if key in _owners}
+    return {_owners[key]: EXTENSIONS[_owners[key]] for key in keys if key in _owners}
+
+
+def absent(extensions: Iterable[str]) -> list[str]:
+    """Those of these that are neither registered nor installed."""
+    wanted = list(extensions)
+    if set(wanted) - EXTENSIONS.keys():
+        load_installed()
+    return [name for name in wanted if name not in EXTENSIONS]
 
 
 @cache

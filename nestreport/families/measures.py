@@ -27,9 +27,13 @@ def measures_of(
 
     `past` is needed only to learn the scale of `mase`, not to score stored predictions.
     """
+    named = [study.loss or "", *(study.metrics or [])]
     available = {measure.name: measure for measure in _available(study, past)}
+    if any(isinstance(one, str) and one not in available for one in named):
+        registry.load_installed()
+        available = {measure.name: measure for measure in _available(study, past)}
     chosen: dict[str, Measure] = {}
-    for wanted in [study.loss or "", *(study.metrics or [])]:
+    for wanted in named:
         if isinstance(wanted, Metric):
             if wanted.name in available:
                 raise StudyError(

@@ -5,7 +5,9 @@ from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
+from nestreport import registry
 from nestreport.data import coding, fingerprint
+from nestreport.models.catalogue import keys_for
 from nestreport.models.imports import installed_version
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem, columns_of, lags_of
@@ -60,6 +62,13 @@ def custom_code(plan: Plan) -> list[str]:
         if model.learner.custom_code
     ]
     return list(dict.fromkeys(code))
+
+
+def extensions(plan: Plan) -> dict[str, str]:
+    family, models = str(plan.study.family), [*plan.problem.models, *plan.benchmarks]
+    kinds = tuple(model.spec.type for model in models)
+    parts = [("family", family), *keys_for(kinds, (family, ""))]
+    return registry.versions([*parts, *(("measure", name) for name in plan.problem.measures)])
 
 
 def study_keys(study: StudySpec) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from nestreport import registry
 from nestreport.errors import RecordError, StudyError
 from nestreport.record.evidence import Assessment
 from nestreport.record.files import damaged, digest, read_bytes, read_json, validated
@@ -28,18 +29,20 @@ def checksum(keys: dict[str, Any]) -> str:
 def record_from(keys: dict[str, Any], name: object) -> Record:
     record = validated(Record, keys, name)
     try:
-        study = StudySpec.from_mapping(record.study)
+        if not registry.absent(record.extensions):  # whose keys only they can check
+            StudySpec.from_mapping(record.study)
     except StudyError as error:
         raise damaged(name, f"its study is not valid ({error})") from None
+    study = record.study
     estimates = [record.estimate, *record.metrics.values(), *record.models.values()]
     estimates += record.benchmarks.values()
     choices = [record.final, *record.outer_folds, *record.candidates]
     holds = {
-        "its study lacks a resolved key": all([study.family, study.loss, study.outer]),
+        "its study lacks a resolved key": all(map(study.get, ["family", "loss", "outer"])),
         "it has no folds or no metrics": record.outer_folds and record.metrics,
         "it names an unknown measure": {one.measure for one in estimates}
         <= record.measure_info.keys(),
-        "it names an unknown model": {one.model for one in choices} <= study.models.keys(),
+        "it names an unknown model": {one.model for one in choices} <= set(study.get("models", ())),
         "it states no assumption": record.tuning or record.protocol.assumptions,
         "it lacks a hash": {*TABLES, "rows", "model"} <= record.hashes.keys(),
     }

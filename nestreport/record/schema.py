@@ -46,6 +46,7 @@ class Record(Part):
     study: dict[str, Any]  # every key, defaults resolved
     custom_code: list[str]  # the user's own code, which a rerun needs
     versions: dict[str, str]
+    extensions: dict[str, str] = {}  # those that the run used, with their versions
 
     data: DataInfo
     rows: RowCounts

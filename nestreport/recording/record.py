@@ -12,7 +12,7 @@ from nestreport.inference.methods import METHODS
 from nestreport.inference.tables import to_tables
 from nestreport.planning import wording
 from nestreport.planning.extent import extent, held_out_label
-from nestreport.planning.identity import custom_code, data_info, study_keys, versions
+from nestreport.planning.identity import custom_code, data_info, extensions, study_keys, versions
 from nestreport.record.base import PROCEDURE
 from nestreport.record.descriptions import DataInfo, MeasureInfo, RowCounts
 from nestreport.record.diagnostics import Diagnostics
@@ -70,6 +70,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         study=study_keys(study),
         custom_code=custom_code(plan),
         versions=versions(evaluation.plan),
+        extensions=extensions(plan),
         data=data,
         rows=RowCounts(
             read=problem.sample.table.n_rows,

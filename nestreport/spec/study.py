@@ -4,8 +4,18 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    SerializationInfo,
+    WrapValidator,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
+from nestreport import registry
 from nestreport.errors import listing
 from nestreport.spec.base import Label, Name, Real, Spec, Whole, plain
 from nestreport.spec.document import Document
@@ -37,10 +47,32 @@ def _refuse_bare_model(model: Any) -> Any:
     return model
 
 
+def _or_registered(kind: str) -> WrapValidator:
+    """Accept an extension's family or kind of model, where ours would be refused."""
+
+    def validate(value: Any, ours: Callable[[Any], Any]) -> Any:
+        try:
+            return ours(value)
+        except ValueError:
+            name = value.get("type") if isinstance(value, dict) else getattr(value, "type", value)
+            registry.load_installed()
+            if not (found := registry.find(kind, str(name))):
+                raise
+        return found.model_validate(value) if kind == "model" else value
+
+    return WrapValidator(validate)
+
+
+def _own_keys(model: Spec, info: SerializationInfo) -> Any:
+    return model.model_dump(mode=info.mode, by_alias=info.by_alias)
+
+
 AnyModel = Annotated[
     GLM | Ridge | Lasso | ElasticNet | ARIMA | ETS | LastValue | Mixed | Estimator,
     Field(discriminator="type"),
     BeforeValidator(_refuse_bare_model),
+    _or_registered("model"),
+    PlainSerializer(_own_keys),
 ]
 Aggregation = Literal["pooled", "fold_mean"]
 Probability = Annotated[Real, Field(gt=0, lt=1)]
@@ -61,7 +93,7 @@ class StudySpec(Spec):
     first_argument = "formula"
     formula: str = Field(kw_only=False)
     data: str | None = None
-    family: Family | None = None
+    family: Annotated[Family | None, _or_registered("family")] = None
     power: Real | None = Field(default=None, gt=1, lt=2)
     event: Annotated[Label | None, BeforeValidator(plain)] = None
     levels: Annotated[list[Label] | None, BeforeValidator(plain)] = None

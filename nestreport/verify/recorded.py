@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from nestreport import registry
 from nestreport.data import Reading, coding, fingerprint, sort_labels
 from nestreport.data.request import option
 from nestreport.data.table import Column, Table
@@ -30,6 +31,7 @@ from nestreport.verify.verdict import MismatchError
 
 def recorded_study(record: Record, code: StudySpec | None = None) -> StudySpec:
     """The record's study. From `code` it takes only what a record cannot hold."""
+    require_extensions(record)
     study = StudySpec.from_mapping(record.study)
     if code is None:
         return study
@@ -58,6 +60,15 @@ def recorded_study(record: Record, code: StudySpec | None = None) -> StudySpec:
             for name, spec in getattr(study, key).items()
         }
     return study.model_copy(update=update)
+
+
+def require_extensions(record: Record) -> None:
+    if absent := registry.absent(record.extensions):
+        named = listing(f"`{name}` {record.extensions[name]}".strip() for name in absent)
+        raise MissingCodeError(
+            f"The run used an extension that is not here: {named}. Install it or, in Python, import"
+            " it first."
+        )
 
 
 def require_code(needed: list[str], code: StudySpec | None) -> None:

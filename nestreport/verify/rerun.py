@@ -41,6 +41,7 @@ from nestreport.verify.recorded import (
     read_recorded,
     recorded_study,
     require_code,
+    require_extensions,
     require_same_values,
     version_changes,
 )
@@ -78,6 +79,7 @@ def verify(
     path, found = user_path(source), Verification(tolerance=tolerance)
     try:
         stored, pdf = _opened(path, found)
+        require_extensions(stored.record)
         if pdf and data is None:
             raise UndecidedError("A PDF holds no predictions. Give the data, with --data FILE.")
         try:
