@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nestreport.spec.forecasters import ARIMA, ETS
     from nestreport.spec.metric import Metric
     from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
+    from nestreport.spec.statsmodels import Statsmodels
     from nestreport.splits.folds import GroupKFold, KFold, LeaveOneGroupOut, Predefined
     from nestreport.splits.holdout import Holdout
     from nestreport.splits.temporal import Blocked, RollingOrigin
@@ -39,6 +40,7 @@ __all__ = [
     "Result",
     "Ridge",
     "RollingOrigin",
+    "Statsmodels",
     "Study",
     "load",
     "register",

@@ -19,6 +19,7 @@ from nestreport.inference.comparisons import compare
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.tables import from_tables
 from nestreport.metrics.outputs import by_name
+from nestreport.models.base import Training
 from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.evidence import Assessment
@@ -186,7 +187,7 @@ class Result:
         if stored.model != source.record.final.model:
             raise damaged(MODEL, "it is not the record's final model")
         refitted = stored.fit is None and self._data is not None
-        fit = refit_final(source, self._data, self._code) if refitted else None
+        fit = refit_final(source, self._data, self._code)[1].fit if refitted else None
         return Predictor(self._study, stored, source.record.data, fit)
 
     def predict(
@@ -205,6 +206,22 @@ class Result:
             index = new_data.index if isinstance(new_data, pd.DataFrame) else None
             return pd.DataFrame(by_name(outputs, predicted), index=index)
         return predicted
+
+    def final_model(self, data: Any) -> Any:
+        """The final model, refitted to the development data as its library's own object.
+
+        That is statsmodels' results for an unpenalized fit, and the estimator for scikit-learn:
+        behind a scaler, in a Pipeline, if its columns were standardized.
+        """
+        from nestreport.models.twins import library_object
+
+        code = self._code or (self._study if isinstance(self._source, Evaluation) else None)
+        plan, final = refit_final(self._run, data, code)
+        fitter, rows, terms = plan.problem.fitter, plan.final_rows, final.candidate.terms
+        training = Training(
+            fitter.sample, final.encoding, rows.rows(), None, terms, rows, fitter.seed, fitter.cache
+        )
+        return library_object(final.model.learner, training, final.fit)
 
     def assess(
         self, test_data: Any, *, history: Any = None, read: Mapping[str, Any] | None = None

@@ -56,7 +56,7 @@ def _edges(fitting: Fitting, model: Model) -> Iterator[Edge]:
     """The ends of its numeric axes, natural bounds aside."""
     start = fitting.candidates.index(model.candidates[0])
     for axis in model.spec.grid:
-        values = [candidate.params[axis] for candidate in model.candidates]
+        values = [candidate.params.get(axis, "") for candidate in model.candidates]
         ordered = sorted({value for value in values if type(value) in (int, float)})
         if len(ordered) < 2:
             continue
@@ -105,12 +105,15 @@ def _complexity(model: Model, axis: str, formula: str) -> int:
 def grid_order(found: Evidence) -> Finding:
     known, backwards = False, []
     for model in [*found.fitting.models, *found.fitting.benchmarks]:
-        for axis, declared in model.spec.grid.items() if found.study.selection == "one_se" else ():
+        grids = model.spec.grids or [model.spec.grid] if found.study.selection == "one_se" else []
+        for axis, declared in (pair for grid in grids for pair in grid.items()):
             if complexity := _complexity(model, axis, model.spec.formula or found.study.formula):
                 known = True
                 if runs_backwards(axis, declared, complexity):
                     backwards.append((model.name, axis))
-    return warn_if(backwards, backwards=backwards) if known else not_applicable()
+    return (
+        warn_if(backwards, backwards=list(dict.fromkeys(backwards))) if known else not_applicable()
+    )
 
 
 @check

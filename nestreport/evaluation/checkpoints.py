@@ -50,7 +50,7 @@ def _imported_files(plan: Plan) -> list[tuple[str, int, int]]:
     specs = [*plan.study.models.values(), *plan.study.benchmarks.values()]
     packages = {(getattr(spec, "class_name", None) or "").partition(".")[0] for spec in specs}
     files = []
-    for name in sorted((packages & sys.modules.keys()) - {"sklearn"}):
+    for name in sorted((packages & sys.modules.keys()) - {"sklearn", "statsmodels"}):
         module = sys.modules[name]
         files += [Path(module.__file__)] if module.__file__ else []
         files += [

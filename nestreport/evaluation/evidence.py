@@ -40,7 +40,7 @@ def _data(problem: Problem) -> Data:
     predictors = Predictors(
         names,
         [sample.table[name] for name in names],
-        flow.imputed,
+        dict.fromkeys(flow.left_missing, 0) | flow.imputed,
         family_of(study).sides(sample.outcomes, rows),
         rows,
         Stream(str(study.seed)).child("checks"),
@@ -65,7 +65,7 @@ def _width(evaluation: Evaluation, candidate: Candidate, sampled: Rows) -> int:
 def _corners(model: Model) -> list[Candidate]:
     """The grid points that could be widest: those at an end of every numeric axis."""
     corners = list(model.candidates)
-    for axis in [] if model.spec.draws else model.spec.grid:
+    for axis in [] if model.spec.draws or model.spec.grids else model.spec.grid:
         values = [one.params[axis] for one in corners]
         numbers = sorted({value for value in values if type(value) in (int, float)})
         corners = [one for one in corners if one.params[axis] not in numbers[1:-1]]

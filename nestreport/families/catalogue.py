@@ -10,12 +10,16 @@ from nestreport.families.gaussian import Gaussian
 from nestreport.families.log_linked import Gamma, NegativeBinomial, Poisson, Tweedie
 from nestreport.families.multinomial import Multinomial
 from nestreport.families.ordinal import Ordinal
+from nestreport.families.quantile import Quantile
 from nestreport.families.reading import is_zero_one, miscoded
 from nestreport.formula import Response
 from nestreport.metrics.outputs import Outputs
 from nestreport.spec.study import StudySpec
 
-_BUILT_IN = Gaussian, Binomial, Poisson, Gamma, Tweedie, NegativeBinomial, Multinomial, Ordinal, Cox
+_BUILT_IN = (
+    *(Gaussian, Binomial, Poisson, Gamma, Tweedie, NegativeBinomial),
+    *(Multinomial, Ordinal, Cox, Quantile),
+)
 registry.add({("family", family.name): family for family in _BUILT_IN})
 
 _OF_FORM = {"Surv": Cox.name, "cbind": Binomial.name}
@@ -25,6 +29,7 @@ _NEEDS = {
     "levels": "the ordinal or multinomial family",
     "risk_time": "a `Surv()` response",
     "censoring": "a `Surv()` response",
+    "quantile": 'family = "quantile"',
     "power": 'family = "tweedie"',
     "exposure": 'a log link, such as family = "poisson"',
 }

@@ -31,6 +31,7 @@ class Designer:
     def __init__(self, table: Table, *, impute: bool, functions: Functions) -> None:
         self._source, self._impute = Source(table, functions), impute
         self._latest: dict[frozenset[str], Training] = {}  # of one set of rows, by imputed codes
+        self.table = table
         self._layouts: dict[Hashable, Layout] = {}
         self._incomplete: dict[str, Mask | None] = {}
 

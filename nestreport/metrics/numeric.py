@@ -113,3 +113,17 @@ def tweedie_deviance(power: float) -> Average:
         ),
         numerator=deviance,
     )
+
+
+def pinball(quantile: float) -> Average:
+    def loss(outcomes: Outcomes, predicted: Floats) -> Floats:
+        error = outcomes.observed - predicted
+        return error * (quantile - (error < 0))
+
+    return Average(
+        name="pinball",
+        label=say("quantile.pinball", quantile=quantile),
+        equation=weighted_mean_of(r"(y_i - \hat{y}_i)\,[\,\tau - \mathbf{1}(y_i < \hat{y}_i)\,]"),
+        details=say("quantile.pinball_details", quantile=quantile),
+        numerator=loss,
+    )

@@ -103,6 +103,10 @@ class Fit(ABC):
         """The first point's labelled estimates on the original scale, given the columns' names."""
         return []
 
+    def as_library_object(self, training: Training) -> Any:
+        """The first point's fit as the object of the library that made it; None if ours did."""
+        return None
+
 
 class Learner(ABC, Generic[S]):
     """A kind of model. A grid point is its spec with the point's values filled in."""
@@ -110,6 +114,7 @@ class Learner(ABC, Generic[S]):
     types: tuple[str, ...] = ()  # for `register`: the kinds of model that it fits
     families: tuple[str, ...] = ()  # and for which families; none means any
     uses_formula = True  # else it gets no columns
+    raw_columns = False  # gets the data's own, with their categories and missing values
     uses_history = False  # reads its group's earlier responses when predicting
     needs_origin = False  # can only forecast later periods of the series it was fitted to
     is_random = False  # draws on `Training.seed`
@@ -142,7 +147,7 @@ class Learner(ABC, Generic[S]):
 
     def point(self, values: Params) -> S:
         """The spec with these parameters set, and validated."""
-        return self.spec.from_mapping({**vars(self.spec), "grid": {}, **values})
+        return self.spec.from_mapping({**vars(self.spec), "grid": {}, "grids": [], **values})
 
     def check(self, terms: "Terms", points: Sequence[S]) -> None:
         """Raise `StudyError` for a formula or grid points that this learner cannot honour."""

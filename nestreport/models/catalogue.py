@@ -18,6 +18,8 @@ _BUILT_IN: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     ("cox:CoxLearner", _PATHS, ("cox",)),
     ("last_value:LastValueLearner", ("last_value",), ()),
     ("estimator:EstimatorLearner", ("estimator",), ()),
+    ("statsmodels:StatsmodelsLearner", ("statsmodels",), ()),
+    ("quantile:QuantileLearner", ("glm",), ("quantile",)),
     ("arima:ARIMALearner", ("arima",), ()),
     ("ets:ETSLearner", ("ets",), ()),
     ("mixed:MixedLearner", ("mixed",), ()),

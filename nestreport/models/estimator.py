@@ -13,30 +13,29 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from nestreport.data.table import Floats, Rows
-from nestreport.errors import MissingCodeError, StudyError, listing, suggestion
+from nestreport.errors import StudyError, listing, suggestion
 from nestreport.formula import Terms
 from nestreport.models import estimator_parts as parts
-from nestreport.models.base import Fit, Learner, Training
+from nestreport.models.base import Fit, Training
 from nestreport.models.estimator_classes import Classes, check_thresholds
-from nestreport.models.estimator_columns import about_values, check_columns, frame_names
+from nestreport.models.estimator_columns import Columns, about_values, check_columns
 from nestreport.models.estimator_fit import (
     EstimatorFit,
     Fitted,
     quietly,
     scoring_method,
     warned_of_convergence,
-    with_names,
 )
 from nestreport.models.grid import COMPLEXITY
 from nestreport.models.imports import estimator_class, packages_of
+from nestreport.models.library import LibraryLearner
+from nestreport.models.raw import check_raw
 from nestreport.models.scaling import Scaling
 from nestreport.spec.estimator import Estimator
-from nestreport.spec.models import Params
-from nestreport.spec.objects import spelled
+from nestreport.spec.objects import is_estimator
 from nestreport.spec.study import StudySpec
 from nestreport.words import Text, say
 
-OUR_PARAMETERS = ("screen", "pca", "missing_indicators", "standardize")
 LOSSES_WITHOUT_PROBABILITIES = {
     "predict": ("error_rate", "accuracy", "f1"),
     "decision_function": ("error_rate", "accuracy", "f1", "auc"),
@@ -50,34 +49,35 @@ def _rounds_parameter(estimator: Any) -> str | None:
     return prefix + names[0] if names and hasattr(last, "staged_predict") else None
 
 
-class EstimatorLearner(Learner[Estimator]):
+class EstimatorLearner(LibraryLearner[Estimator]):
+    tunable = (*LibraryLearner.tunable, "standardize")
+    libraries: tuple[str, ...] = ("scikit-learn",)
+
     def __init__(self, spec: Estimator, study: StudySpec) -> None:
         super().__init__(spec, study)
-        self.classifies = self.family.must_vary == "classes"
-        if not (self.classifies or self.family.predicts_mean):
-            raise StudyError(f"is an estimator, which cannot fit the {study.family} family.")
-        self.prototype = _prototype(spec)
-        self.custom_code = spec.code and f"the estimator {spec.code}"
-        self.libraries = ("scikit-learn",)
+        self.prototype, self.raw_columns = _prototype(spec), spec.raw_columns
+        known = [*self.prototype.get_params(), *self.tunable, "raw_columns", "formula", "draws"]
+        for name in spec.model_extra or {}:
+            if name not in known:
+                raise StudyError(
+                    f"has `{name}`, which is not a parameter of"
+                    f" {type(self.prototype).__name__}.{suggestion(name, [*known, 'grid'])}"
+                )
+        self.prototype = parts.with_values(self.prototype, self.values_of(spec))
         self.about_values: list[str] = []  # what keeps the columns from being standardized
-        # scikit-learn's "auto" holds rows out at random once there are 10,000.
-        self.switched_off = [
-            name
-            for name, value in self.prototype.get_params().items()
-            if name.endswith("early_stopping") and value == "auto" and (study.group or study.time)
-        ]
-        self.prototype.set_params(**dict.fromkeys(self.switched_off, False))
+        self.facts: dict[str, Any] = {}  # true of some point, for the report
 
-    def parameters(self) -> dict[str, bool]:
-        ours = {
-            name: given for name, given in super().parameters().items() if name in OUR_PARAMETERS
-        }
-        return {
-            name: name in (self.spec.model_extra or {}) for name in self.prototype.get_params()
-        } | ours
+    def own_parameters(self) -> list[str]:
+        """Those of any estimator in the grid too."""
+        names = list(self.prototype.get_params())
+        for axis, values in self.spec.grid.items():
+            for text in values if isinstance(values, list) else ():
+                if is_estimator(held := self.spec.objects.get(str(text))):
+                    names += [f"{axis}__{name}" for name in held.get_params()]
+        return names
 
     def complexity(self, axis: str) -> int:
-        if axis in OUR_PARAMETERS:
+        if axis in self.tunable:
             return super().complexity(axis)
         prefix, _, key = axis.rpartition("__")
         owner = self.prototype.get_params().get(prefix, self.prototype)
@@ -88,12 +88,15 @@ class EstimatorLearner(Learner[Estimator]):
             return (COMPLEXITY | rounds | {"gamma": -1, "alpha": 0}).get(key, 0)
         return 0 if key in ("p", "q") else COMPLEXITY.get(key, 0)
 
-    def point(self, values: Params) -> Estimator:
-        ours = {name: values.get(name, getattr(self.spec, name)) for name in OUR_PARAMETERS}
-        return Estimator.from_mapping({"class": type(self.prototype).__name__, **ours, **values})
-
     def _configured(self, point: Estimator) -> Any:
-        return parts.complete(clone(self.prototype).set_params(**(point.model_extra or {})))
+        values = self.values_of(point)
+        estimator = parts.complete(parts.with_values(self.prototype, values))
+        # scikit-learn's "auto" holds rows out at random once there are 10,000.
+        for one in parts.settings(estimator) if self.study.group or self.study.time else ():
+            if one.key == "early_stopping" and one.value == "auto" and one.name not in values:
+                one.replace(False)
+                self.facts["switched_off"] = True
+        return estimator
 
     def check(self, terms: Terms, points: Sequence[Estimator]) -> None:
         """It also notes what the points' estimators have in them, for the record."""
@@ -103,6 +106,13 @@ class EstimatorLearner(Learner[Estimator]):
             raise StudyError(
                 'has an `offset()`, which a classifier cannot use. `type = "glm"` can.'
             )
+        if self.raw_columns:
+            check_raw(terms)
+            if any(one.screen or one.pca or one.missing_indicators for one in points):
+                raise StudyError(
+                    "has `raw_columns`, which take no `screen`, `pca` or `missing_indicators`. Put"
+                    " such a step in the estimator's pipeline."
+                )
         rates = self.family.link == "log" and (study.exposure or terms.has_offset)
         weighted = (
             study.weights or rates or (has_classes and study.event is None and not study.levels)
@@ -130,7 +140,15 @@ class EstimatorLearner(Learner[Estimator]):
         packages = {package for value in held for package in packages_of(value)}
         self.libraries = tuple({*self.libraries, *packages} - {"sklearn", "numpy", "scipy"})
         self.is_random = self.is_random or bool(parts.unseeded(estimator))
-        names = about_values(estimator) if point.standardize else []
+        facts = {
+            "staged": _rounds_parameter(estimator) in self.spec.grid,
+            "by_group": bool(parts.group_splitters(estimator)),
+            "last_step_weighted": bool(self.study.weights or self.study.exposure)
+            and any(isinstance(part, Pipeline) for part in held),
+            "scored_by": self.classifies and scoring_method(estimator).replace("predict_proba", ""),
+        }
+        self.facts |= {name: fact for name, fact in facts.items() if fact}
+        names = ["raw_columns"] if self.raw_columns else about_values(estimator) * point.standardize
         if names and "standardize" in self.spec.grid:
             raise StudyError(
                 f"has `{names[0]}`, which needs the columns' own values, so `standardize` cannot be"
@@ -158,32 +176,31 @@ class EstimatorLearner(Learner[Estimator]):
             )
 
     def describe(self) -> Text:
-        steps = [step for _, step in getattr(self.prototype, "steps", [("", self.prototype)])]
-        names = [type(step).__name__ for step in steps if not isinstance(step, str | None)]
+        steps, names = getattr(self.prototype, "steps", [("", self.prototype)]), []
+        for name, step in steps:
+            texts = self.spec.grid.get(name)
+            tried = (
+                map(self.spec.objects.get, map(str, texts)) if isinstance(texts, list) else [step]
+            )
+            if kinds := dict.fromkeys(type(one).__name__ for one in tried if is_estimator(one)):
+                names.append("/".join(kinds))
         ours = type(self.prototype).__module__.startswith("sklearn.")
         return say("estimators.phrase", names=names, pipeline=len(steps) > 1, ours=ours)
 
     def details(self) -> Text:
-        spec, study, prototype = self.spec, self.study, parts.complete(clone(self.prototype))
-        fixed = {
-            name: value if isinstance(value, str) else spelled(value)
-            for name, value in (spec.model_extra or {}).items()
-        }
+        spec, study = self.spec, self.study
+        facts = ("switched_off", "staged", "by_group", "last_step_weighted", "scored_by")
         return say(
             "estimators.details",
             made=spec.code or spec.class_name,
-            fixed=fixed,
+            fixed=self.spelled(spec.model_extra or {}),
+            raw=self.raw_columns,
             standardized=bool(self.learned),
             about_values=self.about_values,
             seeded=self.is_random,
-            switched_off=bool(self.switched_off),
-            staged=_rounds_parameter(prototype) in spec.grid,
-            by_group=bool(parts.group_splitters(prototype)),
             rates=bool(study.exposure),
             offset="offset(" in (spec.formula or study.formula),
-            last_step_weighted=bool(study.weights or study.exposure)
-            and any(isinstance(part, Pipeline) for part in parts.parts(prototype)),
-            scored_by=scoring_method(prototype) if is_classifier(prototype) else None,
+            **dict.fromkeys(facts, False) | self.facts,
         )
 
     def fit(self, training: Training, points: Sequence[Estimator]) -> Fit:
@@ -191,25 +208,26 @@ class EstimatorLearner(Learner[Estimator]):
         present = np.empty(0, dtype=np.intp)
         if self.classifies:
             present, y = np.unique(y, return_inverse=True)
-        names = frame_names(training.encoding.names, self.libraries)
-        fit = EstimatorFit(self.family, len(points), names, present)
-        rounds_name = _rounds_parameter(self.prototype)
+        columns = Columns.of(training.encoding, self.libraries)
+        fit = EstimatorFit(self.family, len(points), columns, present)
+        estimators = [self._configured(point) for point in points]
         shared: dict[str, dict[int, int | None]] = {}  # points that differ only in their rounds
-        for at, point in enumerate(points):
-            values: Params = dict(point.model_extra or {})
-            rounds = values.pop(str(rounds_name), None)
-            shared.setdefault(repr((values, point.standardize)), {})[at] = rounds
+        for at, (point, estimator) in enumerate(zip(points, estimators, strict=True)):
+            values, name = dict(point.model_extra or {}), _rounds_parameter(estimator)
+            rounds = values.pop(name, None) if name else None
+            shared.setdefault(repr((values, point.standardize, rounds is None)), {})[at] = rounds
         for served in shared.values():
-            longest = points[max(served, key=lambda at: served[at] or 0)]
-            estimator, scaling = self._configured(longest), None
-            if longest.standardize and not (self.about_values and about_values(estimator)):
+            longest = max(served, key=lambda at: served[at] or 0)
+            estimator, scaling = estimators[longest], None
+            keeps_values = self.raw_columns or (self.about_values and about_values(estimator))
+            if points[longest].standardize and not keeps_values:
                 scaling = Scaling.learn(training.x, training.outcomes.weight)
             x = (scaling.apply(training.x) if scaling else training.x)[rows]
             self._adapt(estimator, training, fit)
             try:
                 with quietly() as caught:
-                    estimator = with_names(
-                        partial(_fitted, estimator, y, weight, _groups(training, rows)), x, names
+                    estimator = columns.give(
+                        partial(_fitted, estimator, y, weight, _groups(training, rows)), x
                     )
             except Exception as error:  # the estimator's own, of any kind
                 if type(error).__name__ == "InvalidParameterError":
@@ -224,7 +242,7 @@ class EstimatorLearner(Learner[Estimator]):
     def _adapt(self, estimator: Any, training: Training, fit: EstimatorFit) -> None:
         """Make its parameters mean, in this training set, what the user meant by them."""
         parts.seed(estimator, training.seed)
-        check_columns(estimator, fit.names, training.encoding.term_of_column)
+        check_columns(estimator, fit.columns.names, training.encoding.term_of_column)
         if len(fit.present):
             if Classes not in training.cache:
                 training.cache[Classes] = Classes.of(self.study, training.sample.table)
@@ -268,21 +286,10 @@ def _fitted(estimator: Any, y: Any, weight: Floats | None, groups: Rows | None, 
 
 def _prototype(spec: Estimator) -> Any:
     if spec.estimator is not None:
-        prototype = clone(spec.estimator)
-    elif spec.class_name is None:
-        raise MissingCodeError(f"is your own code, {spec.code}. Run the study from Python with it.")
-    else:
-        try:
-            prototype = estimator_class(spec.class_name)()
-        except TypeError as error:
-            raise StudyError(
-                f"cannot be built from a study file ({error}). Build it in Python."
-            ) from None
-    known = [*prototype.get_params(), *OUR_PARAMETERS, "formula", "grid", "draws"]
-    for name in spec.model_extra or {}:
-        if name not in known:
-            raise StudyError(
-                f"has `{name}`, which is not a parameter of"
-                f" {type(prototype).__name__}.{suggestion(name, known)}"
-            )
-    return prototype.set_params(**(spec.model_extra or {}))
+        return spec.estimator
+    try:
+        return estimator_class(str(spec.class_name))()
+    except TypeError as error:
+        raise StudyError(
+            f"cannot be built from a study file ({error}). Build it in Python."
+        ) from None

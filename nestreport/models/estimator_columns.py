@@ -2,15 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from nestreport.data.table import Floats
 from nestreport.errors import StudyError, listing, suggestion
+from nestreport.formula import Encoding
 from nestreport.models.estimator_parts import Setting, parts, settings
+from nestreport.models.raw import RawEncoding
 
+T = TypeVar("T")
 CATEGORIES = (
     *("categorical_features", "categorical_feature", "categorical_column"),
     *("cat_features", "cat_feature", "cat_column"),
@@ -66,6 +71,36 @@ def frame_names(names: Sequence[str], libraries: Sequence[str]) -> list[str]:
     return distinct
 
 
+class Columns(NamedTuple):
+    names: list[str]
+    levels: dict[int, list[str]]  # of the raw columns that are categories, by position
+
+    @classmethod
+    def of(cls, encoding: Encoding, libraries: Sequence[str]) -> "Columns":
+        raw = encoding.columns if isinstance(encoding, RawEncoding) else []
+        levels = {at: one.levels for at, one in enumerate(raw) if one.levels is not None}
+        return cls(frame_names(encoding.names, libraries), levels)
+
+    def frame(self, x: Floats) -> pd.DataFrame:
+        frame = pd.DataFrame(x.copy(order="K"), columns=self.names, copy=False)
+        for at, levels in self.levels.items():
+            codes = np.nan_to_num(x[:, at], nan=-1).astype(np.intp)
+            frame[self.names[at]] = pd.Categorical.from_codes(codes, pd.Index(levels))
+        return frame
+
+    def give(self, use: Callable[[Any], T], x: Floats) -> T:
+        """Code that indexes its columns as an array's, as in `x[:, 0]`, is given an array."""
+        try:
+            return use(self.frame(x))
+        except Exception as error:  # the estimator's own, of any kind
+            if self.levels:  # which an array would pass off as numbers
+                raise
+            try:
+                return use(x.copy(order="K"))
+            except Exception:
+                raise error from None
+
+
 def _sees_our_columns(setting: Setting) -> bool:
     """False behind a step that makes columns of its own, and for a stack's final estimator."""
     for owner, held in zip(setting.owners, setting.owners[1:], strict=False):
@@ -115,12 +150,13 @@ def check_columns(estimator: Any, names: Sequence[str], terms: Sequence[int]) ->
             if isinstance(column, str) and column not in names:
                 raise StudyError(
                     f"has `{one.name}`, which names the column `{column}`, but the estimator is"
-                    f" given {listing(names)}.{suggestion(column, names)} Name one of those."
+                    f" given {listing(names)}.{suggestion(column, names)} Name one of those, or"
+                    " set `raw_columns`."
                 )
             is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
             if is_position and not 0 <= column + len(names) * (column < 0) < in_step:
                 raise StudyError(
                     f"has `{one.name}`, which counts columns, but position {column} is not that"
                     f" term of the formula: the estimator is given {listing(names)}. Name the"
-                    " columns instead."
+                    " columns instead, or set `raw_columns`."
                 )

@@ -2,26 +2,26 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError
 from nestreport.families.base import Family
-from nestreport.models.base import Features, Fit
+from nestreport.models.base import Features, Fit, Training
+from nestreport.models.estimator_columns import Columns
 from nestreport.models.scaling import Scaling
 from nestreport.words import Text
 
-T = TypeVar("T")
 UNCONVERGED = re.compile(
     r"ConvergenceWarning|IterationLimit|(not|n't|failed to|without) converg|convergence fail", re.I
 )
@@ -45,17 +45,6 @@ def reason(error: Exception) -> str:
     return f"{type(error).__name__}: {first_line}"[:200].rstrip(".")
 
 
-def with_names(use: Callable[[Any], T], x: Floats, names: list[str]) -> T:
-    """Code that indexes its columns as an array's, as in `x[:, 0]`, is given an array."""
-    try:
-        return use(pd.DataFrame(x.copy(order="K"), columns=names, copy=False))
-    except Exception as error:  # the estimator's own, of any kind
-        try:
-            return use(x.copy(order="K"))
-        except Exception:
-            raise error from None
-
-
 def scoring_method(estimator: Any) -> str:
     methods = ("predict_proba", "decision_function") if is_classifier(estimator) else ()
     return next((method for method in methods if hasattr(estimator, method)), "predict")
@@ -75,8 +64,8 @@ class Fitted(NamedTuple):
 
 
 class EstimatorFit(Fit):
-    def __init__(self, family: Family, count: int, names: list[str], present: Rows) -> None:
-        self.family, self.count, self.names = family, count, names
+    def __init__(self, family: Family, count: int, columns: Columns, present: Rows) -> None:
+        self.family, self.count, self.columns = family, count, columns
         self.present = present  # the classes in training, which the estimator numbers from 0
         self.fitted: list[Fitted] = []
         self.failures: dict[int, str] = {}
@@ -95,7 +84,7 @@ class EstimatorFit(Fit):
             x = fitted.scaling.apply(features.x) if fitted.scaling else features.x
             try:
                 with quietly():
-                    with_names(partial(self._fill, predicted, fitted), x, self.names)
+                    self.columns.give(partial(self._fill, predicted, fitted), x)
             except Exception as error:  # the estimator's own, of any kind
                 if self.count == 1:
                     raise FitError(reason(error)) from error
@@ -105,6 +94,17 @@ class EstimatorFit(Fit):
         if self.family.link == "identity":
             return predicted + features.offset
         return predicted * np.exp(features.offset)
+
+    def as_library_object(self, training: Training) -> Any:
+        """Behind a scaler, if its columns were standardized."""
+        estimator, scaling, _ = self.fitted[0]
+        if scaling is None:
+            return estimator
+        scaler = StandardScaler().fit(self.columns.frame(training.x))
+        scaler.mean_, scaler.scale_, scaler.var_ = scaling.centre, scaling.scale, scaling.scale**2
+        if hasattr(estimator, "feature_names_in_"):
+            scaler.set_output(transform="pandas")
+        return Pipeline([("standardize", scaler), ("estimator", estimator)])
 
     def _fill(self, predicted: Floats, fitted: Fitted, x: Any) -> None:
         estimator, _, rounds = fitted

@@ -1,11 +1,11 @@
 """An estimator's settings at every depth, its seeds, its own splits, and the way in for weights."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from sklearn import config_context
+from sklearn import clone, config_context
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import PredefinedSplit
@@ -80,6 +80,21 @@ def last_step(estimator: Any) -> tuple[str, Any]:
     name, step = estimator.steps[-1]
     prefix, last = last_step(step)
     return f"{name}__{prefix}", last
+
+
+def with_values(estimator: Any, values: Mapping[str, Any]) -> Any:
+    """A copy with these parameters. A study holds a tuple as a list."""
+    estimator = clone(estimator)
+    for name in sorted(values, key=lambda name: name.count("__")):  # a step before its parameters
+        value, known = clone(values[name], safe=False), estimator.get_params()
+        if name not in known:
+            raise StudyError(
+                f"has `{name}` beside an estimator that lacks it. Give a list of grids, one for"
+                " each estimator."
+            )
+        is_tuple = isinstance(known[name], tuple) or name.endswith("monotone_constraints")
+        _set(estimator, name, tuple(value) if is_tuple and isinstance(value, list) else value)
+    return estimator
 
 
 def complete(estimator: Any) -> Any:

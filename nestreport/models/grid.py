@@ -6,7 +6,7 @@ from typing import Any
 
 from nestreport.errors import StudyError
 from nestreport.spec import limits
-from nestreport.spec.models import Axis, LogUniform, Params
+from nestreport.spec.models import Axis, Distribution, Grid, LogUniform, Params
 from nestreport.splits.stream import Stream
 
 PENALTIES = ("penalty", "penalty_fraction")  # larger is simpler
@@ -29,14 +29,20 @@ COMPLEXITY = dict.fromkeys(
 
 def runs_backwards(name: str, axis: Axis, complexity: int) -> bool:
     """Whether some value comes before a simpler one. None lifts a limit."""
+    if isinstance(axis, Distribution):
+        return complexity * COMPLEXITY.get(name.rpartition("__")[2], 1) < 0
     if not isinstance(axis, list):  # its draws are in ascending order, except a penalty's
         return complexity < 0 and name not in PENALTIES
     sizes: list[Any] = [math.inf if value is None else value for value in axis]
-    sizes = [sum(size) if isinstance(size, list) else size for size in sizes]
+    sizes = [sum(size) if _is_whole_numbers(size) else size for size in sizes]
     if complexity > 0:
         sizes = [math.inf if size == -1 else size for size in sizes]  # as LightGBM writes None
     ranks = [complexity * size for size in sizes if type(size) in (int, float)]
     return ranks != sorted(ranks)
+
+
+def _is_whole_numbers(value: Any) -> bool:
+    return isinstance(value, list) and all(type(item) is int for item in value)
 
 
 def simplest_first(grid: dict[str, Axis]) -> dict[str, Axis]:
@@ -48,10 +54,27 @@ def simplest_first(grid: dict[str, Axis]) -> dict[str, Axis]:
     return ordered
 
 
-def grid_points(grid: dict[str, Axis], draws: int | None, stream: Stream) -> list[Params]:
+def _size(grid: Grid) -> float:
+    return math.prod(len(axis) if isinstance(axis, list) else math.inf for axis in grid.values())
+
+
+def points_of(grids: list[Grid], draws: int | None, stream: Stream) -> list[Params]:
+    """Each grid's points in turn. They share the `draws` equally, as far as each has points."""
+    if len(grids) == 1:
+        return grid_points(grids[0], draws, stream)
+    if draws and draws < len(grids):
+        raise StudyError(f"has {len(grids)} grids, so it needs at least that many `draws`.")
+    found: dict[int, list[Params]] = {}
+    for at in sorted(range(len(grids)), key=lambda at: _size(grids[at])):
+        share = draws and (draws - sum(map(len, found.values()))) // (len(grids) - len(found))
+        found[at] = grid_points(grids[at], share, stream.child(at))
+    every = [point for at in sorted(found) for point in found[at]]
+    return list({repr(sorted(point.items())): point for point in every}.values())
+
+
+def grid_points(grid: Grid, draws: int | None, stream: Stream) -> list[Params]:
     """Every point, first axis slowest; or `draws` distinct ones, in that same order."""
-    lists = [axis for axis in grid.values() if isinstance(axis, list)]
-    size = math.prod(map(len, lists)) if len(lists) == len(grid) else math.inf
+    lists, size = [axis for axis in grid.values() if isinstance(axis, list)], _size(grid)
     if size == math.inf and not draws:
         raise StudyError(
             "has a range in its grid, so it needs `draws`, the number of points to try."
@@ -80,14 +103,24 @@ def _draw(grid: dict[str, Axis], draws: int, stream: Stream) -> list[Params]:
     return [drawn[rank] for rank in sorted(drawn)]  # a range of whole numbers held no more
 
 
+def _rounded(value: float, low: float, high: float) -> float:
+    """Four digits read well in a report, and hide the platform's last bit."""
+    return min(max(float(f"{value:.4g}"), low), high)
+
+
 def _pick(name: str, axis: Axis, uniform: float) -> tuple[float, Any]:
     """A value of the axis, after its place in the declared order."""
+    if isinstance(axis, Distribution):  # simplest first, where the name tells
+        frozen = axis.frozen()
+        value = float(frozen.ppf(max(uniform, 1e-12)))
+        low, high = map(float, frozen.support())
+        value = int(value) if hasattr(frozen.dist, "pmf") else _rounded(value, low, high)
+        return COMPLEXITY.get(name.rpartition("__")[2], 1) * value, value
     if not isinstance(axis, LogUniform):
         position = int(uniform * len(axis))
         return position, axis[position]
     low, high = axis.log_uniform
     value = math.exp(math.log(low) + uniform * (math.log(high) - math.log(low)))
-    # Four digits read well in a report, and hide the platform's last bit.
     whole = isinstance(low, int) and isinstance(high, int) and name not in PENALTIES
-    value = round(value) if whole else min(max(float(f"{value:.4g}"), low), high)
+    value = round(value) if whole else _rounded(value, low, high)
     return -value if name in PENALTIES else value, value

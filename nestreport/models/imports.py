@@ -10,6 +10,11 @@ from typing import Any
 
 from nestreport.errors import MissingCodeError, StudyError, suggestion
 
+# Its parts that hold models. Others hold scripts, which run when imported.
+STATSMODELS = (
+    *("api", "discrete", "duration", "gam", "genmod"),
+    *("miscmodels", "othermod", "regression", "robust", "tsa"),
+)
 _allowed: ContextVar[frozenset[str]] = ContextVar("allowed", default=frozenset())
 
 
@@ -23,7 +28,8 @@ def allow_imports(packages: Iterable[str]) -> Iterator[None]:
         _allowed.reset(token)
 
 
-def estimator_class(path: str) -> Any:
+def _named(path: str) -> tuple[Any, str]:
+    """The module, if it may be imported, and the name to look for in it."""
     module_name, _, name = path.rpartition(".")
     package, *inner = module_name.split(".")
     if not all(
@@ -35,21 +41,41 @@ def estimator_class(path: str) -> Any:
         if len(inner) != 1 or inner[0] not in public:
             hint = suggestion(".".join(inner), public)
             raise StudyError(f"names `{module_name}`, which is not a module of scikit-learn.{hint}")
+    elif package == "statsmodels":
+        if not inner or inner[0] not in STATSMODELS or {"tests", "examples"} & set(inner):
+            raise StudyError(f'names `{path}`. Give a model in full, as "statsmodels.api.RLM".')
     elif package not in _allowed.get():
         raise MissingCodeError(
             f"names `{path}`, and importing it would run that package's code. If you trust it, "
-            f"pass --allow-import {package}; from Python, give nr.Estimator the object itself."
+            f"pass --allow-import {package}; from Python, give the object itself."
         )
     try:
-        module = import_module(module_name)
+        return import_module(module_name), name
     except ImportError as error:
         raise MissingCodeError(
             f"needs `{module_name}`, which cannot be imported ({error}). Install it."
         ) from None
+
+
+def estimator_class(path: str) -> Any:
+    module, name = _named(path)
     found = getattr(module, name, None)
     if not (isinstance(found, type) and hasattr(found, "get_params") and hasattr(found, "fit")):
         raise StudyError(
             f"names `{path}`, which is not an estimator"
+            f" class.{suggestion(name, set(dir(module)) - {name})}"
+        )
+    return found
+
+
+def model_class(path: str) -> Any:
+    from statsmodels.base.model import Model
+
+    module, name = _named(path)
+    found = getattr(module, name, None)
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise StudyError(
+            f"names `{path}`, which is not a statsmodels model"
             f" class.{suggestion(name, set(dir(module)) - {name})}"
         )
     return found

@@ -9,9 +9,10 @@ from nestreport.errors import FormulaError, StudyError, listing, respelling
 from nestreport.formula import Designer, Encoding, Formula, Terms, parse
 from nestreport.models.base import Fit, Learner, Sample, Training
 from nestreport.models.catalogue import learner_for
-from nestreport.models.grid import grid_points, simplest_first
+from nestreport.models.grid import points_of, simplest_first
+from nestreport.models.raw import RawEncoding
 from nestreport.models.reduction import reduce
-from nestreport.spec.models import ModelSpec, Params
+from nestreport.spec.models import ModelSpec, Params, merged
 from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import RowSet
 from nestreport.splits.stream import Stream
@@ -39,9 +40,12 @@ class Model:
     ) -> tuple[Fit, Encoding]:
         """Fit candidates that share their columns."""
         first = candidates[0]
-        encoding = fitter.designer.learn(
-            first.terms, rows, indicators=first.settings.missing_indicators
-        )
+        encoding: Encoding
+        if self.learner.raw_columns:
+            encoding = RawEncoding.learn(fitter.sample.table, first.terms, rows)
+        else:
+            indicators = first.settings.missing_indicators
+            encoding = fitter.designer.learn(first.terms, rows, indicators=indicators)
         training = Training(
             fitter.sample, encoding, rows, None, first.terms, row_set, fitter.seed, fitter.cache
         )
@@ -76,12 +80,14 @@ def build_model(
     try:
         learner = learner_for(spec, study)
         formula = _right_side(spec, study, learner)
-        grid = simplest_first({**spec.grid, **learner.default_grid()})
-        _check_axes(list(grid), formula.placeholders, learner)
+        default = learner.default_grid()
+        grids = [simplest_first({**grid, **default}) for grid in spec.grids or [spec.grid]]
+        for grid in grids:
+            _check_axes(list(grid), formula.placeholders, learner)
         terms: dict[str, Terms] = {}
         designs: dict[Hashable, int] = {}
         candidates = []
-        for params in grid_points(grid, spec.draws, Stream(str(study.seed)).child(f"draws/{name}")):
+        for params in points_of(grids, spec.draws, Stream(str(study.seed)).child(f"draws/{name}")):
             filled = {axis: params[axis] for axis in formula.placeholders}
             if (key := repr(filled)) not in terms:
                 terms[key] = formula.terms(table, dot, filled, study.functions)
@@ -100,9 +106,8 @@ def build_model(
         raise (FormulaError(f"In model `{name}`: {error}") if spec.formula else error) from None
     except StudyError as error:
         raise _about(name, error) from None
-    return Model(
-        name, spec.model_copy(update={"grid": grid}), learner, candidates, list(terms.values())
-    )
+    filled_in = spec.model_copy(update={"grid": merged(grids), "grids": spec.grids and grids})
+    return Model(name, filled_in, learner, candidates, list(terms.values()))
 
 
 def _about(name: str, error: StudyError) -> StudyError:
@@ -145,5 +150,5 @@ def _check_axes(axes: list[str], placeholders: Sequence[str], learner: Learner[A
                 f"has the grid axis `{name}`, which is neither a `{{{name}}}` in its formula nor "
                 f"a parameter.{respelling(name, known) or f' It can tune {listing(known, 12)}.'}"
             )
-        if parameters.get(name):
+        if parameters.get(name) and not learner.spec.grids:
             raise StudyError(f"gives `{name}` both directly and in its grid. Keep one.")

@@ -11,6 +11,7 @@ from nestreport.errors import RecordError, listing
 from nestreport.families.base import Family
 from nestreport.formula import Designer, Encoding
 from nestreport.models.base import Training
+from nestreport.models.raw import RawEncoding
 from nestreport.models.scaling import Scaling
 from nestreport.record.base import Part
 from nestreport.spec.models import ModelSpec
@@ -76,6 +77,8 @@ class ReducedEncoding(Encoding):
 
 
 def restore_encoding(designer: Designer, state: Mapping[str, Any]) -> Encoding:
+    if "raw" in state:
+        return RawEncoding.restore(designer.table, state)
     if "reduction" not in state:
         return designer.restore(state)
     try:

@@ -172,16 +172,18 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
         observed=outcomes.observed,
     )
     table = with_lags(table, layout, lags_of([*models, *benchmarks]))
-    flow = choose_rows(
-        study, table, outcomes, columns_of(models), [lag.name for lag in lags_of(models)]
-    )
+    raw = [model for model in models if model.learner.raw_columns]
+    coded_columns = columns_of(model for model in models if model not in raw)
+    lags = [lag.name for lag in lags_of(models)]
+    flow = choose_rows(study, table, outcomes, coded_columns, lags, columns_of(raw))
     layout = _with_strata(layout, study, outcomes, flow.used.nonzero()[0])
     sample = Sample(table, outcomes, layout, log_exposure(study, table, flow.used))
 
     unavailable = {}
     for model in benchmarks:
         needed = [lag.name for lag in lags_of([model])]
-        needed += columns_of([model]) if study.missing != "impute" else []
+        if study.missing != "impute" and not model.learner.raw_columns:
+            needed += columns_of([model])
         if missing := missing_cells(table, needed, flow.used):
             unavailable[model.name] = (
                 f"it needs {listing(missing)}, missing in some of the rows used"

@@ -20,6 +20,7 @@ class RowFlow:
     used: Mask
     excluded: dict[str, int] = field(default_factory=dict)  # by the first reason that fits
     imputed: dict[str, int] = field(default_factory=dict)
+    left_missing: list[str] = field(default_factory=list)  # columns, for models that take them raw
 
     def exclude(self, reason: str, masks: Iterable[Mask]) -> int:
         before = np.count_nonzero(self.used)
@@ -31,8 +32,14 @@ class RowFlow:
 
 
 def choose_rows(
-    study: StudySpec, table: Table, outcomes: Outcomes, predictors: Iterable[str], lags: list[str]
+    study: StudySpec,
+    table: Table,
+    outcomes: Outcomes,
+    predictors: Iterable[str],
+    lags: list[str],
+    raw: Iterable[str] = (),
 ) -> RowFlow:
+    """The models that read the `raw` columns can be given their missing values."""
     flow = RowFlow(np.ones(table.n_rows, dtype=bool))
     flow.exclude("no response", [np.isnan(outcomes.observed)])
     flow.exclude("zero weight or trials", [outcomes.weight == 0])
@@ -55,6 +62,9 @@ def choose_rows(
             "visit-number column as `time`; otherwise use shorter lags."
         )
 
+    if study.missing == "drop":
+        predictors, raw = [*predictors, *raw], ()
+    flow.left_missing = list(missing_cells(table, raw, flow.used))
     missing = missing_cells(table, predictors, flow.used)
     if study.missing == "impute":
         flow.imputed = {name: int(cells.sum()) for name, cells in missing.items()}

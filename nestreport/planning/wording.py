@@ -30,7 +30,7 @@ def outcome_info(plan: Plan) -> OutcomeInfo:
 
 
 def _learned(plan: Plan, model: Model) -> Iterator[Text]:
-    if plan.study.missing == "impute" and columns_of([model]):
+    if plan.study.missing == "impute" and columns_of([model]) and not model.learner.raw_columns:
         yield say("learned.imputed_values")
     yield from (what for terms in model.terms for what in terms.learned)
     keys = ("missing_indicators", "screen", "pca")
@@ -106,7 +106,7 @@ def protocol(plan: Plan) -> Protocol:
             search=any(model.spec.draws for model in models),
             estimators=any(model.learner.is_random for model in models),
         ),
-        missing=say(f"protocol.missing_{study.missing}"),
+        missing=say(f"protocol.missing_{study.missing}", raw=plan.problem.flow.left_missing),
         assumptions=list(_assumptions(plan)),
     )
 

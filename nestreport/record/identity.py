@@ -10,10 +10,14 @@ from nestreport.record.migration import as_format_1
 PRESENTATION = frozenset({"data", "read", "title", "document"})
 
 
+def _axes(grid: Any) -> list[Any]:
+    return [list(one) for one in grid] if isinstance(grid, list) else list(grid)
+
+
 def settings(keys: dict[str, Any]) -> dict[str, Any]:
     """Those of a study's keys that can change a number."""
     # The order of models and of axes decides ties, so it counts too.
-    order = [[name, *spec.get("grid", ())] for name, spec in keys.get("models", {}).items()]
+    order = [[name, *_axes(spec.get("grid", {}))] for name, spec in keys.get("models", {}).items()]
     kept = {key: value for key, value in as_format_1(keys).items() if key not in PRESENTATION}
     return kept | {"order": order}
 

@@ -23,7 +23,7 @@ IMPLIED = {
     "forecast_test": Implied("diebold_mariano", given="time"),
 }
 # Keys added to a model's type, or to a scheme, that format 1 had, with their defaults.
-ADDED_TO_PARTS: dict[str, dict[str, Any]] = {}
+ADDED_TO_PARTS: dict[str, dict[str, Any]] = {"estimator": {"objects": {}, "raw_columns": False}}
 _FORMAT_1_KEYS = frozenset(
     """formula data family power event levels risk_time group time weights exposure lead missing
     models benchmarks outer inner loss metrics aggregation selection seed confidence subgroups

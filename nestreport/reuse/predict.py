@@ -95,10 +95,12 @@ class Predictor:
         for message in far_outside(self.stored, sample.table, read):
             _warn(str(message))
         for factor, count in encoding.unseen(rows).items():
-            _warn(
-                f"{counted(count, 'row')} with a new level of {factor} got the average over its"
-                " known levels."
+            got = (
+                "a missing value"
+                if self.learner.raw_columns
+                else "the average over its known levels"
             )
+            _warn(f"{counted(count, 'row')} with a new level of {factor} got {got}.")
         if count := encoding.extrapolated(rows):
             _warn(
                 f"A spline was extrapolated beyond its training range for {counted(count, 'row')}."
@@ -172,9 +174,10 @@ class Predictor:
         study, stored = self.study, self.stored
         usable = np.arange(sample.table.n_rows) < n_new
         roles = [name for name in study.roles.values() if name in stored.kinds]
-        missing = missing_cells(
-            sample.table, [*roles, *stored.predictors * (study.missing != "impute")], usable
+        may_lack = study.missing == "impute" or (
+            self.learner.raw_columns and study.missing != "drop"
         )
+        missing = missing_cells(sample.table, [*roles, *stored.predictors * (not may_lack)], usable)
         if missing and study.missing != "drop":
             raise DataError(
                 f"The new data have missing values in {listing(f'`{name}`' for name in missing)}, "

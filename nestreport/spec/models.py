@@ -1,16 +1,27 @@
 """The settings of each kind of model. `nestreport.models` fits them."""
 
+import math
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
 
 from nestreport.spec.base import Name, Real, Spec, Whole, plain
+from nestreport.spec.objects import as_json, is_distribution, is_json
 
-GridValue = bool | int | float | str | list[int] | None
+GridValue = JsonValue
 Params = dict[str, Any]  # one point of a grid
 
 # Keys that describe the search rather than a fit, and so cannot be tuned.
-UNTUNABLE = frozenset({"type", "formula", "grid", "draws", "unpenalized"})
+UNTUNABLE = frozenset({"type", "formula", "grid", "grids", "draws", "unpenalized"})
 
 
 class LogUniform(Spec):
@@ -25,25 +36,64 @@ class LogUniform(Spec):
         return self
 
 
+class Distribution(Spec):
+    """One of SciPy's, by its name in `scipy.stats`, for a random search to draw from."""
+
+    distribution: Name
+    args: list[Whole | Real] = []
+    kwds: dict[Name, Whole | Real] = {}
+
+    def frozen(self) -> Any:
+        from scipy import stats
+
+        kind = getattr(stats, self.distribution, None)
+        if not isinstance(kind, stats.rv_continuous | stats.rv_discrete):
+            raise ValueError(
+                f"names `{self.distribution}`, which is no distribution of scipy.stats"
+            )
+        return kind(*self.args, **self.kwds)
+
+    @model_validator(mode="after")
+    def _check_arguments(self) -> Self:
+        with suppress(TypeError):
+            if math.isfinite(self.frozen().median()):
+                return self
+        raise ValueError(f"has arguments that scipy.stats.{self.distribution} does not take")
+
+
 def _as_axis(axis: Any) -> Any:
+    if is_distribution(axis):
+        axis = as_json({"distribution": axis.dist.name, "args": axis.args, "kwds": axis.kwds})
+    if isinstance(axis, Distribution) or (isinstance(axis, dict) and "distribution" in axis):
+        return Distribution.model_validate(axis)
     if isinstance(axis, dict | LogUniform):
         return LogUniform.model_validate(axis)
     values = plain(axis)
     if not isinstance(values, list) or not values:
         raise ValueError("should be a list of values to try, such as [1, 2, 3]")
-    values = [plain(value) for value in values]
+    values = as_json(values)
     for value in values:
-        whole_numbers = isinstance(value, list) and all(type(item) is int for item in value)
-        if not (whole_numbers or isinstance(value, bool | int | float | str | None)):
-            raise ValueError(f"should hold numbers, text or true and false, not {value!r:.60}")
         if isinstance(value, float) and value - value != 0:
             raise ValueError(f"should hold finite numbers, not {value}")
+        if not is_json(value):
+            raise ValueError(f"should hold numbers, text or true and false, not {value!r:.60}")
     if len({repr(value) for value in values}) < len(values):
         raise ValueError("lists a value twice; remove the repeat")
     return values
 
 
-Axis = Annotated[list[GridValue] | LogUniform, BeforeValidator(_as_axis)]
+Axis = Annotated[list[GridValue] | LogUniform | Distribution, BeforeValidator(_as_axis)]
+Grid = dict[Name, Axis]
+
+
+def merged(grids: list[Grid]) -> Grid:
+    """Every axis of these grids, with the values that any of them lists."""
+    axes: Grid = {}
+    for name, axis in (pair for grid in grids for pair in grid.items()):
+        known = axes.setdefault(name, axis)
+        if isinstance(known, list) and isinstance(axis, list):
+            axes[name] = list({repr(value): value for value in known + axis}.values())
+    return axes
 
 
 class ModelSpec(Spec):
@@ -52,11 +102,37 @@ class ModelSpec(Spec):
     first_argument = "formula"
     type: str
     formula: str | None = Field(default=None, kw_only=False)
-    grid: dict[Name, Axis] = {}
+    # Given as a list of grids, it is kept in `grids`, and this holds all their axes.
+    grid: Grid = {}
+    grids: SkipJsonSchema[list[Grid]] = Field(default=[], exclude=True, repr=False)
     draws: Whole | None = Field(default=None, ge=1)
     screen: Whole | None = Field(default=None, ge=1)
     pca: Whole | None = Field(default=None, ge=1)
     missing_indicators: bool = False
+
+    @field_validator("grid", mode="before", json_schema_input_type=Grid | list[Grid])
+    @classmethod
+    def _merge(cls, grid: Any) -> Any:
+        if not isinstance(grid, list | tuple):
+            return grid
+        if not grid or not all(isinstance(one, dict) for one in grid):
+            raise ValueError("should be a table of axes, or a list of such tables")
+        return merged([{name: _as_axis(axis) for name, axis in one.items()} for one in grid])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_each_grid(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and isinstance(keys.get("grid"), list | tuple):
+            return keys | {"grids": keys["grid"]}
+        return keys
+
+    @field_serializer("grid")
+    def _as_given(self, grid: Grid) -> Grid | list[Grid]:
+        return self.grids or grid
+
+    def __repr_args__(self) -> list[tuple[str | None, Any]]:
+        given = super().__repr_args__()
+        return [(key, self.grids or value if key == "grid" else value) for key, value in given]
 
 
 class GLM(ModelSpec):

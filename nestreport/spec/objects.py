@@ -1,14 +1,37 @@
 """Python objects among a model's settings, as the record spells them."""
 
 import inspect
+import json
 import re
 from typing import Any
 
 import numpy as np
 
+from nestreport.spec.base import plain
+
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def is_distribution(value: Any) -> bool:
+    """One of SciPy's, frozen."""
+    return hasattr(value, "dist") and hasattr(value, "ppf")
+
+
+def as_json(value: Any) -> Any:
+    """With lists for tuples, and Python's numbers for NumPy's, at every depth."""
+    value = plain(value)
+    if isinstance(value, dict):
+        return {key: as_json(one) for key, one in value.items()}
+    return [as_json(one) for one in value] if isinstance(value, list) else value
+
+
+def is_json(value: Any) -> bool:
+    try:
+        return bool(json.loads(json.dumps(value, allow_nan=False)) == value)
+    except (TypeError, ValueError):
+        return False
 
 
 def changed_settings(estimator: Any) -> dict[str, Any]:

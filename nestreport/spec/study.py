@@ -25,6 +25,7 @@ from nestreport.spec.metric import Metric
 from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.schemes import KFoldSpec, RollingOriginSpec, SchemeSpec
+from nestreport.spec.statsmodels import Statsmodels
 
 Family = Literal[
     "gaussian",
@@ -36,6 +37,7 @@ Family = Literal[
     "multinomial",
     "ordinal",
     "cox",
+    "quantile",
 ]
 
 
@@ -68,7 +70,7 @@ def _own_keys(model: Spec, info: SerializationInfo) -> Any:
 
 
 AnyModel = Annotated[
-    GLM | Ridge | Lasso | ElasticNet | ARIMA | ETS | LastValue | Mixed | Estimator,
+    GLM | Ridge | Lasso | ElasticNet | ARIMA | ETS | LastValue | Mixed | Estimator | Statsmodels,
     Field(discriminator="type"),
     BeforeValidator(_refuse_bare_model),
     _or_registered("model"),
@@ -95,6 +97,7 @@ class StudySpec(Spec):
     data: str | None = None
     family: Annotated[Family | None, _or_registered("family")] = None
     power: Real | None = Field(default=None, gt=1, lt=2)
+    quantile: Probability | None = None
     event: Annotated[Label | None, BeforeValidator(plain)] = None
     levels: Annotated[list[Label] | None, BeforeValidator(plain)] = None
     risk_time: Real | None = Field(default=None, gt=0)

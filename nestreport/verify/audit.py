@@ -15,7 +15,7 @@ from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.tasks import Task, perform
 from nestreport.planning.plan import Plan
 from nestreport.record.evidence import Audit
-from nestreport.spec.estimator import Estimator
+from nestreport.spec.estimator import LibraryModel
 from nestreport.splits.rows import Partition, Split
 from nestreport.splits.stream import Stream
 from nestreport.threads import one_blas_thread
@@ -182,7 +182,9 @@ class _FoldAudit:
         found = set()
         for index, before in zip(task.candidates, np.asarray(fit.predicted), strict=True):
             name = job.candidates[index].model
-            if isinstance(job.models[name].learner.spec, Estimator) and _moved(before, before[0]):
+            if isinstance(job.models[name].learner.spec, LibraryModel) and _moved(
+                before, before[0]
+            ):
                 after = perform(job, Task(self.split, (index,), True), problem.fitter).predicted
                 if not _moved(before[np.newaxis], after):
                     found.add(name)

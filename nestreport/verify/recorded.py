@@ -14,14 +14,15 @@ from nestreport.data import Reading, coding, fingerprint, sort_labels
 from nestreport.data.request import option
 from nestreport.data.table import Column, Table
 from nestreport.errors import DataError, MissingCodeError, RecordError, listing
+from nestreport.evaluation.results import Final
 from nestreport.evaluation.run import fit_final
-from nestreport.models.base import Fit
 from nestreport.planning.identity import versions
-from nestreport.planning.plan import make_plan
+from nestreport.planning.plan import Plan, make_plan
 from nestreport.planning.prepare import prepare, read_data
 from nestreport.record.results import Candidate
 from nestreport.record.schema import Record, Run
 from nestreport.recording.development import row_hashes
+from nestreport.spec.estimator import LibraryModel
 from nestreport.spec.metric import Metric
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
@@ -52,9 +53,8 @@ def recorded_study(record: Record, code: StudySpec | None = None) -> StudySpec:
     for key in ("models", "benchmarks"):
         update[key] = {
             name: (
-                spec.model_copy(update={"estimator": estimator})
-                if (estimator := getattr(getattr(code, key).get(name), "estimator", None))
-                is not None
+                spec.model_copy(update={"estimator": given.estimator, "objects": given.objects})
+                if isinstance(given := getattr(code, key).get(name), LibraryModel)
                 else spec
             )
             for name, spec in getattr(study, key).items()
@@ -162,7 +162,7 @@ def version_changes(record: Record, now: dict[str, str]) -> dict[str, tuple[str,
     return {name: (then[name], now[name]) for name in now if then.get(name, now[name]) != now[name]}
 
 
-def refit_final(run: Run, data: Any, code: StudySpec | None) -> Fit:
+def refit_final(run: Run, data: Any, code: StudySpec | None) -> tuple[Plan, Final]:
     """Fit the final model again, to data that are first shown to be the development data."""
     record, study = run.record, recorded_study(run.record, code)
     require_code(record.custom_code, code)
@@ -179,5 +179,5 @@ def refit_final(run: Run, data: Any, code: StudySpec | None) -> Fit:
     for candidate in plan.problem.candidates:
         if record.final.is_same(Candidate(model=candidate.model, params=candidate.params)):
             with one_blas_thread():
-                return fit_final(plan, candidate).fit
+                return plan, fit_final(plan, candidate)
     raise RecordError("The record's final model is not among its candidates. Run the study again.")

@@ -99,3 +99,13 @@ def independent(x: Floats, weights: Floats, noise: Floats) -> tuple[Flags, Float
             recipes[rank, : rank + 1] = recipe / length
             rank += 1
     return kept, np.triu(basis[:rank] @ x[:, kept])
+
+
+def independent_columns(x: Floats, weights: Floats, intercept: bool) -> list[int]:
+    """The positions of the columns that neither an intercept nor earlier ones explain."""
+    columns = standardize(x, weights / weights.sum(), intercept)
+    usable = columns.usable.nonzero()[0]
+    if not len(usable):
+        return []
+    kept = independent(columns.x[:, usable], weights / weights.sum(), columns.noise[usable])[0]
+    return [int(at) for at in usable[kept]]

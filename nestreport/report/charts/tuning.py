@@ -59,7 +59,8 @@ def _panel(axes: Axes, record: Record, model: str) -> None:
     pairs = zip(record.candidates, record.tuning, strict=True)
     scored = [(one, scores) for one, scores in pairs if one.model == model]
     grid = words.axes(record, model)
-    along = max(grid, key=lambda key: len(grid[key]), default=None)
+    shared = [key for key in grid if all(key in one.params for one, _ in scored)]
+    along = max(shared, key=lambda key: len(grid[key]), default=None)
     x = _positions(axes, scored, along, grid.get(along or "", []))
     curves: dict[str, list[int]] = {}
     for k in np.argsort(x, kind="stable").tolist():

@@ -1,0 +1,195 @@
+"""statsmodels' models as candidates, against statsmodels used directly on its own data sets."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+from statsmodels.othermod.betareg import BetaModel
+
+import nestreport as nr
+
+links, families = sm.families.links, sm.families
+STAR = sm.datasets.star98.load_pandas().data[:150]
+DATA = STAR[["NABOVE", "NBELOW"]].assign(
+    a=STAR.LOWINC,
+    b=STAR.PTRATIO,
+    n=STAR.NABOVE + STAR.NBELOW,
+    y=STAR.NABOVE / (STAR.NABOVE + STAR.NBELOW),
+    g=np.arange(150) // 5,
+    half=np.arange(150) // 75,
+    w=1 + np.arange(150) % 3,
+)
+DATA = DATA.assign(
+    poor=DATA.a > 40, good=(DATA.y > 0.45).astype(int), grade=np.digitize(DATA.y, [0.35, 0.55])
+)
+
+
+def study(model, response="y", right="a + b", **keys):
+    keys = {"outer": nr.Predefined("half")} | keys
+    return nr.Study(f"{response} ~ {right}", models={"m": model}, **keys)
+
+
+CASES = {
+    "rlm": (
+        study(nr.Statsmodels(sm.RLM, M=sm.robust.norms.TukeyBiweight(c=4))),
+        lambda d: smf.rlm("y ~ a + b", d, M=sm.robust.norms.TukeyBiweight(c=4)).fit(maxiter=500),
+    ),
+    "probit": (
+        study(nr.Statsmodels(sm.Probit), "good"),
+        lambda d: smf.probit("good ~ a + b", d).fit(disp=False),
+    ),
+    "cloglog": (
+        study(
+            nr.Statsmodels(sm.GLM, family=families.Binomial(links.CLogLog())), "good", weights="w"
+        ),
+        lambda d: smf.glm(
+            "good ~ a + b", d, family=families.Binomial(links.CLogLog()), var_weights=d.w
+        ).fit(),
+    ),
+    "trials": (
+        study(
+            nr.Statsmodels(sm.GLM, family={"class": "Binomial", "link": "Probit"}),
+            "cbind(NABOVE, NBELOW)",
+        ),
+        lambda d: smf.glm(
+            "NABOVE + NBELOW ~ a + b", d, family=families.Binomial(links.Probit())
+        ).fit(),
+    ),
+    "gee": (
+        study(
+            nr.Statsmodels(sm.GEE, cov_struct=sm.cov_struct.Exchangeable()),
+            "NABOVE",
+            group="g",
+            exposure="n",
+        ),
+        lambda d: smf.gee(
+            "NABOVE ~ a + b",
+            "g",
+            d,
+            family=families.Poisson(),
+            cov_struct=sm.cov_struct.Exchangeable(),
+            offset=np.log(d.n),
+        ).fit(),
+    ),
+    "beta": (
+        study(nr.Statsmodels(BetaModel)),
+        lambda d: BetaModel.from_formula("y ~ a + b", d).fit(),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_predicts_as_statsmodels_does_and_is_stored_as_plain_data(name, tmp_path):
+    declared, fit = CASES[name]
+    result = declared.run(DATA)
+
+    def predict(training, new):
+        return np.asarray(fit(training).predict(new) * (new.n if name == "gee" else 1))
+
+    found = result.predictions.sort_values("row").predicted
+    assert_allclose(found[75:], predict(DATA[:75], DATA[75:]), rtol=1e-4)
+    assert result.record.custom_code == []
+    assert result.record.versions["statsmodels"] == sm.__version__
+    result.save(tmp_path / "run")
+    assert_allclose(nr.load(tmp_path / "run").predict(DATA), predict(DATA, DATA), rtol=1e-4)
+    final = result.final_model(DATA)
+    assert list(final.params.index[:3]) == ["(Intercept)", "a", "b"]
+    assert_allclose(final.predict(), result.predict(DATA), rtol=1e-10)
+    assert "(Intercept)" in str(final.summary())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_verifies_passes_the_audit_and_is_described(name, tmp_path):
+    declared = CASES[name][0]
+    result = declared.run(DATA, out=tmp_path / "run")
+    assert nr.verify(tmp_path / "run", data=DATA).status == "verified"
+    assert declared.audit(DATA).passed
+    assert declared.models["m"].class_name in result.report(tmp_path / "r.html").read_text()
+
+
+def test_a_study_file_tunes_norms_by_name(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        'formula = "y ~ a + b"\nouter = { scheme = "kfold", folds = 2 }\n[models.m]\n'
+        'type = "statsmodels"\nclass = "statsmodels.api.RLM"\n'
+        'grid = { M = ["HuberT", { class = "TukeyBiweight", c = 3 }] }\n'
+    )
+    norms = [sm.robust.norms.HuberT(), sm.robust.norms.TukeyBiweight(3)]
+    ours = study(nr.Statsmodels(sm.RLM, grid={"M": norms}), outer=nr.KFold(2)).run(DATA)
+    assert nr.Study.from_toml(tmp_path / "study.toml").run(DATA).tuning.equals(ours.tuning)
+    assert ours.tuning.final.nunique() == 2
+
+
+def test_classes_get_a_probability_each():
+    model = nr.Statsmodels(OrderedModel, distr="logit", method="bfgs")
+    theirs, ours = (study(one, "grade", family="ordinal").run(DATA) for one in (model, nr.GLM()))
+    assert_allclose(theirs.predict(DATA), ours.predict(DATA), atol=1e-4)
+
+
+def test_a_repeated_column_is_dropped_and_counted():
+    result = study(nr.Statsmodels(sm.Probit), "good", "a + b + I(a + b)").run(DATA)
+    assert_allclose(result.predict(DATA), CASES["probit"][1](DATA).predict(DATA))
+    assert result.record.fit_problems[0].count == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "response"), [(sm.RLM, "y"), (sm.Probit, "good"), (sm.GLM, "good"), (BetaModel, "y")]
+)
+def test_a_fit_that_does_not_converge_is_a_counted_failure(kind, response):
+    model = nr.Statsmodels(kind, grid={"maxiter": [2, 500]})
+    result = study(model, response, inner=nr.KFold(2)).run(DATA)
+    assert result.tuning.failed_searches.tolist() == [3, 0]
+    assert "did not converge" in result.record.fit_problems[0].what
+
+
+def from_file(name, **keys):
+    return {"type": "statsmodels", "class": name, **keys}
+
+
+@pytest.mark.parametrize(
+    ("model", "keys", "message"),
+    [
+        (nr.Statsmodels(sm.RLM), {"weights": "w"}, "RLM, which cannot take the study's `weights`"),
+        (nr.Statsmodels(sm.OLS), {"weights": "w"}, "`weights`"),
+        (nr.Statsmodels(sm.Probit), {"response": "cbind(NABOVE, NBELOW)"}, "trials"),
+        (nr.Statsmodels(sm.RLM), {"response": "NABOVE", "exposure": "n"}, "`exposure`"),
+        (
+            nr.Statsmodels(sm.GLM, family=families.Poisson(links.Sqrt())),
+            {"response": "NABOVE", "exposure": "n"},
+            "Sqrt link",
+        ),
+        (nr.Statsmodels(sm.GEE), {}, "needs groups"),
+        (nr.Statsmodels(sm.GLM, var_weights=[1, 2]), {}, "Give the study `weights`"),
+        (nr.Statsmodels(sm.RLM, maxitr=3), {}, "Did you mean `maxiter`"),
+        (nr.Statsmodels(sm.RLM, M="Huber"), {}, "Did you mean `HuberT`"),
+        (nr.Statsmodels(sm.MixedLM), {"group": "g"}, 'type = "mixed"'),
+        (nr.Statsmodels(sm.OLS), {"response": "good"}, "not a probability"),
+        (nr.Statsmodels(sm.Logit), {"response": "poor"}, "separate"),
+        (nr.Statsmodels(sm.OLS), {"right": "I(a * 1e17) + b"}, "differ too much in size"),
+        (from_file("subprocess.Popen"), {}, "--allow-import subprocess"),
+        (from_file("statsmodels.api.load"), {}, "not a statsmodels model"),
+        (from_file("statsmodels.sandbox.examples.bayesprior.Model"), {}, "Give a model in full"),
+        (from_file("statsmodels.api.RLM", M={"class": "np"}), {}, "no class of"),
+    ],
+)
+def test_refusals(model, keys, message):
+    with pytest.raises(nr.NestreportError, match=message):
+        study(model, **keys).run(DATA)
+
+
+def test_a_class_or_a_norm_of_ones_own_is_named_as_code(tmp_path):
+    class Mine(sm.RLM):
+        pass
+
+    class Norm(sm.robust.norms.HuberT):
+        pass
+
+    declared = study(nr.Statsmodels(Mine, M=Norm(t=1)))
+    result = declared.run(DATA, out=tmp_path / "run")
+    wanted = smf.rlm("y ~ a + b", DATA, M=sm.robust.norms.HuberT(t=1)).fit().predict(DATA)
+    assert_allclose(nr.load(tmp_path / "run", study=declared).predict(DATA), wanted)
+    assert "Mine" in result.record.custom_code[0]
+    with pytest.raises(nr.NestreportError, match="your own code"):
+        nr.Study(**result.record.study).run(DATA)
