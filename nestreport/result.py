@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import pandas as pd
 
+from nestreport.assessed import Assessed
 from nestreport.data.table import Floats
 from nestreport.errors import StudyError, listing, suggestion
 from nestreport.evaluation.results import Evaluation
@@ -22,21 +23,19 @@ from nestreport.metrics.outputs import by_name
 from nestreport.models.base import Training
 from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
-from nestreport.record.evidence import Assessment
-from nestreport.record.files import damaged, validated
 from nestreport.record.folder import Destination, add_assessment
-from nestreport.record.loading import MODEL, load_run
-from nestreport.record.model import StoredModel
+from nestreport.record.loading import load_run
 from nestreport.record.results import Comparison, Estimate
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record, Run
-from nestreport.recording.model import model_state
+from nestreport.recording.model import stored_model
 from nestreport.recording.record import record_run
-from nestreport.reuse.assess import assess
+from nestreport.reuse.assess import Assessor
+from nestreport.reuse.finals import Finals, refit_final
 from nestreport.reuse.predict import Predictor
 from nestreport.spec.paths import user_path
 from nestreport.spec.study import StudySpec
-from nestreport.verify.recorded import recorded_study, refit_final
+from nestreport.verify.recorded import recorded_plan, recorded_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -178,17 +177,19 @@ class Result:
         return made if others else made[0]
 
     @cached_property
-    def _predictor(self) -> Predictor:
-        source = self._source
+    def _finals(self) -> Finals:
+        source, run = self._source, self._run
         if isinstance(source, Evaluation):
-            stored = StoredModel.model_validate(model_state(source))
-            return Predictor(self._study, stored, source.plan.problem.reading, source.final.fit)
-        stored = validated(StoredModel, source.model, MODEL)
-        if stored.model != source.record.final.model:
-            raise damaged(MODEL, "it is not the record's final model")
-        refitted = stored.fit is None and self._data is not None
-        fit = refit_final(source, self._data, self._code)[1].fit if refitted else None
-        return Predictor(self._study, stored, source.record.data, fit)
+            return Finals(run, self._study, lambda: source.plan)
+        again = None if self._data is None else partial(recorded_plan, run, self._data, self._code)
+        return Finals(run, self._study, again)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        if not isinstance(source := self._source, Evaluation):
+            return self._finals.predictor()
+        stored = stored_model(source.plan, source.final)
+        return Predictor(self._study, stored, source.plan.problem.reading, source.final.fit)
 
     def predict(
         self, new_data: Any, *, history: Any = None, read: Mapping[str, Any] | None = None
@@ -216,7 +217,8 @@ class Result:
         from nestreport.models.twins import library_object
 
         code = self._code or (self._study if isinstance(self._source, Evaluation) else None)
-        plan, final = refit_final(self._run, data, code)
+        plan = recorded_plan(self._run, data, code)
+        final = refit_final(plan, self.record)
         fitter, rows, terms = plan.problem.fitter, plan.final_rows, final.candidate.terms
         training = Training(
             fitter.sample, final.encoding, rows.rows(), None, terms, rows, fitter.seed, fitter.cache
@@ -224,20 +226,27 @@ class Result:
         return library_object(final.model.learner, training, final.fit)
 
     def assess(
-        self, test_data: Any, *, history: Any = None, read: Mapping[str, Any] | None = None
-    ) -> Assessment:
-        """Score the final model on a reserved or external test set: `.metrics` and `.warnings`.
+        self,
+        test_data: Any,
+        *,
+        by: str | None = None,
+        history: Any = None,
+        read: Mapping[str, Any] | None = None,
+    ) -> Assessed:
+        """Score the final model and the benchmarks on reserved, external or later data.
 
-        Every assessment is counted in later reports, and filed in the run folder if there is one.
+        `by` names a column whose values each get their own figures too. Data without the response
+        get stability alone. Every assessment is counted in later reports, and filed in the run
+        folder if there is one.
         """
         predictor = replace(self._predictor, options=dict(read or {}))
-        assessment = assess(self._run, predictor, test_data, history)
+        assessment = Assessor(self._finals, predictor, test_data, history, by).assessment()
         if self._folder:
             add_assessment(assessment, self._folder)
         self._run.assessments.append(assessment)
         for text in assessment.warnings:
-            warnings.warn(text, stacklevel=2)
-        return assessment
+            warnings.warn(str(text), stacklevel=2)
+        return Assessed(assessment, self.record)
 
     def methods(self) -> "Methods":
         """The methods paragraph: text, with `.results`, `.references` and `.bibtex`."""

@@ -55,7 +55,7 @@ class Departure(NamedTuple):
     text: Message
 
 
-def _departure(found: Interval | None, margin: float, **about: object) -> Departure | None:
+def departure(found: Interval | None, margin: float, **about: object) -> Departure | None:
     if not found or found.value is None:
         return None
     size = abs(found.value - 1) / margin
@@ -67,16 +67,14 @@ def _departure(found: Interval | None, margin: float, **about: object) -> Depart
 
 @check
 def calibration(found: Evidence) -> Finding:
-    every, departure = (
+    every, judged = (
         found.performance.calibration,
-        partial(_departure, confidence=found.study.confidence),
+        partial(departure, confidence=found.study.confidence),
     )
-    slopes = [
-        departure(one.slope, SLOPE_MARGIN, is_slope=True, outcome=one.outcome) for one in every
-    ]
+    slopes = [judged(one.slope, SLOPE_MARGIN, is_slope=True, outcome=one.outcome) for one in every]
     shown = sorted(filter(None, slopes), key=lambda one: one[:2])[-1:]
     if found.family.link == "log":
-        ratio = departure(every[0].actual_to_expected, RATIO_MARGIN, is_slope=False, outcome=None)
+        ratio = judged(every[0].actual_to_expected, RATIO_MARGIN, is_slope=False, outcome=None)
         shown += filter(None, [ratio])
     if not shown:
         return not_applicable()

@@ -13,6 +13,7 @@ from nestreport.cli.options import (
     RunFolder,
     Template,
     allowing,
+    complain,
     refuse_to_replace,
     table_in,
 )
@@ -33,6 +34,11 @@ DevelopmentData = Annotated[
 def verify(
     source: Annotated[Path, typer.Argument(metavar="DIR|PDF", help="A run folder, or its report.")],
     data: Annotated[Path | None, typer.Option(metavar="FILE", help="The run's data.")] = None,
+    assessed: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="An assessment's data, to check it too."),
+    ] = None,
+    history: History = None,
     read: ReadFile = None,
     template: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The organisation's template that set a PDF.")
@@ -50,7 +56,14 @@ def verify(
     options = table_in(read, "read")
     with allowing(allow_import):
         found = rerun.verify(
-            source, data, read=options, template=template, tolerance=tolerance, jobs=jobs
+            source,
+            data,
+            assessed=assessed,
+            history=history,
+            read=options,
+            template=template,
+            tolerance=tolerance,
+            jobs=jobs,
         )
     print(found)
     raise typer.Exit(_EXIT_STATUS[found.status])
@@ -98,6 +111,9 @@ def assess(
     test_data: Annotated[
         Path, typer.Argument(metavar="DATA", help="A reserved or external test set.")
     ],
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also give each value its own figures.")
+    ] = None,
     history: History = None,
     data: DevelopmentData = None,
     read: ReadFile = None,
@@ -105,16 +121,20 @@ def assess(
     no_report: NoReport = False,
     allow_import: AllowImport = None,
 ) -> None:
-    """Score a run's final model on a test set.
+    """Score a run's final model and benchmarks on other data.
 
-    The result is filed in the folder, whose reports are rendered again.
+    Data without the response get stability alone. The result is filed in the folder,
+    whose reports are rendered again.
     """
     from nestreport.result import load
 
     check_template(template)
     with allowing(allow_import):
-        print(
-            load(folder, data=data).assess(test_data, history=history, read=table_in(read, "read"))
-        )
+        result = load(folder, data=data)
+        found = result.assess(test_data, by=by, history=history, read=table_in(read, "read"))
+    print(found)
+    for check in found.record.checks:
+        if check.status == "warning" and check.evidence not in found.warnings:  # those are out
+            complain(f"warning [{check.code}]", f"{check.evidence} {check.remedy}")
     if not no_report:
         refresh_folder_reports(folder, template)

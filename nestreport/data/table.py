@@ -68,6 +68,9 @@ class Column:
             return int(np.datetime64(text, "ms").astype(np.int64)) / MILLISECONDS
         return float(text)
 
+    def take(self, rows: Rows) -> "Column":
+        return replace(self, values=self.values[rows])
+
     def codes(self) -> tuple[Rows, list[str]]:
         """Number the distinct values in sorted order (-1 where missing), and spell each."""
         known = ~np.isnan(self.values)

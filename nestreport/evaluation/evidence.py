@@ -14,11 +14,14 @@ from nestreport.families.base import Size
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.inference.calibration import calibration
 from nestreport.inference.estimates import Scoring
-from nestreport.metrics.measure import Average
+from nestreport.inference.outer import OuterPredictions
+from nestreport.metrics.measure import Average, Measure
 from nestreport.metrics.outputs import by_name
 from nestreport.models.model import Candidate, Model
 from nestreport.planning.prepare import Problem, columns_of, lags_of
 from nestreport.record.base import PROCEDURE
+from nestreport.record.results import Comparison, Estimate
+from nestreport.spec.study import StudySpec
 from nestreport.splits.stream import Stream
 
 UNPENALIZED = ("glm", "mixed")
@@ -31,7 +34,9 @@ def gather(evaluation: Evaluation) -> Evidence:
     searches = list(zip(parents, plan.searches, strict=False))
     splits = Splits(plan.splits, searches, plan.keeps, plan.inner_keeps, plan.waived)
     fitting = _fitting(evaluation, data.predictors.rows)
-    return Evidence(evaluation.study, data, splits, fitting, _performance(evaluation))
+    scores = evaluation.metrics, evaluation.benchmarks, evaluation.comparisons
+    performance = performance_of(evaluation.outer, evaluation.study, plan.problem.measures, *scores)
+    return Evidence(evaluation.study, data, splits, fitting, performance)
 
 
 def _data(problem: Problem) -> Data:
@@ -115,23 +120,33 @@ def _fitting(evaluation: Evaluation, sampled: Rows) -> Fitting:
     )
 
 
-def _performance(evaluation: Evaluation) -> Performance:
-    outer, study, problem = evaluation.outer, evaluation.study, evaluation.plan.problem
-    loss, outcomes, predicted = problem.loss, outer.outcomes, outer.predicted[PROCEDURE]
+def performance_of(
+    outer: OuterPredictions,
+    study: StudySpec,
+    measures: dict[str, Measure],
+    metrics: dict[str, Estimate],
+    benchmarks: dict[str, Estimate],
+    comparisons: list[Comparison],
+) -> Performance:
+    loss, outcomes, predicted = (
+        next(iter(measures.values())),
+        outer.outcomes,
+        outer.predicted[PROCEDURE],
+    )
     losses = errors = influence = None
     if isinstance(loss, Average) and loss.name != "f1":
         losses = loss.numerator(outcomes, predicted[None])[0] * outcomes.weight
     if outer.sampling.periods is not None:
-        mean = Scoring(outer, loss, PROCEDURE).mean(evaluation.estimate.aggregation)
+        mean = Scoring(outer, loss, PROCEDURE).mean(metrics[loss.name].aggregation)
         influence = mean.influence().values if mean.influence else None
         if (family := family_of(study)).predicts_mean:
             expected = by_name(outputs_of(study), predicted)[family.outputs[0]]
             errors = (outcomes.observed - expected) * outcomes.weight
     return Performance(
         loss=loss,
-        metrics={name: (problem.measures[name], one) for name, one in evaluation.metrics.items()},
-        benchmarks=evaluation.benchmarks,
-        comparisons=evaluation.comparisons,
+        metrics={name: (measures[name], one) for name, one in metrics.items()},
+        benchmarks=benchmarks,
+        comparisons=comparisons,
         calibration=calibration(outer, study),
         rows=outer.rows,
         losses=losses,

@@ -1,8 +1,14 @@
 """The population stability index: how far a column's distribution has moved."""
 
-import numpy as np
+from collections import Counter
 
-from nestreport.data.table import Floats
+import numpy as np
+from scipy.special import chdtrc
+
+from nestreport.data.fingerprint import rounded
+from nestreport.data.table import Column, Floats
+from nestreport.record.diagnostics import Shift
+from nestreport.record.model import Histogram
 
 BINS = 10
 
@@ -16,20 +22,50 @@ def stability_index(before: Floats, after: Floats, is_label: bool) -> float:
     """
     if not len(before) or not len(after):
         return np.nan
-    known = before[~np.isnan(before)]
-    edges = np.unique(np.concatenate([known, after[~np.isnan(after)]]) if is_label else known)
-    alone = edges
-    if not is_label and len(edges) > BINS:
+    edges = np.unique(np.concatenate([before, after])) if is_label else _edges(before)
+    return _index(np.array([_counts(edges[~np.isnan(edges)], one) for one in (before, after)]))
+
+
+def _edges(values: Floats) -> Floats:
+    known = values[np.isfinite(values)]
+    edges = alone = np.unique(known)
+    if len(edges) > BINS:
         deciles = np.quantile(known, np.arange(1, BINS) / BINS, method="inverted_cdf")
         edges, times = np.unique(deciles, return_counts=True)
         alone = edges[times > 1]
-    edges = np.union1d(edges, np.nextafter(alone, -np.inf))
+    return np.union1d(edges, np.nextafter(alone, -np.inf))
 
-    def counts(values: Floats) -> Floats:
-        bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
-        return np.bincount(bins, minlength=len(edges) + 2).astype(np.float64)
 
-    table = np.array([counts(before), counts(after)])
+def _counts(edges: Floats, values: Floats) -> list[int]:
+    bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
+    return list(np.bincount(bins, minlength=len(edges) + 2).tolist())
+
+
+def _index(table: Floats) -> float:
     table = np.maximum(table[:, table.any(axis=0)], 0.5)
     old, new = table / table.sum(axis=1, keepdims=True)
     return float((new - old) @ np.log(new / old))
+
+
+def histogram(column: Column) -> Histogram:
+    """All that `shift` needs. Numbers are rounded, so that a last digit changes no bin."""
+    if column.kind != "label":
+        edges = _edges(values := rounded(column.values))
+        return Histogram(edges=edges.tolist(), counts=_counts(edges, values))
+    codes, labels = column.codes()
+    counts = np.bincount(codes + 1, minlength=len(labels) + 1)
+    return Histogram(labels=labels, counts=np.roll(counts, -1).tolist())
+
+
+def shift(name: str, before: Histogram, after: Column) -> Shift:
+    """The same index, from a histogram. Times the samples' harmonic size, it is about χ²."""
+    if before.labels is None:
+        table = np.array([before.counts, _counts(np.array(before.edges), rounded(after.values))])
+    else:
+        codes, labels = after.codes()
+        old = Counter(dict(zip([*before.labels, None], before.counts, strict=True)))
+        new = Counter(dict(zip([None, *labels], np.bincount(codes + 1).tolist(), strict=False)))
+        table = np.array([[side[label] for label in old | new] for side in (old, new)])
+    index, bins = _index(table), int(table.any(axis=0).sum())
+    p_value = chdtrc(max(bins - 1, 1), index / (1 / table.sum(axis=1)).sum())
+    return Shift(name=name, index=index, p_value=p_value)

@@ -4,15 +4,21 @@ import numpy as np
 
 from nestreport.data.table import Rows
 from nestreport.families.catalogue import family_of
+from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
 from nestreport.record.results import Extent
+from nestreport.spec.study import StudySpec
+from nestreport.splits.layout import Layout
 from nestreport.splits.rows import Split
 
 
 def extent(problem: Problem, rows: Rows) -> Extent:
-    layout, outcomes = problem.sample.layout, problem.sample.outcomes
-    events = family_of(problem.study).events(outcomes)
+    return extent_of(problem.study, problem.sample.layout, problem.sample.outcomes, rows)
+
+
+def extent_of(study: StudySpec, layout: Layout, outcomes: Outcomes | None, rows: Rows) -> Extent:
+    events = None if outcomes is None else family_of(study).events(outcomes)
     periods = np.bincount(layout.periods.codes[rows] if layout.periods else rows[:0]).nonzero()[0]
     return Extent(
         rows=len(rows),

@@ -63,6 +63,10 @@ class Shift(Part):
 
     name: str
     index: Number
+    is_prediction: bool = False
+    p_value: Number = (
+        None  # in an assessment: of so large an index by chance, if rows are independent
+    )
 
 
 class Diagnostics(Part):

@@ -13,9 +13,10 @@ from itertools import count
 from pathlib import Path
 
 from nestreport.errors import RecordError, listing
-from nestreport.record.evidence import Assessment
+from nestreport.record.assessment import Assessment
 from nestreport.record.files import opens_with, replacing, write_text, writing
 from nestreport.record.loading import (
+    BASELINE,
     CHECKSUM,
     MODEL,
     RECORD,
@@ -33,7 +34,7 @@ from nestreport.spec import limits
 
 REPORTS = ("report.html", "report.pdf")
 _EDITABLE_REPORTS = ("report.docx", "report.tex")  # these may hold the author's own changes
-RUN_FILES = (RECORD, MODEL, CHECKSUM, *(f"{name}.csv" for name in TABLES + TUNING_TABLES))
+RUN_FILES = (RECORD, MODEL, BASELINE, CHECKSUM, *(f"{name}.csv" for name in TABLES + TUNING_TABLES))
 _GUARD = ".nestreport.lock"
 _LITTER = {_GUARD, UNFINISHED, ".DS_Store", "Thumbs.db"}
 _MOVING = "moving"  # marks a folder whose files were being replaced
@@ -90,9 +91,10 @@ class Destination:
     def save(self, run: Run) -> None:
         """Call it under `claim`. The same results keep their reports and assessments."""
         earlier = self._earlier()
-        same = earlier and (earlier.run_id, earlier.hashes) == (
-            run.record.run_id,
-            run.record.hashes,
+        same = (
+            earlier
+            and earlier.run_id == run.record.run_id
+            and earlier.hashes.items() <= run.record.hashes.items()  # format 1 had fewer files
         )
         if earlier and not same and not self.overwrite:
             raise self._occupied("a run of this study with other results, as from other code")
@@ -130,6 +132,7 @@ class Destination:
             return [*RUN_FILES, *REPORTS]
         if earlier := self._earlier():
             unused = [f"{name}.csv" for name in TUNING_TABLES if name not in earlier.hashes]
+            unused += [BASELINE] * ("baseline" not in earlier.hashes)
             return [name for name in RUN_FILES + REPORTS if name not in unused]
         damaged = sum(opens_with(self.path / name, start) for name, start in _OPENINGS.items())
         return [*RUN_FILES, *REPORTS] if damaged > 1 else []
@@ -196,6 +199,8 @@ def _write(run: Run, folder: Path) -> None:
         with replacing(folder / f"{name}.csv") as partial:
             write_table(table, partial)
     write_text(folder / MODEL, model)
+    if run.baseline:
+        write_text(folder / BASELINE, json.dumps(run.baseline, allow_nan=False))
     write_text(folder / CHECKSUM, checksum(json.loads(text)))
     write_text(folder / RECORD, text)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nestreport import registry
 from nestreport.errors import RecordError, StudyError
-from nestreport.record.evidence import Assessment
+from nestreport.record.assessment import Assessment
 from nestreport.record.files import damaged, digest, read_bytes, read_json, validated
 from nestreport.record.identity import run_id
 from nestreport.record.schema import Record, Run
@@ -16,6 +16,7 @@ from nestreport.record.tables import read_table, table_hash
 from nestreport.spec.study import StudySpec
 
 RECORD, MODEL, CHECKSUM = "record.json", "model.json", "checksum.txt"
+BASELINE = "baseline.json"
 TABLES = ("predictions", "model_predictions", "splits", "blocks", "development")
 TUNING_TABLES = ("inner_scores", "tuning")
 UNFINISHED = ".unfinished"  # a folder of checkpoints and of files not yet in place
@@ -97,14 +98,19 @@ def load_unchecked(folder: Path) -> Run:
     record = load_record(folder)
     names = [name for name in record.hashes if name in TABLES + TUNING_TABLES]
     tables = {name: _table(folder / f"{name}.csv", bool(record.study["levels"])) for name in names}
-    return Run(record, tables, read_json(folder / MODEL), load_assessments(folder, record))
+    baseline = read_json(folder / BASELINE) if "baseline" in record.hashes else {}
+    return Run(
+        record, tables, read_json(folder / MODEL), load_assessments(folder, record), baseline
+    )
 
 
 def altered_files(run: Run) -> list[str]:
     """The files whose values are not those that the record was written with."""
     hashes = run.record.hashes
     tables = [name for name, table in run.tables.items() if table_hash(table) != hashes[name]]
-    return [f"{name}.csv" for name in tables] + [MODEL] * (digest(run.model) != hashes["model"])
+    plain = {"model": run.model} | ({"baseline": run.baseline} if "baseline" in hashes else {})
+    others = [f"{name}.json" for name, keys in plain.items() if digest(keys) != hashes[name]]
+    return [f"{name}.csv" for name in tables] + others
 
 
 def load_run(folder: Path) -> Run:

@@ -1,6 +1,8 @@
-"""model.json: the final model as plain data."""
+"""model.json and baseline.json: the final fits as plain data."""
 
 from typing import Any, Literal
+
+from pydantic import JsonValue
 
 from nestreport.record.base import Part
 
@@ -18,3 +20,25 @@ class StoredModel(Part):
     ranges: dict[str, tuple[float, float]] = {}  # of numbers and dates, in training
     design: dict[str, Any]
     fit: dict[str, Any] | None  # None if the fit has no plain form, and must be made again
+
+
+class Benchmark(Part):
+    params: dict[str, JsonValue]
+    final: StoredModel
+
+
+class Histogram(Part):
+    """Counts in right-closed bins and then above them, or of labels; missing values come last."""
+
+    edges: list[float] = []
+    labels: list[str] | None = None
+    counts: list[int]
+
+
+class Baseline(Part):
+    """What later data are set against."""
+
+    benchmarks: dict[str, Benchmark]
+    inputs: dict[str, Histogram]  # of the final model
+    predictions: dict[str, Histogram]  # by output
+    held_out: bool  # whether those are the outer folds' predictions, or the final model's

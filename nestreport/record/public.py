@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
+from nestreport.record.assessment import Assessment, Scores
 from nestreport.record.base import Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
@@ -17,7 +18,7 @@ SMALLEST = 10  # rows, for a result to be shown
 HEADLINE_BENCHMARKS = 2
 
 P = TypeVar("P", bound=Part)
-Sized = TypeVar("Sized", Band, Slice)
+Sized = TypeVar("Sized", Band, Slice, Scores)
 
 
 def _with(part: P, **changes: Any) -> P:
@@ -131,6 +132,29 @@ def printable(record: Record) -> Record:
         diagnostics=diagnostics,
         checks=checks,
     )
+
+
+def as_record(assessment: Assessment, record: Record) -> Record:
+    """The run's record with an assessment's figures in place of its own, for the same tables."""
+    own = {
+        key: getattr(assessment, key)
+        for key in ("benchmarks", "comparisons", "diagnostics", "checks")
+    }
+    if assessment.metrics:
+        loss = assessment.metrics[record.estimate.measure]
+        own |= {
+            "estimate": loss,
+            "metrics": assessment.metrics,
+            "models": {record.final.model: loss},
+        }
+    return _with(record, characteristics=assessment.characteristics, **own)
+
+
+def printable_assessment(assessment: Assessment, record: Record) -> Assessment:
+    """By the same rules."""
+    shown = printable(as_record(assessment, record))
+    kept = {key: getattr(shown, key) for key in ("characteristics", "diagnostics", "checks")}
+    return _with(assessment, parts=_large(assessment.parts), **kept)
 
 
 def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from nestreport.record.assessment import Assessment
 from nestreport.record.base import Part
-from nestreport.record.evidence import Assessment
 from nestreport.record.results import Check
 from nestreport.words import Text
 

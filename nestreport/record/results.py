@@ -1,7 +1,7 @@
 """The record's numbers: estimates, comparisons, choices and checks."""
 
 import json
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import JsonValue
 
@@ -32,6 +32,16 @@ class Estimate(Interval):
             return f"{self.measure} {self.value:.4g}"
         limits = f"{100 * self.confidence:g}% CI {self.lower:.4g} to {self.upper:.4g}"
         return f"{self.measure} {self.value:.4g} ({limits})"
+
+
+class Scored(Estimate):
+    """One model's loss, with its every measure."""
+
+    metrics: dict[str, Estimate] = {}
+
+    @classmethod
+    def of(cls, metrics: dict[str, Estimate]) -> Self:
+        return cls(**vars(next(iter(metrics.values()))), metrics=metrics)
 
 
 class Comparison(Part):

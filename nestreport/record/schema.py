@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Final, Literal
 
+from nestreport.record.assessment import Assessment
 from nestreport.record.base import Number, Part
 from nestreport.record.descriptions import (
     Characteristic,
@@ -17,7 +18,7 @@ from nestreport.record.descriptions import (
     RowCounts,
 )
 from nestreport.record.diagnostics import Diagnostics
-from nestreport.record.evidence import Assessment, Audit, LockStatus
+from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import (
     Candidate,
     CandidateScores,
@@ -90,3 +91,4 @@ class Run:
     tables: "dict[str, pd.DataFrame]"  # by file stem
     model: dict[str, Any]  # the final model, as plain data
     assessments: list[Assessment] = field(default_factory=list)
+    baseline: dict[str, Any] = field(default_factory=dict)  # format 1 had none

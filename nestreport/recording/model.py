@@ -1,12 +1,12 @@
 """The final model, as plain data."""
 
 from math import inf
-from typing import Any
 
 import numpy as np
 
 from nestreport.data.table import Rows, Table
-from nestreport.evaluation.results import Evaluation
+from nestreport.evaluation.results import Final
+from nestreport.planning.plan import Plan
 from nestreport.record.model import StoredModel
 
 
@@ -16,8 +16,8 @@ def _ranges(table: Table, rows: Rows | slice) -> dict[str, tuple[float, float]]:
     return {name: (low, high) for name, (low, high) in ends.items() if -inf < low <= high < inf}
 
 
-def model_state(evaluation: Evaluation) -> dict[str, Any]:
-    final, study, problem = evaluation.final, evaluation.study, evaluation.plan.problem
+def stored_model(plan: Plan, final: Final) -> StoredModel:
+    study, problem = plan.study, plan.problem
     table, terms = problem.sample.table, final.candidate.terms
     learner = final.model.learner
     time = (
@@ -39,8 +39,8 @@ def model_state(evaluation: Evaluation) -> dict[str, Any]:
         period_zone=time.zone if time else "",
         period_offsets=list(time.offsets) if time else [],
         zones={name: table[name].zone for name in names if name and table[name].zone},
-        ranges=_ranges(table.select(terms.columns), evaluation.plan.final_rows.rows())
+        ranges=_ranges(table.select(terms.columns), plan.final_rows.rows())
         | _ranges(table.select(earlier), slice(None)),
         design=final.encoding.state(),
         fit=final.fit.state(),
-    ).model_dump(mode="json", exclude_defaults=True)
+    )

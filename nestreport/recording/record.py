@@ -29,9 +29,10 @@ from nestreport.record.results import (
 from nestreport.record.schema import Record, Run
 from nestreport.record.tables import table_hash
 from nestreport.recording import ledger, summaries
+from nestreport.recording.baseline import baseline
 from nestreport.recording.development import development_table
 from nestreport.recording.diagram import diagram
-from nestreport.recording.model import model_state
+from nestreport.recording.model import stored_model
 from nestreport.splits.layout import Coded
 from nestreport.threads import one_blas_thread
 
@@ -42,11 +43,18 @@ def record_run(evaluation: Evaluation) -> Run:
         tables |= ledger.split_tables(evaluation.plan) | ledger.score_tables(
             evaluation.plan, evaluation.loops
         )
-        model, data = model_state(evaluation), data_info(evaluation.plan.problem)
+        model = stored_model(evaluation.plan, evaluation.final).model_dump(
+            mode="json", exclude_defaults=True
+        )
+        data, base = (
+            data_info(evaluation.plan.problem),
+            baseline(evaluation).model_dump(mode="json"),
+        )
         tables["development"] = development_table(evaluation.plan, data, model["kinds"])
         hashes = {name: table_hash(table) for name, table in tables.items()}
         hashes |= {"rows": table_hash(tables["blocks"][["row"]]), "model": digest(model)}
-        return Run(_record(evaluation, data, hashes), tables, model)
+        hashes["baseline"] = digest(base)
+        return Run(_record(evaluation, data, hashes), tables, model, baseline=base)
 
 
 def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> Record:

@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from nestreport.data.table import Column
+from nestreport.data.table import Column, Table
 from nestreport.families.catalogue import family_of
 from nestreport.inference.stability import stability_index
+from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.identity import column_roles
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
+from nestreport.planning.rows import Mask
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Shift
+from nestreport.spec.study import StudySpec
 from nestreport.words import Message, say
 
 MOST_COLUMNS = 200
@@ -28,16 +31,24 @@ def idle_rows(plan: Plan) -> int:
 
 
 def characteristics(problem: Problem) -> list[Characteristic]:
-    study, outcomes = problem.study, problem.sample.outcomes
-    classes, class_of_row = family_of(study).categories(outcomes)
+    sample, roles = problem.sample, column_roles(problem)
+    return described(problem.study, sample.table, roles, problem.flow.used, sample.outcomes)
+
+
+def described(
+    study: StudySpec, table: Table, roles: dict[str, str], used: Mask, outcomes: Outcomes | None
+) -> list[Characteristic]:
+    classes, class_of_row = (
+        ([], None) if outcomes is None else family_of(study).categories(outcomes)
+    )
     found = []
-    for name, role in list(column_roles(problem).items())[:MOST_COLUMNS]:
-        column = problem.sample.table[name]
+    for name, role in list(roles.items())[:MOST_COLUMNS]:
+        column = table[name]
         missing = np.isnan(column.values)
         by_class = {
             label: int((missing & (class_of_row == k)).sum()) for k, label in enumerate(classes)
         }
-        values = column.values[problem.flow.used & ~missing]
+        values = column.values[used & ~missing]
         found.append(
             Characteristic.model_validate(
                 {

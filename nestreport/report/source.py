@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nestreport.record.evidence import Assessment
+from nestreport.record.assessment import Assessment
 from nestreport.record.schema import Record
 from nestreport.report.template import Template, load_template
 from nestreport.spec.document import Document

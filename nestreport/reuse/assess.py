@@ -1,97 +1,226 @@
-"""The final model, scored on a reserved or external test set."""
+"""The final model and the benchmarks, scored on a reserved, external or later set of rows."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from nestreport.data import fingerprint
-from nestreport.data.table import Floats, Rows, Table
-from nestreport.errors import DataError, counted, listing
+from nestreport.data import Reading, fingerprint
+from nestreport.data.table import Floats, Table
+from nestreport.errors import DataError, listing
 from nestreport.families.catalogue import family_of
-from nestreport.families.measures import measures_of
-from nestreport.inference.estimates import estimate
-from nestreport.inference.outer import Fold, OuterPredictions
-from nestreport.metrics.forecast import Past
-from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.planning.extent import extent_of
 from nestreport.planning.outcome import code_outcome
 from nestreport.planning.prepare import response_of
 from nestreport.planning.rows import RowFlow
 from nestreport.planning.sample import coded, missing_cells
-from nestreport.record.base import PROCEDURE
-from nestreport.record.evidence import Assessment
+from nestreport.record.assessment import Assessment, Scores
 from nestreport.record.files import digest
-from nestreport.record.results import Estimate
-from nestreport.record.schema import Record, Run
-from nestreport.recording.development import hashed_columns, row_hashes
+from nestreport.record.schema import Record
+from nestreport.recording.summaries import described
+from nestreport.reuse import doubts
+from nestreport.reuse.finals import Finals
 from nestreport.reuse.new_data import far_outside
 from nestreport.reuse.predict import Predictor
+from nestreport.reuse.scoring import Tested
 from nestreport.spec.study import StudySpec
+from nestreport.splits.layout import Layout
 from nestreport.threads import one_blas_thread
-from nestreport.words import say
+from nestreport.words import Message, Text, say
 
+MOST_PARTS = 200
 _TRUE_AND_FALSE = {"0", "1", "FALSE", "TRUE"}
 
 
-def assess(run: Run, predictor: Predictor, data: Any, history: Any = None) -> Assessment:
-    record, study = run.record, predictor.study
-    needed = [*response_of(study).columns, *_roles(record, study)]
-    responses = response_of(study).columns
-    known = {one.name: list(one.counts) for one in record.characteristics if one.name in responses}
-    labels = {k: known.get(k, []) for k, kind in record.data.coding.items() if "label" in kind}
-    reading = predictor.read(data, [*needed, *filter(None, [study.group])], labels)
-    table = reading.table
-    if absent := [f"`{name}`" for name in needed if name not in table]:
-        raise DataError(f"An assessment needs {listing(absent)}, which {reading.source} lacks.")
-    _require_known_responses(record, study, table)
-    outcomes = code_outcome(study, response_of(study), table).values
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        past = None if history is None else predictor.read(history).table
-        predicted = predictor.predict(table, past)
-        unseen = [name for name in responses if name not in dict(predictor.stored.lags)]
-        for message in far_outside(predictor.stored, table, unseen):
-            warnings.warn(str(message), stacklevel=1)
+@dataclass(frozen=True, eq=False)
+class Assessor:
+    """One set of rows, on its way to an assessment."""
 
-    flow = RowFlow(np.ones(table.n_rows, dtype=bool))
-    flow.exclude("no response", [np.isnan(outcomes.observed)])
-    flow.exclude("zero weight or trials", [outcomes.weight == 0])
-    for name, cells in missing_cells(table, _roles(record, study), flow.used).items():
-        flow.exclude(f"missing {name}", [cells])
-    flow.exclude("no prediction", [np.isnan(predicted.reshape(table.n_rows, -1).sum(axis=1))])
-    reasons = listing(f"{count:,} ({reason})" for reason, count in flow.excluded.items())
-    notes = [str(warning.message) for warning in caught if warning.category is UserWarning]
-    explained = any("cannot be predicted" in note for note in notes)
-    if flow.excluded.keys() - ({"no prediction"} if explained else set()):
-        notes.insert(0, f"Rows were left out: {reasons}.")
-    if not len(rows := flow.used.nonzero()[0]):
-        raise DataError(f"No row of {reading.source} can be scored. Left out: {reasons}.")
-    if study.risk_time and (reach := outcomes.observed[rows].max()) < study.risk_time:
-        raise DataError(
-            f"{reading.source} has no follow-up past {reach:g}, so it cannot test the risk by time "
-            f"{study.risk_time:g}. Check the units, or wait for longer follow-up."
+    finals: Finals
+    predictor: Predictor  # with the options for reading
+    data: Any
+    history: Any = None
+    by: str | None = None
+
+    @property
+    def _record(self) -> Record:
+        return self.finals.run.record
+
+    @cached_property
+    def _needed(self) -> list[str]:
+        return [*response_of(self.finals.study).columns, *_roles(self._record, self.finals.study)]
+
+    def _read(self, predictor: Predictor, also: list[str]) -> Reading:
+        coding, responses = self._record.data.coding, response_of(self.finals.study).columns
+        known = {
+            x.name: list(x.counts) for x in self._record.characteristics if x.name in responses
+        }
+        labels = {name: known.get(name, []) for name, kind in coding.items() if "label" in kind}
+        return predictor.read(self.data, list(dict.fromkeys(also)), labels)
+
+    @cached_property
+    def _reading(self) -> Reading:
+        """A column that only another candidate used is described if it can be read."""
+        wanted = [
+            *self._needed,
+            *self.finals.study.subgroups,
+            *filter(None, [self.by, self.finals.study.group]),
+        ]
+        try:
+            return self._read(self.predictor, [*wanted, *self._record.data.columns])
+        except DataError:
+            return self._read(self.predictor, wanted)
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        table, used = self._reading.table, {*self._needed, *self.predictor.stored.kinds}
+        wanted = {*used, *self._record.data.columns, self.by}
+        columns = {name: fingerprint(table[name]) for name in table if name in wanted}
+        scored = {name: one for name, one in columns.items() if name in used}
+        return {"fingerprint": digest(scored), "all_columns": digest(columns)}
+
+    def assessment(self) -> Assessment:
+        record, study, table = self._record, self.finals.study, self._reading.table
+        parts, outcomes = self._parts(), self._outcomes()
+        notes: list[Text] = []
+        predicted = self._predict(self.predictor, table, notes)
+        stored = self.predictor.stored
+        unseen = [name for name in response_of(study).columns if name not in dict(stored.lags)]
+        notes += far_outside(stored, table, unseen)
+        is_predicted = ~np.isnan(predicted.reshape(table.n_rows, -1).sum(axis=1))
+        flow = self._flow(outcomes, is_predicted)
+        units = [
+            name if name in self._needed and name in table else None
+            for name in (study.group, study.time)
+        ]
+        tested = Tested(
+            run=self.finals.run,
+            study=study,
+            baseline=self.finals.baseline,
+            table=table,
+            layout=Layout(table.n_rows, coded(table, units[0]), coded(table, units[1])),
+            outcomes=outcomes,
+            predicted=predicted,
+            benchmarks={} if outcomes is None else self._benchmarks(flow.used, notes),
+            exposure=self.predictor.exposure(table, self._past(self.predictor)),
+            is_predicted=is_predicted,
+            is_scored=flow.used & (outcomes is not None),
         )
+        # The predictor has said which rows it could not predict, and why.
+        left_out = flow.excluded if flow.excluded.keys() - {"no prediction"} else {}
+        with one_blas_thread(), np.errstate(all="ignore"):
+            scores = tested.scores()
+            found = doubts.Found(tested, scores, list(stored.kinds), left_out)
+            checks = list(doubts.checks(found))
+            roles = {one.name: one.role for one in record.characteristics if one.name in table}
+            return Assessment(
+                **vars(scores),
+                run_id=record.run_id,
+                source=self._reading.source,
+                **self.hashes,
+                rows_read=table.n_rows,
+                warnings=[*doubts.warnings_among(checks), *notes],
+                checks=checks,
+                extent=extent_of(study, tested.layout, outcomes, found.rows),
+                characteristics=described(study, table, roles, flow.used, outcomes),
+                by=self.by,
+                parts=self._scored_parts(tested, parts),
+                read=self.predictor.options,
+                had_history=self.history is not None,
+                had_development_data=self.finals.used_development_data,
+            )
 
-    used = [name for name in [*needed, *predictor.stored.kinds] if name in table]
-    with one_blas_thread(), np.errstate(all="ignore"):
-        metrics = _scores(run, study, table, rows, outcomes[rows], predicted[rows])
-    return Assessment(
-        run_id=record.run_id,
-        source=reading.source,
-        fingerprint=digest({name: fingerprint(table[name]) for name in used}),
-        rows_read=table.n_rows,
-        rows_scored=len(rows),
-        metrics=metrics,
-        warnings=[
-            *_overlaps(run, predictor, table, rows),
-            *_periods_not_later(record, table, rows),
-            *notes,
-        ],
-    )
+    def _parts(self) -> dict[str, Any]:
+        if self.by is None:
+            return {}
+        if not isinstance(self.by, str) or self.by not in self._reading.table:
+            raise DataError(
+                f"`by` names `{self.by}`, which is no column of {self._reading.source}."
+            )
+        codes, labels = self._reading.table[self.by].codes()
+        if len(labels) > MOST_PARTS:
+            raise DataError(
+                f"`{self.by}` has {len(labels):,} values, past the limit of {MOST_PARTS} for `by`. "
+                "Add a coarser column, such as a band or a month."
+            )
+        return {label: codes == k for k, label in enumerate(labels)} | {"(missing)": codes < 0}
+
+    @staticmethod
+    def _scored_parts(tested: Tested, parts: Mapping[str, Any]) -> list[Scores]:
+        return [
+            tested.scores(k, rows) for k, rows in parts.items() if tested.is_predicted[rows].any()
+        ]
+
+    def _outcomes(self) -> Outcomes | None:
+        """None if they are not known yet."""
+        study, table = self.finals.study, self._reading.table
+        response = response_of(study)
+        if any(
+            name not in table or np.isnan(table[name].values).all() for name in response.columns
+        ):
+            return None
+        if absent := [f"`{name}`" for name in self._needed if name not in table]:
+            raise DataError(
+                f"An assessment needs {listing(absent)}, which {self._reading.source} lacks."
+            )
+        _require_known_responses(self._record, study, table)
+        return code_outcome(study, response, table).values
+
+    def _flow(self, outcomes: Outcomes | None, is_predicted: Any) -> RowFlow:
+        study, reading = self.finals.study, self._reading
+        flow = RowFlow(np.ones(reading.table.n_rows, dtype=bool))
+        if outcomes is not None:
+            flow.exclude("no response", [np.isnan(outcomes.observed)])
+            flow.exclude("zero weight or trials", [outcomes.weight == 0])
+            roles = _roles(self._record, study)
+            for name, cells in missing_cells(reading.table, roles, flow.used).items():
+                flow.exclude(f"missing {name}", [cells])
+        flow.exclude("no prediction", [~is_predicted])
+        if not len(rows := flow.used.nonzero()[0]):
+            reasons = listing(f"{count:,} ({reason})" for reason, count in flow.excluded.items())
+            raise DataError(f"No row of {reading.source} can be scored. Left out: {reasons}.")
+        if outcomes is None:
+            return flow
+        if study.risk_time and (reach := outcomes.observed[rows].max()) < study.risk_time:
+            raise DataError(
+                f"{reading.source} has no follow-up past {reach:g}, so it cannot test the risk "
+                f"by time {study.risk_time:g}. Check the units, or wait for longer follow-up."
+            )
+        return flow
+
+    def _past(self, predictor: Predictor) -> Table | None:
+        return None if self.history is None else predictor.read(self.history).table
+
+    def _predict(self, predictor: Predictor, table: Table, notes: list[Text]) -> Floats:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            predicted = predictor.predict(table, self._past(predictor))
+        model = None if predictor is self.predictor else predictor.stored.model
+        texts = (str(one.message) for one in caught if one.category is UserWarning)
+        notes += [say("assessments.note", model=model, text=text) for text in texts]
+        return predicted
+
+    def _benchmarks(self, scored: Any, notes: list[Text]) -> dict[str, Floats | Text]:
+        def predictions(benchmark: Predictor) -> Floats | Text:
+            benchmark, own = replace(benchmark, options=self.predictor.options), list[Text]()
+            try:
+                is_read = benchmark.stored.kinds.keys() <= self.predictor.stored.kinds.keys()
+                table = (self._reading if is_read else self._read(benchmark, [])).table
+                predicted = self._predict(benchmark, table, own)
+            except DataError as error:
+                cause = str(error).removeprefix("The final model cannot predict these rows: ")
+                return say("assessments.cannot_predict", error=cause[:1].upper() + cause[1:])
+            if lost := int(np.isnan(predicted.reshape(len(scored), -1).sum(axis=1))[scored].sum()):
+                return say("assessments.lacks_rows", count=lost)
+            notes.extend(own)
+            return predicted
+
+        every = self.finals.benchmarks.items()
+        return {k: one if isinstance(one, Message) else predictions(one) for k, one in every}
 
 
 def _roles(record: Record, study: StudySpec) -> list[str]:
@@ -126,109 +255,3 @@ def _require_known_responses(record: Record, study: StudySpec, table: Table) -> 
             )
         if study.risk_time and known == {"1", "2"} and found == {"1"}:
             raise DataError(f"`{column.name}` shows no events, so there is nothing to score.")
-
-
-def _scores(
-    run: Run, study: StudySpec, table: Table, rows: Rows, outcomes: Outcomes, predicted: Floats
-) -> dict[str, Estimate]:
-    """What a measure learns from training rows, it learns from the final model's.
-
-    Censoring weights are the exception: another cohort is censored in its own way.
-    """
-    record, stored = run.record, run.tables["development"]
-    columns = {
-        name: stored[name].to_numpy(np.float64) for name in ("response", "weight", *outcomes.extra)
-    }
-    developed = Outcomes(columns.pop("response"), columns.pop("weight"), columns)
-    weighted = bool(study.weights) or "trials" in outcomes.extra
-    if study.censoring:
-        study = study.model_copy(update={"censoring": "test"})
-    measures = measures_of(study, weighted=weighted, past=_past(run, study, table, rows))
-    train, test = stored["final"].to_numpy().nonzero()[0], len(developed) + np.arange(len(rows))
-    tested = Table(
-        {k: replace(table[k], values=table[k].values[rows]) for k in _roles(record, study)},
-        len(rows),
-    )
-    outer = OuterPredictions(
-        folds=[Fold(0, 0, len(train), slice(0, len(rows)))],
-        keeps=frozenset(record.protocol.outer.keeps),
-        rows=rows,
-        outcomes=held_out(
-            Outcomes.join([developed, outcomes]),
-            lambda: train,
-            test,
-            measures.values(),
-        ),
-        predicted={PROCEDURE: predicted},
-        groups=coded(tested, study.group if study.group in tested else None),
-        periods=coded(tested, study.time if study.time in tested else None),
-        steps=None,
-        exposure=None,
-    )
-    found = {}
-    for name, measure in measures.items():
-        one = estimate(outer, measure, PROCEDURE, "pooled", study.confidence)
-        target = one.method and say("estimates.assessed_target", measure=measure.label)
-        found[name] = one.model_copy(update={"target": target})
-    return found
-
-
-def _past(run: Run, study: StudySpec, table: Table, rows: Rows) -> Past | None:
-    """For the development rows and then those scored, whose series are matched by their hashes."""
-    stored = run.tables["development"]
-    if "previous_row" not in stored:
-        return None
-    previous = pd.Index(stored["row"]).get_indexer(pd.Index(stored["previous_row"]))
-    previous = np.concatenate([previous, np.full(len(rows), -1)])
-    if study.mase_scale != "series" or not study.group:
-        return Past(previous, np.zeros_like(previous))
-    new = np.full(len(rows), -1)
-    if study.group in table:
-        new = row_hashes(table, [study.group], run.record.data.fingerprint)[rows]
-    return Past(previous, np.unique([*stored["group_hash"], *new], return_inverse=True)[1])
-
-
-def _overlaps(run: Run, predictor: Predictor, table: Table, rows: Rows) -> Iterator[str]:
-    record, study, stored = run.record, predictor.study, run.tables["development"]
-    hashes = {
-        name: row_hashes(table, columns, record.data.fingerprint)[rows]
-        for name, columns in hashed_columns(study, record.data, predictor.stored.kinds).items()
-        if all(column in table for column in columns)
-    }
-    for name in [name for name in ("row_hash", "model_row_hash") if name in hashes][:1]:
-        if seen := int(np.isin(hashes[name], stored[name]).sum()):
-            twins = stored[name].duplicated(keep=False).mean()
-            chance = f" So many could be chance: {twins:.0%} of development rows match another."
-            yield (
-                f"Of {counted(len(rows), 'row')} scored, {seen:,} matched the development data in "
-                "every column compared. Rows that the model was fitted to make it look too good."
-                + chance
-                * bool(seen <= len(rows) * twins + 2 * (len(rows) * twins) ** 0.5)
-            )
-    if "group_hash" in hashes:
-        groups = np.unique(hashes["group_hash"])
-        if seen := int(np.isin(groups, stored["group_hash"]).sum()):
-            yield (
-                f"Of {counted(len(groups), 'group')} ({study.group}) scored, {seen:,} had rows in "
-                "the development data, so this is no test on new groups."
-            )
-    elif study.group:
-        yield f"Without `{study.group}`, it is not known whether these groups are new."
-
-
-def _periods_not_later(record: Record, table: Table, rows: Rows) -> Iterator[str]:
-    """Where the study estimates performance on later periods, a test set should be later too."""
-    name, last = record.study["time"], record.extent.last
-    if not name or not last or "later" not in record.protocol.outer.keeps:
-        return
-    time = table[name]
-    try:
-        end = time.value(last) + 5e-9 * (time.kind == "date")  # `last` is to the millisecond
-    except ValueError:
-        yield f"It is not known whether these values of `{name}` come after {last}."
-        return
-    if early := int((time.values[rows] <= end).sum()):
-        yield (
-            f"Of {counted(len(rows), 'row')} scored, {early:,} had `{name}` no later than {last}, "
-            "where the development data end, so this is no test on later periods."
-        )

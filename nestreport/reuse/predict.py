@@ -46,7 +46,9 @@ class Predictor:
 
     @cached_property
     def learner(self) -> Learner[Any]:
-        return learner_for(self.study.models[self.stored.model], self.study)
+        return learner_for(
+            (self.study.benchmarks | self.study.models)[self.stored.model], self.study
+        )
 
     def read(
         self,
@@ -66,7 +68,19 @@ class Predictor:
                 raise
             raise damaged("The stored model", f"{error!r:.200}") from error
 
-    def _predict(self, new: Table, history: Table | None) -> Floats:
+    def exposure(self, new: Table, history: Table | None) -> Floats | None:
+        """Each row's, whether given as `exposure` or as an offset."""
+        if self.learner.family.link != "log":
+            return None
+        with warnings.catch_warnings(action="ignore"):  # predicting gives the same ones
+            features = self._features(new, history)
+        if features.offset is None:
+            return None
+        exposure = np.full(new.n_rows, np.nan)
+        exposure[features.rows] = np.exp(features.offset)
+        return exposure
+
+    def _features(self, new: Table, history: Table | None) -> Features:
         sample, origin = self._sample(new, history)
         usable = self._usable(sample, new.n_rows)
         rows = usable.nonzero()[0]
@@ -75,9 +89,13 @@ class Predictor:
         )
         encoding = restore_encoding(designer, self.stored.design)
         exposure = log_exposure(self.study, sample.table, usable)
-        features = Features(
+        return Features(
             Sample(sample.table, sample.outcomes, sample.layout, exposure), encoding, rows, origin
         )
+
+    def _predict(self, new: Table, history: Table | None) -> Floats:
+        features = self._features(new, history)
+        rows, encoding = features.rows, features.encoding
         predicted = blank(outputs := self.learner.outputs, new.n_rows)
         fit = self._fit()
         noted = len(fit.notes.get(0, ()))
@@ -92,7 +110,7 @@ class Predictor:
         for note, count in Counter(fit.notes.get(0, ())[noted:]).items():
             _warn(f"For {count:,} of the series, {note}.")
         read = dict.fromkeys([*self.stored.predictors, *(name for name, _ in self.stored.lags)])
-        for message in far_outside(self.stored, sample.table, read):
+        for message in far_outside(self.stored, features.sample.table, read):
             _warn(str(message))
         for factor, count in encoding.unseen(rows).items():
             got = (
@@ -199,7 +217,7 @@ class Predictor:
 
 
 def _warn(text: str) -> None:
-    warnings.warn(text, stacklevel=5)
+    warnings.warn(text, stacklevel=6)
 
 
 def _require(table: Table, names: Sequence[str], what: str) -> None:

@@ -23,6 +23,7 @@ STAGE_OF_FILE: dict[str, Stage] = {
     "predictions.csv": "predictions",
     "model_predictions.csv": "predictions",
     "model.json": "predictions",
+    "baseline.json": "predictions",
 }
 # The rerun's input, or facts about the machine, the file and the past, which no rerun can give.
 _NOT_RESULTS: dict[str, Any] = {
@@ -73,6 +74,11 @@ class Comparison:
             model = self.tolerance.differences(self.stored.model, self.fresh.model, "model.json")
             held = (one for one in model if not (self.format_1 and one.old is ABSENT))
             self._unless_alike("predictions", held)
+            for key in ("benchmarks", "inputs") if self.stored.baseline else ():
+                pair = self.stored.baseline.get(key), self.fresh.baseline[key]
+                self._unless_alike(
+                    "predictions", self.tolerance.differences(*pair, "baseline.json", key)
+                )
             self.found.compared += ["every prediction", "the final model"]
         else:
             self._hashed_tables()
@@ -172,8 +178,9 @@ class Comparison:
             "predictions": "single predictions",
             "model_predictions": "each model's own predictions",
             "model": "the final model's coefficients",
+            "baseline": "the benchmarks' final fits",
         }
-        for name in (name for name in subjects if name in new):
+        for name in (name for name in subjects if name in new and name in old):
             if old.get(name) == new[name]:
                 self.found.compared.append(f"{subjects[name]}, by their hash")
             else:

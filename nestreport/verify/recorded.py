@@ -13,20 +13,16 @@ from nestreport import registry
 from nestreport.data import Reading, coding, fingerprint, sort_labels
 from nestreport.data.request import option
 from nestreport.data.table import Column, Table
-from nestreport.errors import DataError, MissingCodeError, RecordError, listing
-from nestreport.evaluation.results import Final
-from nestreport.evaluation.run import fit_final
+from nestreport.errors import DataError, MissingCodeError, listing
 from nestreport.planning.identity import versions
 from nestreport.planning.plan import Plan, make_plan
 from nestreport.planning.prepare import prepare, read_data
-from nestreport.record.results import Candidate
 from nestreport.record.schema import Record, Run
 from nestreport.recording.development import row_hashes
 from nestreport.spec.estimator import LibraryModel
 from nestreport.spec.metric import Metric
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
-from nestreport.threads import one_blas_thread
 from nestreport.verify.verdict import MismatchError
 
 
@@ -162,8 +158,8 @@ def version_changes(record: Record, now: dict[str, str]) -> dict[str, tuple[str,
     return {name: (then[name], now[name]) for name in now if then.get(name, now[name]) != now[name]}
 
 
-def refit_final(run: Run, data: Any, code: StudySpec | None) -> tuple[Plan, Final]:
-    """Fit the final model again, to data that are first shown to be the development data."""
+def recorded_plan(run: Run, data: Any, code: StudySpec | None) -> Plan:
+    """To fit the final model again, from data that are first shown to be the development data."""
     record, study = run.record, recorded_study(run.record, code)
     require_code(record.custom_code, code)
     reading = read_recorded(record, study, data)
@@ -176,8 +172,4 @@ def refit_final(run: Run, data: Any, code: StudySpec | None) -> tuple[Plan, Fina
     plan = make_plan(prepare(study, reading))
     for name, (old, new) in version_changes(record, versions(plan)).items():
         warnings.warn(f"The model is refitted with {name} {new}; the run had {old}.", stacklevel=2)
-    for candidate in plan.problem.candidates:
-        if record.final.is_same(Candidate(model=candidate.model, params=candidate.params)):
-            with one_blas_thread():
-                return plan, fit_final(plan, candidate)
-    raise RecordError("The record's final model is not among its candidates. Run the study again.")
+    return plan

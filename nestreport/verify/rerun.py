@@ -1,8 +1,10 @@
 """Verifying a run folder or a report's PDF."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -16,22 +18,32 @@ from nestreport.errors import (
     RecordError,
     StudyError,
     counted,
+    listing,
 )
 from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.run import evaluate
 from nestreport.planning.identity import versions
-from nestreport.planning.plan import make_plan
+from nestreport.planning.plan import Plan, make_plan
 from nestreport.planning.prepare import prepare
 from nestreport.record.files import digest, read_bytes, read_json
 from nestreport.record.identity import run_id
-from nestreport.record.loading import CHECKSUM, RECORD, altered_files, checksum, load_unchecked
+from nestreport.record.loading import (
+    CHECKSUM,
+    RECORD,
+    altered_files,
+    assessment_files,
+    checksum,
+    load_unchecked,
+)
 from nestreport.record.schema import Record, Run
 from nestreport.recording.record import record_run
+from nestreport.reuse.finals import Finals
 from nestreport.spec.metric import Metric
 from nestreport.spec.paths import user_path
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.study import StudySpec
 from nestreport.threads import one_blas_thread
+from nestreport.verify.assessments import compare_assessments
 from nestreport.verify.audit import audit_plan
 from nestreport.verify.comparison import STAGE_OF_FILE, Comparison
 from nestreport.verify.corrections import CORRECTIONS
@@ -53,6 +65,8 @@ def verify(
     source: str | PathLike[str],
     data: Any = None,
     *,
+    assessed: Any = None,
+    history: Any = None,
     study: StudySpec | None = None,
     read: Mapping[str, Any] | None = None,
     template: str | PathLike[str] | None = None,
@@ -66,6 +80,9 @@ def verify(
     for reading the data. `template` is the organisation's folder, if a PDF was set with one.
     Numbers agree if they are within `tolerance`, relative.
 
+    `assessed` is the data of an assessment, or a list of several, with any `history` that it had.
+    For short, `source` may be the assessment's own file and `data` its data.
+
     >>> import nestreport as nr, pandas as pd, tempfile
     >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -77,22 +94,43 @@ def verify(
         raise StudyError(f"The tolerance should be small, such as 1e-6, not {tolerance}.")
     options = None if read is None else ReadOptions.from_mapping(read)
     path, found = user_path(source), Verification(tolerance=tolerance)
+    only = re.fullmatch(r"assessment-([0-9]+)\.json", path.name) if path.is_file() else None
+    if only:
+        path, data, assessed = path.parent, None, data
+    sets = assessed if isinstance(assessed, list | tuple) else [assessed] * (assessed is not None)
     try:
         stored, pdf = _opened(path, found)
         require_extensions(stored.record)
+        numbers = count(1) if pdf else assessment_files(path)
+        filed = dict(zip(numbers, stored.assessments, strict=False))
+        if only and not sets:
+            raise UndecidedError("Give the data that were assessed, with --data FILE.")
         if pdf and data is None:
             raise UndecidedError("A PDF holds no predictions. Give the data, with --data FILE.")
         try:
             with _explained_by_corrections(stored.record, found):
                 if data is None:
-                    _recompute(stored, study, found)
+                    comparison, plan = _recompute(stored, study, found), None
                 else:
-                    compared = _rerun(stored, data, study, options, jobs, found)
-                    if pdf and not found.corrections:
-                        from nestreport.verify.pages import compare_pages
+                    comparison, plan = _rerun(stored, data, study, options, jobs, found)
+                wanted = {k: one for k, one in filed.items() if not only or k == int(only[1])}
+                agreed = sets and compare_assessments(
+                    wanted,
+                    _finals(comparison, study, plan),
+                    sets,
+                    history,
+                    comparison.tolerance,
+                    as_printed=bool(pdf),
+                )
+                found.compared += [f"every figure of assessment {k}" for k in agreed]
+                if rest := [k for k in filed if k not in agreed]:
+                    found.not_compared.append(f"assessment {listing(rest)} (give --assessed)")
+                if pdf and not found.corrections:
+                    from nestreport.verify.pages import compare_pages
 
-                        fresh, within = compared.fresh.record, compared.tolerance
-                        compare_pages(pdf, fresh, template, within, found)
+                    compare_pages(
+                        pdf, comparison.fresh.record, template, comparison.tolerance, found
+                    )
         except UndecidedError as error:
             found.status, found.cause = "could not verify", f"{error} "
         if not pdf:
@@ -143,7 +181,6 @@ def _opened(path: Path, found: Verification) -> tuple[Run, Pdf | None]:
         "the title and the author's statements",
         "the data file's name, how it was read, and the versions that the record states",
     ]
-    found.not_compared += ["assessments on other data"] * bool(run.assessments)
     found.not_compared += ["the history of the lock"] * bool(record.lock)
     identity = digest(record.data.columns), run_id(record.study, record.data)
     if identity != (record.data.fingerprint, record.run_id):
@@ -160,7 +197,7 @@ def _rerun(
     options: ReadOptions | None,
     jobs: int | None,
     found: Verification,
-) -> Comparison:
+) -> tuple[Comparison, Plan]:
     record, study = stored.record, recorded_study(stored.record, code)
     reading = read_recorded(record, study, data, options)
     require_same_values(stored, reading)
@@ -182,10 +219,18 @@ def _rerun(
         if doubt:
             raise UndecidedError(doubt) from None
         raise
-    return comparison
+    return comparison, plan
 
 
-def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> None:
+def _finals(comparison: Comparison, code: StudySpec | None, plan: Plan | None) -> Finals:
+    """The rerun's, if there was one, less what format 1 did not store."""
+    stored, fresh = comparison.stored, comparison.fresh
+    baseline = fresh.baseline if "baseline" in stored.record.hashes else {}
+    run = Run(stored.record, fresh.tables, fresh.model, [], baseline) if plan else stored
+    return Finals(run, recorded_study(stored.record, code), plan and (lambda: plan))
+
+
+def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> Comparison:
     _require_unaltered_tables(stored)
     study = recorded_study(stored.record, code)
     own = [one for one in [study.loss, *(study.metrics or [])] if isinstance(one, Metric)]
@@ -202,6 +247,7 @@ def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> None
     comparison.figures()
     found.compared.append("the figures that follow from the stored predictions")
     found.not_compared.insert(0, "the data and the fits, since nothing was refitted (give --data)")
+    return comparison
 
 
 def _require_unaltered_tables(stored: Run) -> None:

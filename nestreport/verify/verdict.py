@@ -14,6 +14,7 @@ Stage = Literal[
     "choices",
     "predictions",
     "reported figures",
+    "assessments",
     "printed pages",
 ]
 _MEANING = (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from nestreport.record.evidence import Assessment
+from nestreport.record.assessment import Assessment
 from nestreport.record.schema import Record
 from nestreport.spec.study import StudySpec
 

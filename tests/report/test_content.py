@@ -13,7 +13,8 @@ from report import studies
 import nestreport as nr
 from nestreport import report
 from nestreport.errors import ReportError
-from nestreport.record.evidence import Assessment, Audit, LockStatus
+from nestreport.record.assessment import Assessment
+from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import Check
 from nestreport.report.build import build
 from nestreport.report.outline import STATEMENTS

@@ -102,8 +102,6 @@ def test_overlap_in_the_final_models_columns_alone():
 
 def test_a_test_set_that_cannot_be_scored_is_refused():
     result = KINDS["binary"]().run(panel())
-    with pytest.raises(nr.NestreportError, match="needs `ill`"):
-        result.assess(panel().drop(columns="ill"))
     with pytest.raises(nr.NestreportError, match="has maybe, where"):
         result.assess(panel().replace("no", "maybe"))
     gapped = panel(seed=1).assign(ill=lambda data: data["ill"].mask(data.index < 3))

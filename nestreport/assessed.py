@@ -1,0 +1,99 @@
+"""What a user gets back from an assessment."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from nestreport.errors import listing
+from nestreport.record.assessment import Assessment
+from nestreport.record.display import facts_html, facts_text, table_text
+from nestreport.record.results import Estimate
+from nestreport.record.rounding import stated
+from nestreport.record.schema import Record, Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Assessed:
+    """The final model on other data. All that its file holds reads as attributes.
+
+    >>> import nestreport as nr, pandas as pd
+    >>> data = pd.DataFrame({"x": range(80), "y": [2 * k + k % 3 for k in range(80)]})
+    >>> assessment = nr.Study("y ~ x").run(data[::2]).assess(data[1::2])
+    >>> assessment.metrics["mse"].value < assessment.benchmarks["no_predictors"].value
+    True
+    """
+
+    def __init__(self, record: Assessment, of: Record) -> None:
+        self.record, self._run = record, Run(of, {}, {}, [record])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "record":  # as while it is being unpickled
+            raise AttributeError(name)
+        return getattr(self.record, name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Assessed) and self.record == other.record
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """Every check, passed ones too, with its evidence and remedy."""
+        return pd.DataFrame([dict(check) for check in self.record.checks])
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """The final model against each benchmark, on the same rows."""
+        return pd.DataFrame([dict(one) for one in self.record.comparisons])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By name, uncapped. They have the names and columns of a result's."""
+        from nestreport.report import assessed
+
+        return assessed.tables(self._run)
+
+    def figures(self) -> "dict[str, Figure]":
+        """By name, as matplotlib figures to restyle or `savefig`."""
+        from nestreport.report import assessed
+
+        return assessed.figures(self._run)
+
+    def _facts(self) -> dict[str, str]:
+        found = self.record
+        used = f"{found.rows:,} {'scored' if found.metrics else 'predicted'}"
+        facts = {"Rows": f"{used} of {found.rows_read:,} read from {found.source}"}
+        facts |= {name: _stated(one) for name, one in found.metrics.items()}
+        facts["Outcomes"] = "" if found.metrics else "not in the data, so only stability is judged"
+        facts["Benchmarks"] = "; ".join(
+            f"{name} {one.measure} {_stated(one)}" for name, one in found.benchmarks.items()
+        )
+        shown = {"calibration": "Calibration", "acceptance": "Acceptance", "shift": "Stability"}
+        made = [one for one in found.checks if one.status != "not_applicable"]
+        facts |= {shown[one.code]: str(one.evidence) for one in made if one.code in shown}
+        facts["Warnings"] = listing((one.code for one in made if one.status == "warning"), 30)
+        return {name: text for name, text in facts.items() if text}
+
+    def _parts(self) -> list[pd.DataFrame]:
+        lines = [
+            {"rows": part.rows}
+            | {name: one.value for name, one in part.metrics.items()}
+            | {"stability": part.diagnostics.stability[0].index}
+            for part in self.record.parts
+        ]
+        if not lines:
+            return []
+        table = pd.DataFrame(lines)
+        table.insert(0, self.by, [part.label for part in self.parts], allow_duplicates=True)
+        return [table]
+
+    def __repr__(self) -> str:
+        return "\n\n".join([facts_text(self._facts()), *map(table_text, self._parts())])
+
+    def _repr_html_(self) -> str:
+        return facts_html(self._facts()) + "".join(t.to_html(index=False) for t in self._parts())
+
+
+def _stated(estimate: Estimate) -> str:
+    if estimate.lower is not None:
+        return stated(estimate)
+    return f"{stated(estimate)} ({'no interval: ' * (estimate.value is not None)}{estimate.reason})"

@@ -1,0 +1,44 @@
+"""assessment-N.json: the final model and the benchmarks, scored on other data."""
+
+from typing import Any, Literal
+
+from nestreport.record.base import Part
+from nestreport.record.descriptions import Characteristic
+from nestreport.record.diagnostics import Diagnostics
+from nestreport.record.results import Check, Comparison, Estimate, Extent, Scored
+from nestreport.words import Text
+
+
+class Scores(Part):
+    """Of all the rows, or of those with one value of `by`. Without outcomes, stability alone."""
+
+    label: str | None = None
+    rows_predicted: int | None = None
+    rows_scored: int
+    metrics: dict[str, Estimate]  # the final model's, the loss first
+    benchmarks: dict[str, Scored] = {}
+    comparisons: list[Comparison] = []
+    diagnostics: Diagnostics = Diagnostics()  # its `stability` is against the development data
+
+    @property
+    def rows(self) -> int:
+        return self.rows_scored or self.rows_predicted or 0
+
+
+class Assessment(Scores):
+    format: Literal[1, 2] = 2
+    run_id: str
+    source: str
+    fingerprint: str
+    rows_read: int
+    warnings: list[Text]  # why this is no fair test, what was left out, and missed thresholds
+    checks: list[Check] = []  # format 1 made none, and scored only the final model
+    extent: Extent | None = None
+    characteristics: list[Characteristic] = []
+    by: str | None = None
+    parts: list[Scores] = []
+    # What it takes to make it again, besides the data.
+    all_columns: str = ""  # a hash, of those that only a benchmark or a table needs too
+    read: dict[str, Any] = {}
+    had_history: bool = False
+    had_development_data: bool = False

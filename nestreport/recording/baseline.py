@@ -1,0 +1,91 @@
+"""What later data are set against: the benchmarks' final fits, and the development data's shape."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from nestreport.data.table import Column, Floats, Rows
+from nestreport.errors import FitError
+from nestreport.evaluation.results import Evaluation, Final
+from nestreport.evaluation.run import fit_final
+from nestreport.families.catalogue import family_of, outputs_of
+from nestreport.inference.stability import histogram
+from nestreport.metrics.outputs import by_name, stacked
+from nestreport.models.base import Features
+from nestreport.planning.plan import Plan
+from nestreport.record.base import PROCEDURE
+from nestreport.record.model import Baseline, Benchmark, Histogram
+from nestreport.recording.model import stored_model
+from nestreport.recording.summaries import MOST_COLUMNS
+from nestreport.spec.study import StudySpec
+
+MOST_ROWS = 50_000  # evenly spaced
+FEW_VALUES = 32
+
+
+def baseline(evaluation: Evaluation) -> Baseline:
+    plan, final = evaluation.plan, evaluation.final
+    fitted = _fitted(plan, final)
+    return Baseline(
+        benchmarks=dict(_benchmarks(evaluation)),
+        inputs=input_histograms(
+            plan,
+            [*final.candidate.terms.columns, *(lag.column for lag in final.candidate.terms.lags)],
+        ),
+        predictions=output_histograms(
+            plan.study, evaluation.outer.predicted[PROCEDURE] if fitted is None else fitted
+        ),
+        held_out=fitted is None,
+    )
+
+
+def _benchmarks(evaluation: Evaluation) -> Iterator[tuple[str, Benchmark]]:
+    plan, loops = evaluation.plan, evaluation.loops
+    for name in evaluation.benchmarks:
+        if (choice := loops.choices[-1].get(name)) is not None:
+            candidate = loops.job.candidates[choice]
+            with suppress(FitError):  # an assessment then says that it has no final fit
+                model = stored_model(plan, fit_final(plan, candidate))
+                yield name, Benchmark(params=candidate.params, final=model)
+
+
+def _rows(plan: Plan) -> Rows:
+    rows = plan.final_rows.rows()
+    return rows[:: -(-len(rows) // MOST_ROWS)]
+
+
+def input_histograms(plan: Plan, names: list[str]) -> dict[str, Histogram]:
+    study, table, rows = plan.study, plan.problem.sample.table, _rows(plan)
+    moving = {study.group, study.time}  # other data are meant to differ in these
+    inputs = [
+        name for name in dict.fromkeys([*names, study.exposure]) if name and name not in moving
+    ]
+    return {name: histogram(table[name].take(rows)) for name in inputs[:MOST_COLUMNS]}
+
+
+def output_columns(study: StudySpec, predicted: Floats) -> dict[str, Column]:
+    named = by_name(outputs_of(study), predicted)
+    return {name: Column("number", named[name]) for name in family_of(study).outputs}
+
+
+def output_histograms(study: StudySpec, predicted: Floats) -> dict[str, Histogram]:
+    return {name: histogram(column) for name, column in output_columns(study, predicted).items()}
+
+
+def _fitted(plan: Plan, final: Final) -> Floats | None:
+    """The final model's predictions for its own rows, where they can stand for those of new rows.
+
+    A forecaster has none, and an estimator's may be overfitted. But a tree's few values are its
+    own, and no other fit's predictions would fall on them.
+    """
+    learner = final.model.learner
+    if learner.uses_history or learner.needs_origin:
+        return None
+    features = Features(plan.problem.sample, final.encoding, _rows(plan), None)
+    try:
+        fitted: Floats = stacked(learner.outputs, final.fit.predict(features))[0]
+    except FitError:
+        return None
+    has_plain_form = final.fit.state() is not None
+    return fitted if has_plain_form or len(np.unique(fitted, axis=0)) <= FEW_VALUES else None

@@ -1,0 +1,84 @@
+"""Filed assessments, made again from their data."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+from nestreport.errors import DataError, RecordError, listing
+from nestreport.record.assessment import Assessment
+from nestreport.record.public import printable_assessment
+from nestreport.reuse.assess import Assessor
+from nestreport.reuse.finals import Finals
+from nestreport.verify.differences import Tolerance
+from nestreport.verify.verdict import MismatchError, UndecidedError
+
+_NUMBERS = {"value", "lower", "upper", "confidence"}
+_FORMAT_1: Any = {"rows_read": True, "rows_scored": True, "metrics": {"__all__": _NUMBERS}}
+
+
+def compare_assessments(
+    filed: dict[int, Assessment],
+    finals: Finals,
+    sets: Sequence[Any],
+    history: Any,
+    tolerance: Tolerance,
+    *,
+    as_printed: bool,
+) -> list[int]:
+    """Each set of data must be that of some assessment. Return the numbers of those that agree."""
+    try:
+        predictor = finals.predictor()
+    except RecordError as error:
+        raise UndecidedError(error) from None
+    agreed = []
+    for position, data in enumerate(sets, 1):
+        before = len(agreed)
+        for number, old in filed.items():
+            own = finals if old.had_development_data else replace(finals, make_plan=None)
+            past = history if old.had_history or old.format == 1 else None
+            assessor = Assessor(own, replace(predictor, options=old.read), data, past, old.by)
+            if _was_of(old, assessor):
+                _compare(number, old, assessor, tolerance, as_printed)
+                agreed.append(number)
+        if len(agreed) == before:
+            name = data if isinstance(data, str | PathLike) else f"set {position}"
+            known = listing(dict.fromkeys(one.source for one in filed.values())) or "none"
+            raise MismatchError(
+                "assessments", f"No assessment was of the values in {name}. Those filed: {known}."
+            )
+    return sorted(set(agreed))
+
+
+def _was_of(old: Assessment, assessor: Assessor) -> bool:
+    key = "fingerprint" if old.format == 1 else "all_columns"
+    try:
+        return bool(assessor.hashes[key] == getattr(old, key))
+    except DataError:  # they cannot be read as that assessment's were
+        return False
+
+
+def _compare(
+    number: int, old: Assessment, assessor: Assessor, tolerance: Tolerance, as_printed: bool
+) -> None:
+    finals, stored = assessor.finals, assessor.predictor
+    needs = {
+        "its earlier rows (--history FILE)": old.had_history and assessor.history is None,
+        "the development data (--data FILE)": not (stored.stored.fit is not None or stored.live_fit)
+        or (old.had_development_data and not finals.make_plan),
+    }
+    if lacking := [what for what, is_lacking in needs.items() if is_lacking]:
+        raise UndecidedError(f"Assessment {number} also needs {listing(lacking)}.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            new = assessor.assessment()
+    except DataError as error:
+        raise UndecidedError(f"Assessment {number} cannot be made again. {error}") from None
+    new = printable_assessment(new, finals.run.record) if as_printed else new
+    kept = _FORMAT_1 if old.format == 1 else None
+    sides = (one.model_dump(mode="json", include=kept, exclude={"source"}) for one in (old, new))
+    for difference in tolerance.differences(next(sides), next(sides)):
+        raise MismatchError(
+            "assessments", f"In assessment {number}, {difference.sentence('its data give')}"
+        )
