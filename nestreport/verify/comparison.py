@@ -38,7 +38,9 @@ def _results(record: Record, **options: Any) -> dict[str, Any]:
 
 
 def _is_text(difference: Difference, messages: dict[str, Any]) -> bool:
-    """Whether the rerun has a message there, or a list of them."""
+    """Whether the rerun has a message there, or a list of them, or the works that one cites."""
+    if difference.is_within(["interval_methods.*.references"]):
+        return True
     found = difference.found_in(messages)
     found = found[0] if isinstance(found, list) and found else found
     return isinstance(found, dict) and found.keys() == {"code", "facts"}
