@@ -1,148 +1,166 @@
-"""A Word document with real headings, tables and captions."""
+"""A Word document that can be edited: styles, equations, and fields for all that is numbered."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
+from itertools import count
 from typing import Any
 
-from docx import Document
-from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.oxml import OxmlElement
-from docx.oxml.ns import qn
-from docx.shared import Length, Mm, Pt, RGBColor
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Length, Mm, Pt
 
 from nestreport.report import blocks
 from nestreport.report.charts import draw, saved
-from nestreport.report.charts.style import equation
 from nestreport.report.source import Source
 from nestreport.report.table import Table
-from nestreport.report.text import RIGHT_TO_LEFT, Text, code, spans, strong
+from nestreport.report.text import RIGHT_TO_LEFT, Text, code, printable_text, spans, strong
+from nestreport.report.writers.omml import omml
+from nestreport.report.writers.word_styles import STYLES, add, blank, text_width
 
-PAPER = {"A4": (210, 297), "Letter": (215.9, 279.4)}
-TEXT_WIDTH = Mm(160)
-INK = "1F3A5F"
-# Paragraph style → type size, and the space before and after, in points.
-STYLES = {
-    "Normal": (10.5, 0, 6),
-    "Title": (19, 0, 4),
-    "Subtitle": (11, 0, 8),
-    "Heading 1": (13, 16, 5),
-    "Heading 2": (11, 10, 3),
-    "Caption": (9.5, 8, 4),
-    "Footer": (8.5, 0, 0),
-    "Table Text": (8.5, 1.5, 1.5),
-    "Note": (8.5, 3, 10),
-    "Author Statement": (10.5, 0, 6),
-}
+_AFTER_UPDATE_FIELDS = (
+    *("w:hdrShapeDefaults", "w:footnotePr", "w:endnotePr", "w:compat", "w:docVars", "w:rsids"),
+    *("m:mathPr", "w:themeFontLang", "w:clrSchemeMapping", "w:decimalSymbol", "w:listSeparator"),
+)
 
 
-def _add(parent: Any, tag: str, **attributes: object) -> Any:
-    element = OxmlElement(f"w:{tag}", {qn(f"w:{k}"): str(v) for k, v in attributes.items()})
-    parent.append(element)
-    return element
+def _begin_field(parent: Any, instruction: str) -> None:
+    add(add(parent, "r"), "fldChar", fldCharType="begin")
+    add(add(parent, "r"), "instrText").text = instruction
+    add(add(parent, "r"), "fldChar", fldCharType="separate")
 
 
-def _field(paragraph: Any, instruction: str, shown: str) -> None:
-    _add(_add(paragraph, "fldSimple", instr=instruction), "r").text = shown
+def _end_field(parent: Any) -> None:
+    add(add(parent, "r"), "fldChar", fldCharType="end")
+
+
+def _field(parent: Any, instruction: str, shown: str) -> None:
+    _begin_field(parent, instruction)
+    add(parent, "r").text = shown
+    _end_field(parent)
 
 
 class _Writer:
+    """It builds the XML itself, since python-docx has no fields, bookmarks or equations."""
+
     def __init__(self, report: blocks.Report, source: Source) -> None:
         self.report, self.source = report, source
-        self.file: Any = Document()
-        self.body = self.file.element.body
+        self.file = blank(source.template.folder, report.paper_size)
+        self.body, self.width = self.file.element.body, text_width(self.file)
+        styles = self.file.styles
+        self.styles = {name: styles[name].style_id for name in [*STYLES, "Code", "Report Table"]}
+        self.has_bullets = bool(styles["List Bullet"].element.xpath(".//w:numPr"))
+        self.numbers = {anchor: 900_000_000 + k for k, anchor in enumerate(report.labels)}
+        self.marks = count(1)
 
-    @property
-    def last(self) -> Any:
-        """The XML of the paragraph or table that was added last."""
-        return self.body.sectPr.getprevious()
+    @contextmanager
+    def bookmark(self, paragraph: Any, name: str) -> Iterator[None]:
+        add(paragraph, "bookmarkStart", id=(number := next(self.marks)), name=name)
+        yield
+        add(paragraph, "bookmarkEnd", id=number)
 
-    def set_up(self) -> None:
-        file, report = self.file, self.report
-        for name, (size, before, after) in STYLES.items():
-            if name not in file.styles:
-                file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = file.styles[
-                    "Normal"
-                ]
-            style = file.styles[name]
-            style.element.get_or_add_rPr().remove_all("w:rFonts")  # the theme's would override ours
-            style.font.name, style.font.size = "Times New Roman", Pt(size)
-            style.font.color.rgb = RGBColor.from_string(INK if "Heading" in name else "000000")
-            layout = style.paragraph_format
-            layout.space_before, layout.space_after, layout.line_spacing = Pt(before), Pt(after), 1
-        file.styles["Caption"].font.bold, file.styles["Title"].font.bold = False, True
-        statement = file.styles["Author Statement"]
-        statement.font.italic, statement.paragraph_format.left_indent = True, Mm(6)
-        page = file.sections[0]
-        page.page_width, page.page_height = map(Mm, PAPER[report.paper_size])
-        page.left_margin = page.right_margin = Length((page.page_width - TEXT_WIDTH) // 2)
-        page.top_margin = page.bottom_margin = Mm(22)
-        page.footer.paragraphs[0].add_run(f"Run {report.run_id} · page ")
-        _field(page.footer.part.element[0], "PAGE", "1")
-        about = file.core_properties
-        about.title, about.author, about.comments = report.title, report.byline[:255], ""
+    def numbered(self, paragraph: Any, anchor: str) -> None:
+        kind, number = self.report.labels[anchor].split()
+        with self.bookmark(paragraph, f"_Ref{self.numbers[anchor]}"):
+            _field(
+                paragraph,
+                f"SEQ {kind} \\* {'ARABIC' if number.isdigit() else 'ALPHABETIC'}",
+                number,
+            )
 
     def write(self, paragraph: Any, text: Text, code_size: float = 9) -> Any:
         for span in spans(text):
-            run = paragraph.add_run(RIGHT_TO_LEFT.sub("\\g<0>\u200e", self.report.words(span)))
+            words, number = self.report.words(span), ""
+            if span.kind == "ref" and "\xa0" in words:
+                words, number = words[: words.index("\xa0") + 1], words.split()[-1]
+            run = add(paragraph, "r")
             if span.kind == "strong":
-                run.bold = True
-            elif span.kind == "break":
-                run.add_break()
+                add(add(run, "rPr"), "b")
             elif span.kind == "code":
-                run.font.name, run.font.size = "Courier New", Pt(code_size)
+                run.style = self.styles["Code"]
+                run.rPr.sz_val = Pt(code_size)
+            run.text = RIGHT_TO_LEFT.sub("\\g<0>\u200e", words) + "\n" * (span.kind == "break")
+            if number:
+                _field(paragraph, f"REF _Ref{self.numbers[span.text]} \\h \\* CHARFORMAT", number)
         return paragraph
 
-    def paragraph(self, text: Text, style: str | None = None) -> Any:
-        return self.write(self.file.add_paragraph(style=style), text)
+    def paragraph(self, text: Text, style: str = "Normal") -> Any:
+        paragraph = self.body.add_p()
+        paragraph.style = self.styles[style]
+        return self.write(paragraph, text)
+
+    def bullet(self, text: Text) -> None:
+        self.paragraph(text if self.has_bullets else ["– ", text], "List Bullet")
 
     def caption(self, anchor: str, text: Text) -> Any:
-        kind, number = self.report.labels[anchor].split()
-        paragraph = self.paragraph(f"{kind} ", "Caption")
-        _field(self.last, f"SEQ {kind} \\* ARABIC", number)
+        paragraph = self.paragraph(f"{self.report.labels[anchor].split()[0]} ", "Caption")
+        self.numbered(paragraph, anchor)
         return self.write(paragraph, [". ", text])
 
-    def picture(self, png: bytes, description: str, width: Length | None = None) -> Any:
-        paragraph = self.file.add_paragraph()
-        paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
-        paragraph.add_run().add_picture(BytesIO(png), width=width)
-        (inline,) = self.last.iter(qn("wp:inline"))
+    def heading(self, section: blocks.Section) -> None:
+        paragraph, anchor = self.paragraph("", "Heading 1"), f"section-{section.name}"
+        with self.bookmark(paragraph, f"_Toc{self.numbers[anchor]}"):
+            before, number, after = section.heading, "", ""
+            if section.number:
+                before, number, after = re.split(rf"\b({section.number})\b", before, maxsplit=1)
+            self.write(paragraph, before)
+            if number:
+                self.numbered(paragraph, anchor)
+            self.write(paragraph, after)
+
+    def contents(self, sections: list[blocks.Section]) -> None:
+        """Only a word processor knows the page numbers; Word offers to add them on opening."""
+        self.paragraph("Contents", "TOC Heading").pPr.pageBreakBefore_val = True
+        for section in sections:
+            paragraph = self.paragraph("", "toc 1")
+            if section is sections[0]:
+                _begin_field(paragraph, r'TOC \o "1-1" \h')
+            target = f"_Toc{self.numbers[f'section-{section.name}']}"
+            self.write(add(paragraph, "hyperlink", anchor=target), section.heading)
+        _end_field(paragraph)
+        settings = self.file.settings.element
+        settings.remove_all("w:updateFields")
+        settings.insert_element_before(
+            add(settings, "updateFields", val="true"), *_AFTER_UPDATE_FIELDS
+        )
+
+    def picture(self, png: bytes, description: str, most: int) -> Any:
+        _, image = self.file.part.get_or_add_image(BytesIO(png))
+        inline = self.file.part.new_pic_inline(BytesIO(png), Length(min(image.width, most)), None)
         inline.docPr.set("descr", "".join(map(self.report.words, spans(description))))
-        inline.attrib.update(
-            {"distL": "0", "distR": "0"}
-        )  # else LibreOffice pads it into the margin
+        inline.attrib.update({"distL": "0", "distR": "0"})  # else LibreOffice pads it
+        paragraph = self.paragraph("")
+        paragraph.add_r().add_drawing(inline)
+        paragraph.pPr.jc_val, paragraph.pPr.keepNext_val = WD_ALIGN_PARAGRAPH.CENTER, True
         return paragraph
 
     def table(self, table: Table) -> None:
-        self.caption(f"table-{table.name}", table.caption).paragraph_format.keep_with_next = True
-        header: list[list[Text]] = [[strong(column.header or "") for column in table.columns]]
+        self.caption(f"table-{table.name}", table.caption).pPr.keepNext_val = True
+        header: list[list[Text]] = [[column.header or "" for column in table.columns]]
         lines = header * table.has_header + table.rows
         grid = self.file.add_table(0, len(table.columns))
         grid.autofit = False
-        margins = OxmlElement("w:tblCellMar")
-        for side in ("left", "right"):
-            _add(margins, side, w=50, type="dxa")
-        self.last.tblPr.find(qn("w:tblLayout")).addnext(margins)
         for column, share in zip(grid.columns, table.widths, strict=True):
-            column.width = Length(int(TEXT_WIDTH * share))
-        style = self.file.styles["Table Text"].style_id
+            column.width = Length(int(self.width * share))
+        xml = self.body.sectPr.getprevious()
+        xml.tblStyle_val = self.styles["Report Table"]
+        look = {"firstRow": int(table.has_header), "firstColumn": 0, "noVBand": 1}
+        xml.tblPr.remove_all("w:tblLook")
+        add(xml.tblPr, "tblLook", val="0420" if table.has_header else "0400", **look)
         for position, texts in enumerate(lines):
-            row, is_header = grid.add_row(), table.has_header and not position
-            xml = self.last[-1]
+            grid.add_row()
+            row, is_header = xml[-1], table.has_header and not position
             for tag in ["cantSplit", "tblHeader"][: 1 + is_header]:
-                _add(xml.get_or_add_trPr(), tag)
-            last = position == len(lines) - 1
-            rules = {"top": not position, "bottom": is_header or last}
-            for k, (cell, column) in enumerate(zip(row.cells, table.columns, strict=True)):
-                paragraph = self.write(cell.paragraphs[0], texts[k], code_size=7.5)
-                xml.tc_lst[k].p_lst[0].style = style  # by name, the styles are searched each time
-                paragraph.paragraph_format.keep_with_next = is_header or (
-                    len(lines) < 12 and not last
-                )
-                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if column.numeric else None
-                paragraph.paragraph_format.left_indent = Pt(7) if table.insets[k] else None
-                borders = _add(xml.tc_lst[k].get_or_add_tcPr(), "tcBorders")
-                for side in filter(rules.get, rules):
-                    _add(borders, side, val="single", sz=6, color="000000")
+                add(row.get_or_add_trPr(), tag)
+            for k, (cell, column) in enumerate(zip(row.tc_lst, table.columns, strict=True)):
+                paragraph = cell.p_lst[0]
+                paragraph.style = self.styles["Table Text"]
+                layout = self.write(paragraph, texts[k], code_size=7.5).pPr
+                layout.keepNext_val = is_header or position + 1 < len(lines) < 12 or None
+                layout.jc_val = WD_ALIGN_PARAGRAPH.RIGHT if column.numeric else None
+                layout.ind_left = Pt(7) if table.insets[k] else None
         self.paragraph(table.footnote, "Note")
 
     def block(self, block: blocks.Block) -> None:
@@ -153,7 +171,7 @@ class _Writer:
                 self.paragraph(text, "Heading 2")
             case blocks.Bullets(items):
                 for item in items:
-                    self.paragraph(item, "List Bullet")
+                    self.bullet(item)
             case blocks.Statement(label, paragraphs):
                 lead = strong(f"Author’s statement: {label}. ")
                 self.paragraph([lead, paragraphs[0]], "Author Statement")
@@ -161,34 +179,46 @@ class _Writer:
                     self.paragraph(text, "Author Statement")
             case blocks.Headline(figures):
                 for label, value in figures:
-                    self.paragraph([f"{label}: ", strong(value)], "List Bullet")
-            case blocks.Equation(tex, description):
-                if drawn := equation(tex):
-                    self.picture(saved(drawn, "png"), description)
+                    self.bullet([f"{label}: ", strong(value)])
+            case blocks.Equation(tex, _):
+                if maths := omml(printable_text(tex)):
+                    xml = (
+                        f"<m:oMathPara {nsdecls('m', 'w')}><m:oMath>{maths}</m:oMath></m:oMathPara>"
+                    )
+                    self.paragraph("").append(parse_xml(xml))
                 else:
                     self.paragraph(code(tex))
             case blocks.Figures(figures):
                 for figure in figures:
                     self.block(figure)
             case blocks.Figure(name, caption, description):
-                png = saved(draw(self.source.record, name), "png")
-                self.picture(png, description).paragraph_format.keep_with_next = True
+                self.picture(saved(draw(self.source.record, name), "png"), description, self.width)
                 self.caption(f"figure-{name}", caption)
             case Table() if block.printed:
                 self.table(block)
 
+    def document(self) -> None:
+        report, file = self.report, self.file
+        if logo := self.source.template.logo:
+            self.picture(logo, "Logo", Mm(35)).pPr.jc_val = WD_ALIGN_PARAGRAPH.RIGHT
+        self.paragraph(report.title, "Title")
+        self.paragraph(" · ".join(filter(None, [report.subtitle, report.byline])), "Subtitle")
+        for position, section in enumerate(report.sections):
+            if position == 1:
+                self.contents(report.sections)
+            self.heading(section)
+            for block in section.blocks:
+                self.block(block)
+        footer = file.sections[0].footer.part.element
+        line = footer.add_p() if footer.xpath(".//w:r") else footer.p_lst[0]
+        line.style = self.styles["Footer"]
+        _field(self.write(line, f"Run {report.run_id} · page "), "PAGE", "1")
+        about = file.core_properties
+        about.title, about.author, about.comments = report.title, report.byline[:255], ""
+
 
 def docx(report: blocks.Report, source: Source) -> bytes:
     writer, content = _Writer(report, source), BytesIO()
-    writer.set_up()
-    if source.template.logo:
-        writer.picture(source.template.logo, "Logo", Mm(35)).alignment = WD_ALIGN_PARAGRAPH.RIGHT
-    writer.paragraph(report.title, "Title")
-    writer.paragraph(" · ".join(filter(None, [report.subtitle, report.byline])), "Subtitle")
-    for section in report.sections:
-        heading = writer.paragraph(section.heading, "Heading 1")
-        heading.paragraph_format.page_break_before = section.number == "1"
-        for block in section.blocks:
-            writer.block(block)
+    writer.document()
     writer.file.save(content)
     return content.getvalue()
