@@ -1,9 +1,8 @@
 """R's algebra of terms: `+ - * : / ^ %in%`, the intercept, and the special terms."""
 
-from nestreport.formula.arguments import match_arguments
+from nestreport.formula.arguments import match_arguments, unnamed
 from nestreport.formula.expression import Expr
-from nestreport.formula.functions import unnamed
-from nestreport.formula.resolve import Resolver
+from nestreport.formula.resolve import Resolver, is_basis
 from nestreport.formula.syntax import MisreadError, Node, brief
 from nestreport.formula.terms import RandomEffect, Terms, Variable
 from nestreport.spec import limits
@@ -43,7 +42,9 @@ class _Expander:
         if node.kind == "prefix" and node.value != "!":
             terms = self.expand(node.args[0], sign if node.value == "+" else -sign)
             return terms if node.value == "+" else {}
-        if node.calls("offset", "strata") or (
+        if node.calls("strata", "strat") and sign >= 0:
+            return self._strata(node)
+        if node.calls("offset", "strata", "strat") or (
             node.kind == "brackets" and node.args[0].chains("|", "||")
         ):
             if sign <= 0:
@@ -55,6 +56,9 @@ class _Expander:
         if node.kind == "brackets":
             inner = node.args[0]
             return self._variable(inner) if _is_computation(inner) else self.expand(inner, sign)
+        if node.chains("|") and node.args[0].text == "1" and sign > 0:
+            self._special(node._replace(kind="brackets", args=(node,)))
+            return {}
         if _is_computation(node):
             hint = "a random effect in brackets, (1 | g)" if node.chains("|") else "it inside `I()`"
             raise MisreadError(node, f"This is not a term. Write {hint}.")
@@ -62,12 +66,37 @@ class _Expander:
             return self._variable(node)
         if node.chains("^"):
             return self._power(node)
+        if node.value == ("%ia%",):
+            return self._restricted(node)
         return self._sum(node, sign) if node.chains("+", "-") else self._product(node)
 
     def _variable(self, node: Node) -> _Sum:
         expr = self.resolver.variable(node)
         # Spellings of one column, such as lag(x) and lag(x, 1), are one variable.
         label = expr.text if expr.op == "column" and not node.calls("I") else node.text
+        return self._term(label, expr)
+
+    def _strata(self, node: Node) -> _Sum:
+        """Alone it gives baselines and no column, but it can interact like any factor."""
+        columns = {arg.text: self.resolver.variable(arg) for arg in unnamed(node)}
+        self.strata |= columns
+        return self._term(
+            node.text, self.resolver.build(node, "strata", "label", [*columns.values()])
+        )
+
+    def _restricted(self, node: Node) -> _Sum:
+        """rms's interaction, which leaves out the products of two non-linear columns."""
+        if not any(arg.calls("strata", "strat") for arg in node.args):
+            bases = [self.resolver.variable(arg) for arg in node.args]
+            if all(map(is_basis, bases)):
+                if not all(arg.calls("rcs", "pol", "lsp", "poly") for arg in node.args):
+                    raise MisreadError(node, "`%ia%` needs a linear first column. Write `rcs()`.")
+                return self._term(
+                    node.text, self.resolver.build(node, "products", "number", bases, "restricted")
+                )
+        return self._product(node._replace(value=(":",)))
+
+    def _term(self, label: str, expr: Expr) -> _Sum:
         if label not in self.positions:
             self.positions[label] = len(self.variables)
             self.variables.append(Variable(label, expr))
@@ -92,8 +121,6 @@ class _Expander:
             self.resolver.variable(inner)
             offset = [self.resolver.numeric(inner)]
             self.offsets[node.text] = self.resolver.build(node, "number", "number", offset)
-        elif node.calls("strata"):
-            self.strata |= {arg.text: self.resolver.variable(arg) for arg in unnamed(node)}
         else:
             self.random_effects[self._random_effect(node.args[0])] = None
 
@@ -130,6 +157,8 @@ class _Expander:
         left = self.expand(node.args[0], 0)
         for operator, arg in zip(node.value, node.args[1:], strict=True):
             right = self.expand(arg, 0)
+            if operator == "%ia%":
+                raise MisreadError(node, "`%ia%` joins two terms. Add brackets.")
             if not (left and right):
                 raise MisreadError(node, f"One side of this `{operator}` has no terms.")
             if operator == ":":
@@ -189,7 +218,16 @@ def _is_computation(node: Node) -> bool:
     """Whether an operator has no meaning between terms."""
     if node.kind == "prefix":
         return bool(node.value == "!")
-    return node.kind == "chain" and not {*node.value} <= {"+", "-", "*", "/", ":", "^", "%in%"}
+    return node.kind == "chain" and not {*node.value} <= {
+        "+",
+        "-",
+        "*",
+        "/",
+        ":",
+        "^",
+        "%in%",
+        "%ia%",
+    }
 
 
 def expand(node: Node, resolver: Resolver) -> Terms:
@@ -199,6 +237,7 @@ def expand(node: Node, resolver: Resolver) -> Terms:
         raise _too_many(node)
     strata = None
     if found.strata:
+        terms = [one for one in terms if any(found.variables[i].expr.op != "strata" for i in one)]
         named = node._replace(text=f"strata({', '.join(found.strata)})")
         strata = resolver.build(named, "strata", "label", list(found.strata.values()))
     variable = found.variables.__getitem__

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from nestreport.data.table import Rows, Table
-from nestreport.errors import FitError
+from nestreport.errors import FitError, FormulaError
 from nestreport.formula.encoding import Encoding
 from nestreport.formula.expression import Expr, Functions
 from nestreport.formula.layout import Layout, Levels, Widths
-from nestreport.formula.source import Mask, Source, take
+from nestreport.formula.source import Events, Mask, Source, take
 from nestreport.formula.state import read_state
 from nestreport.formula.terms import Terms
 from nestreport.formula.training import Training
@@ -28,8 +28,10 @@ def _levels_and_widths(terms: Terms, training: Training) -> tuple[Levels, Widths
 class Designer:
     """The table must hold a column named `lag.name` for each lag of the terms it is given."""
 
-    def __init__(self, table: Table, *, impute: bool, functions: Functions) -> None:
-        self._source, self._impute = Source(table, functions), impute
+    def __init__(
+        self, table: Table, *, impute: bool, functions: Functions, events: Events | None = None
+    ) -> None:
+        self._source, self._impute = Source(table, functions, events), impute
         self._latest: dict[frozenset[str], Training] = {}  # of one set of rows, by imputed codes
         self.table = table
         self._layouts: dict[Hashable, Layout] = {}
@@ -40,6 +42,11 @@ class Designer:
 
         Missing values are let through.
         """
+        if terms.evidence and not self._source.events:
+            raise FormulaError(
+                "`woe()` compares events with non-events, so it needs a binomial response. "
+                "For bands of another kind, write `cut(x, quantile(x), include.lowest = TRUE)`."
+            )
         plain = [expr for expr in terms.evaluated if not expr.args]
         for expr in self._source.flawed(plain) + [expr for expr in terms.evaluated if expr.args]:
             self._source.check(expr, rows)
@@ -97,7 +104,7 @@ class Designer:
 
     def _has_missing(self, terms: Terms, rows: Rows) -> bool:
         if terms.text not in self._incomplete:
-            self._incomplete[terms.text] = self._source.missing_any(terms.leaves)
+            self._incomplete[terms.text] = self._source.missing_any(terms.needed)
         incomplete = self._incomplete[terms.text]
         return incomplete is not None and bool(incomplete[rows].any())
 

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Kind, Rows
 from nestreport.errors import listing
+from nestreport.formula.contrasts import contrast_of
 from nestreport.formula.layout import Layout
 from nestreport.formula.rowwise import LAST_DAY
 from nestreport.formula.splines import RANGE
 from nestreport.formula.state import write_state
 from nestreport.formula.terms import Terms, is_factor
 from nestreport.formula.training import Training
+from nestreport.formula.transforms import SPREADS
 
 
 def _shown(value: float, kind: Kind) -> str:
@@ -104,17 +106,18 @@ class Encoding:
         training, lines = self._training, []
         for expr in self.terms.transforms:
             for what, values in sorted(training.parameters(expr).items()):
-                kind = "number" if what in ("scale", "norms") else expr.args[0].kind
+                kind = "number" if what in ("scale", "norms", *SPREADS) else expr.args[0].kind
                 if values:
                     lines.append((expr.text, what, ", ".join(_shown(x, kind) for x in values)))
         for expr in self.terms.factors:
             levels = training.levels(expr)
-            if expr.text in self._layout.contrasted:
+            contrast = contrast_of(expr)
+            if expr.text in self._layout.contrasted and contrast.scheme == "Treatment":
                 what = "reference level" if levels[1:] else "only level"
-                lines.append((expr.text, what, levels[0]))
+                lines.append((expr.text, what, levels[contrast.omitted(levels)]))
             else:
                 lines.append((expr.text, "levels", listing(levels)))
-        for leaf in self.terms.leaves if training.impute else ():
+        for leaf in self.terms.needed if training.impute else ():
             if not leaf.lag:
                 column, fill = training.source.table[leaf.detail], training.fill(leaf.detail)
                 value = column.text(fill) if is_factor(leaf) else _shown(fill, leaf.kind)

@@ -24,7 +24,7 @@ class Lag(NamedTuple):
 class Expr(NamedTuple):
     """An operation on columns. Two with the same text are the same."""
 
-    op: str  # column, constant, transform, positions, own, or a key of rowwise.OPERATIONS
+    op: str  # column, constant, transform, positions, woe, own, or a key of rowwise.OPERATIONS
     kind: Kind
     text: str
     detail: Any = None  # a name in the table, a constant Column, a Transform, or options
@@ -43,7 +43,18 @@ class Expr(NamedTuple):
             return [self]
         return [part for part in self.walk() if part.op == "column"]
 
+    def needed(self) -> list["Expr"]:
+        """The leaves without which it has no value."""
+        if self.op in ("column", "as_is"):
+            return [self] * (self.op == "column")
+        return [leaf for arg in self.args for leaf in arg.needed()]
+
     @property
     def raw_name(self) -> str:
         """The column of the data that a leaf reads, lagged or not."""
         return self.lag.column if self.lag else str(self.detail)
+
+
+def as_is(expr: Expr) -> Expr:
+    """Read with its gaps, which the operation round it handles: never imputed or dropped."""
+    return Expr("as_is", expr.kind, f"{expr.text}, as read", args=(expr,))

@@ -31,7 +31,7 @@ from nestreport.spec import limits
 from nestreport.words import Message
 
 # In these calls every argument but the data is an option, and so never a column.
-_WITH_OPTIONS = ("factor", "relevel", "C", "cut", "scale", "poly", "bs", "ns")
+_WITH_OPTIONS = ("factor", "relevel", "C", "cut", "scale", "poly", "bs", "ns", "ordered", "woe")
 _MOST_DOTS = 20
 
 
@@ -43,7 +43,9 @@ def _is_option(parent: Node, position: int) -> bool:
             if keyword
             else "x" in parent.keywords or "" in parent.keywords[:position]
         )
-    return parent.calls("c", "Q", "Treatment", "as.Date")
+    if parent.kind == "call" and parent.keywords[position] in ("na.rm", "sep", "constraints"):
+        return True
+    return parent.calls("c", "Q", "Treatment", "Sum", "as.Date")
 
 
 def _names(node: Node, in_angle: bool = False) -> Iterator[str]:
@@ -54,7 +56,8 @@ def _names(node: Node, in_angle: bool = False) -> Iterator[str]:
         yield from (arg.value for arg in node.args if arg.kind == "string")
     in_angle = in_angle or node.calls("sin", "cos", "tan", "np.sin", "np.cos", "np.tan")
     for position, arg in enumerate(node.args):
-        if not (arg.text in (*FLAGS, "NULL", "Treatment") and _is_option(node, position)):
+        is_keyword = arg.text in (*FLAGS, "NULL") or (node.calls("C") and arg.kind == "name")
+        if not (is_keyword and _is_option(node, position)):
             yield from _names(arg, in_angle)
 
 
@@ -100,6 +103,19 @@ class Response:
         return tuple(columns)
 
 
+def _follow_up(call: Node) -> tuple[Node, ...]:
+    given = match_arguments(call, "time time2? event? type?")
+    time, kind = given["time"], given["type"].value if "type" in given else "right"
+    if kind not in ("right", "mstate") or ("time2" in given and "event" in given):
+        raise MisreadError(
+            call,
+            "Follow-up must start at 0 and be censored on the right. Write Surv(time, status), "
+            "with one row for each subject and the predictors as they were at the start.",
+        )
+    every_row = branch("chain", ("==",), [time, time], time.start, time.end)  # has the event
+    return time, given.get("event") or given.get("time2") or every_row
+
+
 def _response(node: Node, formula: str) -> Response:
     for part in node.walk():
         if part.kind in ("placeholder", "dot") or part.calls("lag"):
@@ -109,14 +125,14 @@ def _response(node: Node, formula: str) -> Response:
             )
     whole, columns = node.unbracketed(), tuple(dict.fromkeys(_names(node)))
     if whole.calls("cbind", "Surv"):
-        if len(whole.args) != 2:
+        parts = _follow_up(whole) if whole.calls("Surv") else whole.args
+        if len(parts) != 2:
             raise MisreadError(whole, "Write cbind(successes, failures) or Surv(time, status).")
-        parts = whole.args
-        if whole.calls("Surv"):
-            given = match_arguments(whole, "time event")
-            parts = (given["time"], given["event"])
         return Response(node.text, whole.value, columns, False, parts, formula)
-    while whole.calls("I", "factor", "as.factor", "C", "relevel", "as.numeric") and whole.args:
+    while (
+        whole.calls("I", "factor", "as.factor", "ordered", "C", "relevel", "as.numeric")
+        and whole.args
+    ):
         whole = whole.args[0]
     transformed = not (whole.kind == "name" or whole.calls("Q"))
     return Response(node.text, "value", columns, transformed, (node,), formula)

@@ -1,4 +1,4 @@
-"""The functions that a formula may call, each with R's arguments."""
+"""The functions that a formula may call, each with R's arguments. Here, those of numbers."""
 
 from collections.abc import Callable
 
@@ -7,20 +7,24 @@ import numpy as np
 from nestreport.data.labels import NUMBER
 from nestreport.data.request import toml
 from nestreport.data.table import Kind
-from nestreport.errors import suggestion
-from nestreport.formula.arguments import Arguments
+from nestreport.formula.arguments import Arguments, unnamed
+from nestreport.formula.bases import BASES
 from nestreport.formula.constants import as_dates, constant, shared_zone, texts
-from nestreport.formula.expression import Expr
+from nestreport.formula.expression import Expr, as_is
+from nestreport.formula.factors import FACTORS
 from nestreport.formula.resolve import Resolver
-from nestreport.formula.rowwise import LAST_DAY, MATHS, interval_names
-from nestreport.formula.splines import BSpline, NaturalSpline, RestrictedCubic
-from nestreport.formula.syntax import MisreadError, Node, brief
-from nestreport.formula.transforms import EqualIntervals, Poly, Scale, Transform
-from nestreport.spec import limits
+from nestreport.formula.rowwise import MATHS
+from nestreport.formula.syntax import MisreadError, Node
+from nestreport.formula.transforms import SPREADS, Scale, Summary
 from nestreport.words import say
 
 _LONGEST_LAG = 1_000_000
-_HIGHEST_SPLINE_DEGREE = 20
+_NUMPY = {  # its names for R's functions
+    **{name: name for name in [*MATHS, "mean", "median", "min", "max"]},
+    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh")},
+    **{"ceil": "ceiling", "minimum": "pmin", "maximum": "pmax", "where": "ifelse"},
+    **{"isnan": "is.na", "quantile": "quantile"},
+}
 
 
 def _shared_kind(args: list[Expr]) -> Kind:
@@ -28,10 +32,8 @@ def _shared_kind(args: list[Expr]) -> Kind:
     return kinds.pop() if len(kinds) == 1 else "label" if "label" in kinds else "number"
 
 
-def unnamed(node: Node, least: int = 1) -> tuple[Node, ...]:
-    if any(node.keywords) or len(node.args) < least:
-        raise MisreadError(node, f"`{node.value}()` takes {least} or more values, without names.")
-    return node.args
+def _in_r(node: Node) -> str:
+    return str(_NUMPY.get(node.value.removeprefix("np."), node.value))
 
 
 def _identity(resolver: Resolver, node: Node) -> Expr:
@@ -63,7 +65,7 @@ def _lag(resolver: Resolver, node: Node) -> Expr:
 
 def _maths(resolver: Resolver, node: Node) -> Expr:
     x = resolver.numeric(Arguments(resolver, node, "x")["x"])
-    return resolver.build(node, "maths", "number", [x], node.value.removeprefix("np."))
+    return resolver.build(node, "maths", "number", [x], _in_r(node))
 
 
 def _log(resolver: Resolver, node: Node) -> Expr:
@@ -79,6 +81,42 @@ def _log(resolver: Resolver, node: Node) -> Expr:
     )
     divisor = constant(node, "number", np.log(base))
     return resolver.build(node, "chain", "number", [natural, divisor], ("/",))
+
+
+def _round(resolver: Resolver, node: Node) -> Expr:
+    args = Arguments(resolver, node, "x digits?")
+    x = [resolver.numeric(args["x"])]
+    if digits := args.whole("digits", 0, -15, 15):
+        return resolver.build(node, "round", "number", x, (digits, node.value == "round"))
+    return resolver.build(node, "maths", "number", x, "round")
+
+
+def _power(resolver: Resolver, node: Node) -> Expr:
+    args = Arguments(resolver, node, "x" if node.value == "np.square" else "x exponent")
+    power = (
+        resolver.numeric(args["exponent"]) if "exponent" in args else constant(node, "number", 2)
+    )
+    return resolver.build(node, "chain", "number", [resolver.numeric(args["x"]), power], ("^",))
+
+
+def _is_missing(resolver: Resolver, node: Node) -> Expr:
+    x = resolver.unfilled(Arguments(resolver, node, "x")["x"])
+    return resolver.build(node, "is.na", "logical", [x])
+
+
+def _summary(resolver: Resolver, node: Node) -> Expr:
+    name = _in_r(node)
+    if name in ("min", "max") and node.keywords.count("") > 1:
+        raise MisreadError(node, f"Write `p{name}()`, which works row by row.")
+    args = Arguments(resolver, node, f"x {'probs' * (name == 'quantile')} * na.rm? names?")
+    shares = args.shares(name)
+    if len(shares) > 1:
+        raise args.wrong("probs", "one number, except in knots or the breaks of `cut()`")
+    x = resolver.numeric(args["x"])
+    if args.flag("na.rm", False) and not x.learned and x.op != "constant":
+        x = as_is(x)
+    kind: Kind = "date" if x.kind == "date" and name not in SPREADS else "number"
+    return resolver.build(node, "transform", kind, [x], Summary(name, *shares))
 
 
 def _extreme(resolver: Resolver, node: Node) -> Expr:
@@ -127,6 +165,8 @@ def _as_date(resolver: Resolver, node: Node) -> Expr:
 
 def _as_numeric(resolver: Resolver, node: Node) -> Expr:
     x = _identity(resolver, node)
+    if node.args[0].calls("as.character"):  # R's way from labels to the numbers that they spell
+        x = resolver.build(node._replace(text=f"the numbers in {x.text}"), "spelled", "number", [x])
     if x.kind == "label":
         levels = resolver.known_levels(x) if x.op in ("column", "ifelse") else ()
         if all(map(NUMBER.fullmatch, levels)) and any(
@@ -140,79 +180,9 @@ def _as_numeric(resolver: Resolver, node: Node) -> Expr:
     return resolver.build(node, "number", "number", [x])
 
 
-def _with_levels(resolver: Resolver, node: Node, args: Arguments) -> Expr:
-    x = resolver.resolve(args["x"])
-    levels, labels = args.texts("levels", dates=x.kind == "date"), args.texts("labels")
-    if levels and len(set(levels)) < len(levels):
-        raise args.wrong("levels", "all different")
-    if labels and len(labels) != len(levels or ()):
-        raise args.wrong("labels", "one for each of `levels`, which must be given too")
-    return resolver.build(node, "factor", "label", [x], levels and (levels, labels or levels))
-
-
-def _factor(resolver: Resolver, node: Node) -> Expr:
-    signature = "x levels? labels?" if node.value == "factor" else "x"
-    return _with_levels(resolver, node, Arguments(resolver, node, signature))
-
-
-def _with_reference(resolver: Resolver, node: Node, x: Expr, args: Arguments, name: str) -> Expr:
-    if args[name].kind != "string":
-        raise args.wrong(name, "a level in quotation marks (a position would vary between folds)")
-    level = args[name].value
-    source = x.args[0] if x.op == "factor" and x.detail is None else x
-    known = resolver.known_levels(x)
-    if known and level not in known:
-        hint = suggestion(level, known)
-        raise MisreadError(args[name], f"{brief(source.text)} has no level {brief(level)}.{hint}")
-    return resolver.build(node, "relevel", "label", [x], level)
-
-
-def _relevel(resolver: Resolver, node: Node) -> Expr:
-    args = Arguments(resolver, node, "x ref")
-    if (x := resolver.variable(args["x"])).kind != "label":
-        raise args.wrong("x", "a factor, such as factor(x)")
-    return _with_reference(resolver, node, x, args, "ref")
-
-
-def _categorical(resolver: Resolver, node: Node) -> Expr:
-    args = Arguments(resolver, node, "x contrast? levels?")
-    if "contrast" not in args or args["contrast"].text in ("Treatment", "Treatment()"):
-        return _with_levels(resolver, node, args)
-    if not args["contrast"].calls("Treatment"):
-        raise args.wrong("contrast", "`Treatment`, the only coding supported")
-    x = _with_levels(resolver, node._replace(text=f"the levels of {node.text}"), args)
-    treatment = Arguments(resolver, args["contrast"], "reference")
-    return _with_reference(resolver, node, x, treatment, "reference")
-
-
-def _learned(resolver: Resolver, node: Node, args: Arguments, transform: Transform) -> Expr:
-    if transform.width() > limits.BASIS_COLUMNS:
-        raise MisreadError(node, f"A basis may have {limits.BASIS_COLUMNS:,} columns at most.")
-    kind: Kind = "label" if isinstance(transform, EqualIntervals) else "number"
-    return resolver.build(node, "transform", kind, [resolver.numeric(args["x"])], transform)
-
-
-def _cut(resolver: Resolver, node: Node) -> Expr:
-    args = Arguments(resolver, node, "x breaks labels? include.lowest? right? dig.lab?")
-    x = resolver.numeric(args["x"])
-    right = args.flag("right", x.kind != "date")  # R closes intervals of dates on the left
-    closed, digits = args.flag("include.lowest", False), args.whole("dig.lab", 3, 1, 17)
-    breaks = args.numbers("breaks", infinite=True) or ()
-    count = len(breaks) - 1 or args.whole("breaks", 2, 2)
-    if len(set(breaks)) < len(breaks):
-        raise args.wrong("breaks", "all different")
-    labels = None if "labels" in args and args.is_flag("labels") else args.texts("labels")
-    if "labels" in args and len(labels or ()) != count:
-        raise args.wrong("labels", f"{count} names, one for each interval")
-    if len(breaks) == 1:
-        if x.kind == "date":
-            raise args.wrong("breaks", 'dates, such as as.Date(c("2020-01-01", "2021-01-01"))')
-        return _learned(resolver, node, args, EqualIntervals(count, right, closed, digits, labels))
-    if x.kind == "date" and not labels and np.all(np.abs(breaks) < LAST_DAY):
-        starts = np.sort(resolver.resolve(args["breaks"]).detail.values)[:-1]  # as written
-        labels = tuple(texts(constant(node, "date", starts)))  # R names each by its start
-    names = labels or tuple(interval_names(breaks, right, closed, digits))
-    return resolver.build(node, "cut", "label", [x], (breaks, right, closed, names))
+def _as_logical(resolver: Resolver, node: Node) -> Expr:
+    x = resolver.numeric(Arguments(resolver, node, "x")["x"])
+    return resolver.build(node, "chain", "logical", [x, constant(node, "number", 0)], ("!=",))
 
 
 def _scale(resolver: Resolver, node: Node) -> Expr:
@@ -225,77 +195,40 @@ def _scale(resolver: Resolver, node: Node) -> Expr:
 
     if (scale := setting("scale", 1.0)) == 0:
         raise args.wrong("scale", "other than 0")
-    return _learned(resolver, node, args, Scale(setting("center", 0.0), scale, ddof=1))
+    return args.learned(Scale(setting("center", 0.0), scale, ddof=1))
 
 
 def _center(resolver: Resolver, node: Node) -> Expr:
-    return _learned(resolver, node, Arguments(resolver, node, "x"), Scale(None, 1.0, ddof=0))
+    return Arguments(resolver, node, "x").learned(Scale(None, 1.0, ddof=0))
 
 
 def _standardize(resolver: Resolver, node: Node) -> Expr:
     args = Arguments(resolver, node, "x * ddof?")
-    return _learned(resolver, node, args, Scale(None, None, args.whole("ddof", 0, 0, 1)))
-
-
-def _poly(resolver: Resolver, node: Node) -> Expr:
-    args = Arguments(resolver, node, "x degree? * raw?")
-    degree = args.whole("degree", 1, 1)
-    if args.flag("raw", False):
-        return resolver.build(node, "powers", "number", [resolver.numeric(args["x"])], degree)
-    return _learned(resolver, node, args, Poly(degree))
-
-
-def _spline(resolver: Resolver, node: Node) -> Expr:
-    natural = node.value == "ns"
-    signature = f"x df? knots? {'' if natural else 'degree?'} intercept? Boundary.knots?"
-    args = Arguments(resolver, node, signature)
-    degree = args.whole("degree", 3, 1, _HIGHEST_SPLINE_DEGREE)
-    intercept = args.flag("intercept", False)
-    knots, boundary = args.numbers("knots"), args.numbers("Boundary.knots")
-    if boundary and (len(boundary) != 2 or boundary[0] == boundary[1]):
-        raise args.wrong("Boundary.knots", "two different numbers")
-    fewest = (1 if natural else degree) + intercept
-    df = args.whole("df", fewest, 1)
-    count = len(knots) if knots else max(df - fewest, 0)
-    if "df" in args and df != fewest + count:
-        resolver.warnings.append(
-            say("formulas.other_width", text=node.text, columns=fewest + count, df=df)
-        )
-    spline = (NaturalSpline if natural else BSpline)(count, knots, boundary, degree, intercept)
-    return _learned(resolver, node, args, spline)
-
-
-def _rcs(resolver: Resolver, node: Node) -> Expr:
-    args = Arguments(resolver, node, "x parms?")
-    knots = args.numbers("parms") or ()
-    if len(knots) <= 1:
-        return _learned(resolver, node, args, RestrictedCubic(args.whole("parms", 5, 3), None))
-    if len(set(knots)) < 3:
-        raise args.wrong("parms", "a number of knots, or at least 3 different knots")
-    return _learned(resolver, node, args, RestrictedCubic(len(knots), knots))
+    return args.learned(Scale(None, None, args.whole("ddof", 0, 0, 1)))
 
 
 BUILTINS: dict[str, Callable[[Resolver, Node], Expr]] = {
+    **BASES,
+    **FACTORS,
     **dict.fromkeys(MATHS, _maths),
-    **{f"np.{name}": _maths for name in MATHS if hasattr(np, name)},
-    **dict.fromkeys(("pmin", "pmax", "np.minimum", "np.maximum"), _extreme),
-    **dict.fromkeys(("ifelse", "np.where"), _ifelse),
-    **dict.fromkeys(("factor", "as.factor"), _factor),
-    **dict.fromkeys(("as.numeric", "as.integer"), _as_numeric),
-    **dict.fromkeys(("bs", "ns"), _spline),
-    "C": _categorical,
-    "I": _identity,
+    **dict.fromkeys(("mean", "median", "min", "max", "quantile", *SPREADS), _summary),
+    **dict.fromkeys(("pmin", "pmax"), _extreme),
+    **dict.fromkeys(("np.power", "np.square"), _power),
+    **dict.fromkeys(("ifelse", "if_else"), _ifelse),
+    **dict.fromkeys(("as.numeric", "as.double", "as.integer"), _as_numeric),
+    **dict.fromkeys(("I", "asis"), _identity),
     "Q": _quoted_column,
     "as.Date": _as_date,
+    "as.logical": _as_logical,
     "c": _combine,
     "center": _center,
-    "cut": _cut,
+    "is.na": _is_missing,
     "lag": _lag,
     "log": _log,
-    "poly": _poly,
-    "rcs": _rcs,
-    "relevel": _relevel,
+    "round": _round,
     "scale": _scale,
     "seq": _sequence,
     "standardize": _standardize,
 }
+BUILTINS |= {f"np.{name}": BUILTINS[ours] for name, ours in _NUMPY.items() if hasattr(np, name)}
+BUILTINS["np.log"] = _maths  # whose second argument is no base

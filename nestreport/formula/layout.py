@@ -10,10 +10,10 @@ import numpy as np
 
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import FormulaError
-from nestreport.formula.contrasts import contrast_matrix, fully_coded
+from nestreport.formula.contrasts import contrast_of, fully_coded
 from nestreport.formula.expression import Expr
-from nestreport.formula.resolve import is_basis
-from nestreport.formula.rowwise import recoded
+from nestreport.formula.resolve import is_basis, width_of
+from nestreport.formula.rowwise import product_columns, recoded
 from nestreport.formula.source import CACHED_CELLS, Source
 from nestreport.formula.splines import RestrictedCubic
 from nestreport.formula.syntax import brief
@@ -32,33 +32,35 @@ class Part:
     def __init__(self, variable: Variable, levels: Levels, widths: Widths, full: bool) -> None:
         self.label, self.expr = variable
         self.levels = levels[self.expr.text] if is_factor(self.expr) else ()
-        self.full = full
+        self.full, self.contrast = full, contrast_of(self.expr)
         if self.levels:
-            self.width = len(self.levels) - (not full)
+            self.width = self.contrast.width(len(self.levels), full)
         else:
-            self.width = (
-                self.expr.detail if self.expr.op == "powers" else widths.get(self.expr.text, 1)
-            )
+            self.width = width_of(self.expr, widths)
 
     def names(self) -> list[tuple[str, str]]:
         """Name each column as R does, and for a reader."""
         label, plain = self.label, _readable(self.expr, self.label)
         if self.levels:
-            versus = "" if self.full else f" (vs {self.levels[0]})"
-            shown = self.levels[not self.full :]
-            return [(label + level, f"{plain}: {level}{versus}") for level in shown]
+            names = self.contrast.names(self.levels, self.full)
+            return [(label + suffix, f"{plain}: {words}") for suffix, words in names]
         if self.width == 1:
             return [(label, plain)]
         numbers = range(1, self.width + 1)
         if isinstance(self.expr.detail, RestrictedCubic):
             stem = label + self.expr.leaves()[0].raw_name
             return [(stem + "'" * (j - 1), f"{plain}: basis {j}") for j in numbers]
+        if self.expr.op == "products" and isinstance(self.expr.detail, int):
+            picks = product_columns(self.expr.detail, [0] * len(self.expr.args))
+            degrees = [".".join(map(str, powers)) for powers in picks]
+            return [(label + one, f"{plain}: degrees {one}") for one in degrees]
         return [(f"{label}{j}", f"{plain}: basis {j}") for j in numbers]
 
     def _coding(self, source: Source) -> Floats:
-        size = (len(self.levels), self.full)
+        levels = self.levels if self.expr.op == "coded" else len(self.levels)
         return source.matrices.fetch(
-            f"coding {size}", lambda: Column("number", contrast_matrix(*size))
+            f"coding {self.contrast, levels, self.full}",
+            lambda: Column("number", self.contrast.matrix(self.levels, self.full)),
         ).values
 
     def block(self, training: Training, rows: Rows) -> Floats:
@@ -82,7 +84,7 @@ class Part:
 
 
 def _readable(expr: Expr, label: str) -> str:
-    while expr.op in ("factor", "relevel"):
+    while expr.op in ("factor", "relevel", "coded"):
         expr = expr.args[0]
         label = expr.text
     return str(expr.detail) if expr.op == "column" else label if is_basis(expr) else expr.text

@@ -1,16 +1,17 @@
 """From syntax to meaning: names become columns, lags move to the leaves, and types are checked."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from nestreport.data.table import Kind, Table
-from nestreport.errors import listing, nearest, respelling, suggestion
+from nestreport.errors import listing, nearest, suggestion
+from nestreport.formula.advice import unknown_function
 from nestreport.formula.constants import as_dates, constant, in_zone, shared_zone, texts
-from nestreport.formula.expression import Expr, Lag
-from nestreport.formula.rowwise import OPERATIONS, as_labels, operate
+from nestreport.formula.expression import Expr, Lag, as_is
+from nestreport.formula.rowwise import OPERATIONS, as_labels, operate, product_columns
 from nestreport.formula.source import Source
 from nestreport.formula.syntax import COMPARISONS, MisreadError, Node, brief, spell_name
 from nestreport.spec import limits
@@ -18,11 +19,36 @@ from nestreport.words import Message, say
 
 FLAGS = {"T": True, "F": False, "True": True, "False": False}  # only as an option's value
 PI = ("pi", "np.pi")
+_BLOCKS = ("powers", "hinges", "products")
 
 
 def is_basis(expr: Expr) -> bool:
     """Whether the value is a block of columns, which can only be a term or part of one."""
-    return expr.op == "powers" or (expr.op == "transform" and expr.detail.is_basis)
+    return expr.op in _BLOCKS or (expr.op == "transform" and expr.detail.is_basis)
+
+
+def width_of(expr: Expr, learned: Mapping[str, int]) -> int:
+    """Count a number's columns, given the widths of the bases that have been learned."""
+    match expr.op:
+        case "transform":
+            return learned.get(expr.text) or int(expr.detail.width())
+        case "products":
+            return len(product_columns(expr.detail, [width_of(arg, learned) for arg in expr.args]))
+        case "hinges":
+            return len(expr.detail) + 1
+    return int(expr.detail) if expr.op == "powers" else 1
+
+
+def _guarded(tests: Sequence[Expr], args: Sequence[Expr]) -> list[Expr]:
+    """Leave the gaps in what `is.na()` has asked about: `ifelse(is.na(x), 0, x)` fills its own."""
+    asked = [part for test in tests for part in test.walk() if part.op == "is.na"]
+    names = {leaf.detail for part in asked for leaf in part.leaves()}
+
+    def is_guarded(arg: Expr) -> bool:
+        needed = {leaf.detail for leaf in arg.needed()}
+        return bool(needed) and needed <= names and not arg.learned
+
+    return [as_is(arg) if names and is_guarded(arg) else arg for arg in args]
 
 
 class Resolver:
@@ -90,6 +116,13 @@ class Resolver:
         lag = Lag(name, self.periods)
         return Expr("column", kind, lag.name, lag.name, lag=lag)
 
+    def unfilled(self, node: Node) -> Expr:
+        """Resolve a piece whose missing values are to stay missing."""
+        expr = self.variable(node)
+        if expr.learned or is_basis(expr):
+            raise MisreadError(node, "Write a column here, or one value computed from its own row.")
+        return as_is(expr)
+
     def numeric(self, node: Node) -> Expr:
         expr = self.resolve(node)
         if expr.kind == "label":
@@ -134,10 +167,13 @@ class Resolver:
     ) -> Expr:
         """Make an operation, working it out at once if its arguments are all constants."""
         text = f"lag({node.text}, {self.periods})" if self.periods else node.text
-        learned = op in ("transform", "positions") or any(arg.learned for arg in args)
+        learned = op in ("transform", "positions", "woe") or any(arg.learned for arg in args)
         args = [self.local(node, arg, args) for arg in args]
+        if op == "ifelse" or (op == "chain" and detail[0] in "&|"):
+            args = _guarded(args[:1] if op == "ifelse" else args, args)
         expr = Expr(op, kind, text, detail, tuple(args), learned)
-        for arg in filter(is_basis, args):
+        takes_bases = op == "products" or getattr(detail, "takes_basis", False)
+        for arg in () if takes_bases else filter(is_basis, args):
             raise MisreadError(
                 node, f"{brief(arg.text)} makes several columns, so it must be outermost."
             )
@@ -148,7 +184,7 @@ class Resolver:
             raise MisreadError(node, "A list is not recycled. To test membership, use `%in%`.")
         if len(fixed) < len(args):
             return expr
-        if op not in OPERATIONS or op == "powers":
+        if op not in OPERATIONS or op in _BLOCKS:
             raise MisreadError(node, f"{brief(node.text)} reads no column. Name one, or remove it.")
         result = operate(expr, fixed, {})
         zone = shared_zone(node, {column.zone for column in fixed if column.kind == "date"})
@@ -161,12 +197,14 @@ class Resolver:
         if node.value in self._builtins:
             return self._builtins[node.value](self, node)
         name = node._replace(end=node.start + len(node.value))
-        raise MisreadError(name, _unknown_function(node.value, [*self._builtins, *self._own]))
+        raise MisreadError(name, unknown_function(node.value, [*self._builtins, *self._own]))
 
     def _chain(self, node: Node) -> Expr:
         operators = node.value
         if "&&" in operators or "||" in operators:
             raise MisreadError(node, "Write `&` or `|`, which work row by row.")
+        if "%ia%" in operators:
+            raise MisreadError(node, "`%ia%` joins two terms. Write it outside any function.")
         if node.chains(":") or "%in%" in operators:
             if len(operators) > 1 and not (
                 node.chains("%%", "%/%") and "%in%" not in operators[:-1]
@@ -211,7 +249,7 @@ class Resolver:
             return as_labels(self.table[expr.raw_name]).levels
         if expr.op in ("factor", "cut") and expr.detail:
             return tuple(expr.detail[-1])
-        if expr.op in ("factor", "relevel"):
+        if expr.op in ("factor", "relevel", "coded"):
             return self.known_levels(expr.args[0])
         later = expr.learned or any(part.lag or part.op == "own" for part in expr.walk())
         if later or is_basis(expr) or not self.table.n_rows:  # a stored model has no rows
@@ -230,27 +268,3 @@ class Resolver:
                     nearest=nearest(absent[0], known),
                 )
             )
-
-
-def _unknown_function(name: str, known: list[str]) -> str:
-    if name in ("offset", "strata"):
-        return f"`{name}()` must be a term of its own, added with `+`."
-    if name in ("cbind", "Surv"):
-        return f"`{name}()` can only be the whole response."
-    if name.removeprefix("np.") in (
-        "mean",
-        "sd",
-        "median",
-        "min",
-        "max",
-        "sum",
-        "quantile",
-        "rank",
-    ):
-        return (
-            f"`{name}()` would look at held-out rows. Use `scale()`, `cut()` or a spline's `df`, "
-            "which learn from each training set; `pmin()` and `pmax()` work row by row."
-        )
-    hint = respelling(name.removeprefix("np."), [one for one in known if not one.startswith("np.")])
-    hint = hint or " Make it a column of the data or, from Python, give your own in `functions`."
-    return f"There is no formula function {brief(name)}.{hint}"

@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise, product
 from typing import Any
 
 import numpy as np
 
-from nestreport.data.labels import sort_labels
+from nestreport.data.labels import NUMBER, sort_labels
 from nestreport.data.table import Column, Floats
 from nestreport.errors import FormulaError, MissingCodeError
 from nestreport.formula.expression import Expr, Functions
 
 LAST_DAY = 1e9  # from 1970, past which a date cannot be spelled
+MISSING = "(missing)"  # as a level
 MATHS: dict[str, Callable[[Floats], Floats]] = {
     "abs": np.abs,
+    "acos": np.arccos,
+    "asin": np.arcsin,
+    "asinh": np.arcsinh,
+    "atan": np.arctan,
     "ceiling": np.ceil,
     "cos": np.cos,
     "exp": np.exp,
@@ -31,6 +36,7 @@ MATHS: dict[str, Callable[[Floats], Floats]] = {
     "sin": np.sin,
     "sqrt": np.sqrt,
     "tan": np.tan,
+    "tanh": np.tanh,
     "trunc": np.trunc,
 }
 
@@ -137,7 +143,8 @@ def _relevel(expr: Expr, x: Column) -> Column:
     return recoded(x, dict.fromkeys([expr.detail, *x.levels]))
 
 
-def _strata(expr: Expr, *columns: Column) -> Column:
+def _combined(columns: Sequence[Column], name: Callable[[list[str]], str]) -> Column:
+    """A level for each combination present, the first column varying slowest."""
     labels = [as_labels(column) for column in columns]
     if len(labels) == 1:
         return labels[0]
@@ -146,12 +153,69 @@ def _strata(expr: Expr, *columns: Column) -> Column:
     combinations, positions = np.unique(codes[known], axis=0, return_inverse=True)
     values = np.full(len(codes), np.nan)
     values[known] = positions.ravel()
-    # Quoted, so that no two combinations can share a name.
     names = [
-        ", ".join(repr(x.text(code)) for x, code in zip(labels, row, strict=True))
-        for row in combinations
+        name([x.text(code) for x, code in zip(labels, row, strict=True)]) for row in combinations
     ]
     return Column("label", values, tuple(names))
+
+
+def _strata(expr: Expr, *columns: Column) -> Column:
+    # Quoted, so that no two combinations can share a name.
+    return _combined(columns, lambda parts: ", ".join(map(repr, parts)))
+
+
+def _interaction(expr: Expr, *columns: Column) -> Column:
+    separator, step = expr.detail[0], 1 if expr.detail[1] else -1
+    joined = _combined(columns[::step], lambda parts: separator.join(parts[::step]))
+    if len(set(joined.levels)) < len(joined.levels):
+        raise FormulaError(f"Two levels of `{expr.text}` have one name. Give it another `sep`.")
+    return joined
+
+
+def _or_missing(expr: Expr, x: Column) -> Column:
+    x = as_labels(x)
+    return renamed(np.fmin(x.values, len(x.levels)), [*x.levels, MISSING])
+
+
+def _spelled(expr: Expr, x: Column) -> Column:
+    numbers = [float(level) if NUMBER.fullmatch(level) else np.nan for level in x.levels]
+    return Column(
+        "number", np.array([*numbers, np.nan])[np.fmin(x.values, len(numbers)).astype(np.intp)]
+    )
+
+
+def _round(expr: Expr, x: Column) -> Column:
+    """R takes the nearer of the two candidates as they are stored; NumPy rounds a multiple."""
+    digits, as_r = expr.detail
+    if not as_r:
+        return Column("number", np.round(x.values, digits))
+    unit = 10.0**digits
+    floor = np.floor(x.values * unit)
+    below, above = floor / unit, np.ceil(x.values * unit) / unit
+    excess = (x.values - below) - (above - x.values)
+    return Column(
+        "number", np.where((excess < 0) | ((excess == 0) & (floor % 2 == 0)), below, above)
+    )
+
+
+def product_columns(rule: str | int, widths: Sequence[int]) -> list[tuple[int, ...]]:
+    """For each product, the column that it takes from each basis: counted from 1, or 0 for none.
+
+    The rule is "all", "restricted" to those with a linear factor, or a polynomial's degree.
+    """
+    if isinstance(rule, int):
+        picks = combinations_with_replacement(range(len(widths) + 1), rule)
+        degrees = [tuple(map(pick.count, range(1, len(widths) + 1))) for pick in picks]
+        return sorted(degrees, key=lambda powers: powers[::-1])[1:]
+    every = product(*(range(1, width + 1) for width in widths))
+    return [picks for picks in every if rule == "all" or 1 in picks]
+
+
+def _products(expr: Expr, *bases: Column) -> Column:
+    blocks = [np.column_stack([np.ones(len(one.values)), one.values]) for one in bases]
+    picks = np.transpose(product_columns(expr.detail, [block.shape[1] - 1 for block in blocks]))
+    factors = (block[:, columns] for block, columns in zip(blocks, picks, strict=True))
+    return Column("number", reduce(np.multiply, factors))
 
 
 def interval_names(breaks: Sequence[float], right: bool, closed: bool, digits: int) -> list[str]:
@@ -191,6 +255,16 @@ OPERATIONS: dict[str, Callable[..., Column]] = {
     "powers": lambda expr, x: Column(
         "number", np.cumprod(np.repeat(x.values[:, None], expr.detail, axis=1), axis=1)
     ),
+    "hinges": lambda expr, x: Column(
+        "number", np.column_stack([x.values, np.maximum(x.values[:, None] - expr.detail, 0)])
+    ),
+    "is.na": lambda expr, x: Column("logical", np.isnan(x.values) * 1.0),
+    **dict.fromkeys(("as_is", "coded"), lambda expr, x: x),
+    "or_missing": _or_missing,
+    "round": _round,
+    "spelled": _spelled,
+    "products": _products,
+    "interaction": _interaction,
     "chain": _chain,
     "among": _among,
     "ifelse": _ifelse,

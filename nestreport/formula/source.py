@@ -15,6 +15,7 @@ from nestreport.formula.syntax import brief
 from nestreport.formula.transforms import ROUNDING, Parameters, Transform
 
 Mask = NDArray[np.bool_]
+Events = tuple[Floats, Floats]  # each row's weight of events, and of non-events
 CACHED_CELLS = 64_000_000  # in any one cache: half a gigabyte
 _SCANNED_CELLS = 100_000  # at a time
 _PROBED_ROWS = 8
@@ -49,7 +50,7 @@ def not_finite(column: Column) -> Mask:
 
 
 def describe_fault(expr: Expr, rows: Rows) -> str:
-    if expr.op in ("cut", "factor", "relevel"):
+    if expr.kind == "label" and expr.op != "ifelse":
         return (
             f"{brief(expr.text)} has no level for {name_rows(rows)}. Make its `levels` or "
             "`breaks` cover every value (`include.lowest = TRUE` admits the outermost break)."
@@ -61,8 +62,8 @@ def describe_fault(expr: Expr, rows: Rows) -> str:
 
 
 class Source:
-    def __init__(self, table: Table, functions: Functions) -> None:
-        self.table, self.functions = table, functions
+    def __init__(self, table: Table, functions: Functions, events: Events | None = None) -> None:
+        self.table, self.functions, self.events = table, functions, events
         self.matrices = Cache()
         self._values, self._labels = Cache(), Cache()
         self._all_finite: dict[str, bool] = {}
@@ -102,7 +103,7 @@ class Source:
     def missing(self, expr: Expr) -> Mask | None:
         """Mark the rows that lack an input of the expression; None if no row does."""
         if expr.text not in self._missing:
-            self._missing[expr.text] = self.missing_any(expr.leaves())
+            self._missing[expr.text] = self.missing_any(expr.needed())
         return self._missing[expr.text]
 
     def missing_any(self, leaves: Sequence[Expr]) -> Mask | None:
@@ -116,7 +117,7 @@ class Source:
 
     def check(self, expr: Expr, rows: Rows) -> None:
         """Refuse non-finite values whose inputs are present, and functions that leak."""
-        if expr.learned:
+        if expr.learned or expr.op == "as_is":
             for arg in expr.args:
                 if arg.op != "constant":
                     self.check(arg, rows)
@@ -133,12 +134,12 @@ class Source:
         if not expr.learned:
             return self.whole(expr) if expr.op == "constant" else take(self.whole(expr), rows)
         inputs = [self._provisional(arg, rows) for arg in expr.args]
-        if expr.op == "positions":
+        if expr.op in ("positions", "woe"):
             return Column("number", inputs[0].values + 1)
         if expr.op == "transform":
             x = inputs[0].values
             transform: Transform = expr.detail
-            return transform.apply(x, learn(expr, np.sort(x)))
+            return transform.apply(x, learn(expr, np.sort(x, axis=0)))
         return operate(expr, inputs, self.functions)
 
     def _probe(self, call: Expr, rows: Rows) -> None:
@@ -168,9 +169,11 @@ class Source:
 def learn(expr: Expr, ordered: Floats) -> Parameters:
     """Learn a transform's parameters from its argument's sorted values."""
     transform: Transform = expr.detail
-    if ordered[-1] - ordered[0] <= ROUNDING * abs(ordered[0]):
-        ordered = np.full(len(ordered), ordered[0])
     try:
+        if expr.args[0].op == "as_is" and not len(ordered := ordered[~np.isnan(ordered)]):
+            raise FitError("all its values are missing")
+        if ordered.ndim == 1 and ordered[-1] - ordered[0] <= ROUNDING * abs(ordered[0]):
+            ordered = np.full(len(ordered), ordered[0])
         with np.errstate(all="ignore"):
             learned = transform.learn(ordered)
         if not all(math.isfinite(value) for values in learned.values() for value in values):

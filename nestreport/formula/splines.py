@@ -1,4 +1,4 @@
-"""The bases of R's `bs`, `ns` and `rms::rcs`, with their knots and their extrapolation."""
+"""The spline bases of R and patsy, with their knots and their extrapolation."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,37 +7,28 @@ import numpy as np
 
 from nestreport.data.table import Column, Floats
 from nestreport.errors import FitError
-from nestreport.formula.transforms import Parameters, Transform, has_sizes
+from nestreport.formula.transforms import Parameters, Point, Transform, has_sizes, placed, quantiles
 
 RANGE = "training range"
-
-
-def _quantiles(ordered: Floats, shares: Floats) -> list[float]:
-    """R's default quantiles of sorted values, rounded as R does: the last bit decides ties."""
-    places = 1 + (len(ordered) - 1) * shares
-    below = ordered[places.astype(np.intp) - 1]
-    above = ordered[np.ceil(places).astype(np.intp) - 1]
-    between = (1 - places % 1) * below + (places % 1) * above
-    return list(np.where(below == above, below, between).tolist())
 
 
 @dataclass(frozen=True)
 class BSpline(Transform):
     learns = "knots"
     n_knots: int  # interior ones
-    knots: tuple[float, ...] | None
-    boundary: tuple[float, ...] | None
+    knots: tuple[Point, ...] | None
+    boundary: tuple[Point, ...] | None
     degree: int
     intercept: bool
 
     def learn(self, ordered: Floats) -> Parameters:
         span = [float(ordered[0]), float(ordered[-1])]
-        low, high = self.boundary or span
+        low, high = placed(self.boundary, ordered) if self.boundary else span
         inside = ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
         if low == high or not len(inside):
             raise FitError("it needs 2 distinct values within its boundary knots")
         shares = np.arange(1, self.n_knots + 1, dtype=np.float64) * (1 / (self.n_knots + 1))
-        knots = list(self.knots or _quantiles(inside, shares))
+        knots = placed(self.knots, ordered) if self.knots else quantiles(inside, shares)
         return {"knots": knots, "boundary knots": [low, high], RANGE: span}
 
     def accepts(self, learned: Parameters) -> bool:
@@ -129,16 +120,98 @@ def _null_space(constraints: Floats) -> Floats:
     return np.asarray(lapack.dorgqr(reflectors, factors)[0][:, count:])
 
 
+def _knot_values(x: Floats, learned: Parameters, cyclic: bool) -> Floats:
+    """The cubic splines that are each 1 at one knot, and 0 at the others."""
+    import patsy
+
+    (low, high), spline = learned["boundary knots"], patsy.cc if cyclic else patsy.cr
+    padded = np.append(x, low)  # patsy needs a row
+    return np.asarray(spline(padded, knots=learned["knots"], lower_bound=low, upper_bound=high))[
+        :-1
+    ]
+
+
+def _require_apart(learned: Parameters) -> Parameters:
+    low, high = learned["boundary knots"]
+    if not (np.diff([low, *learned["knots"], high]) > 0).all():
+        raise FitError("its knots must differ and lie between its bounds; use fewer")
+    return learned
+
+
+class KnotValues(NaturalSpline):
+    """survival's `nsk`: a natural spline whose coefficients are its values at the knots."""
+
+    def learn(self, ordered: Floats) -> Parameters:
+        return _require_apart(super().learn(ordered))
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        return Column("number", _knot_values(x, learned, False)[:, int(not self.intercept) :])
+
+
+@dataclass(frozen=True)
+class Cardinal(Transform):
+    """patsy's `cr` and `cc`, whose knots are at quantiles of the distinct values."""
+
+    learns = "knots"
+    n_knots: int  # interior ones
+    knots: tuple[Point, ...] | None
+    boundary: tuple[Point, ...]
+    cyclic: bool
+
+    def learn(self, ordered: Floats) -> Parameters:
+        low, high = placed(self.boundary, ordered)
+        knots = tuple(placed(self.knots, ordered)) if self.knots else None
+        learned = BSpline(self.n_knots, knots, (low, high), 3, True).learn(np.unique(ordered))
+        return _require_apart(learned | {RANGE: [] if self.cyclic else learned[RANGE]})
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        return Column("number", _knot_values(x, learned, self.cyclic))
+
+    def accepts(self, learned: Parameters) -> bool:
+        sizes = {"knots": self.n_knots, "boundary knots": 2, RANGE: 2 * (not self.cyclic)}
+        return has_sizes(learned, sizes)
+
+    def width(self, learned: Parameters | None = None) -> int:
+        return self.n_knots + 2 - self.cyclic
+
+
+@dataclass(frozen=True)
+class Centred(Transform):
+    """The combinations of a basis that sum to zero over the training rows."""
+
+    learns = "scales"
+    takes_basis = True
+    columns: int
+
+    def learn(self, ordered: Floats) -> Parameters:
+        if ordered.shape[1] != self.columns:
+            raise FitError("ties leave a basis too few columns")
+        return {"column means": ordered.mean(axis=0).tolist()}
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        # Not a matrix product, whose last bit can depend on the number of rows.
+        free = _null_space(np.array([learned["column means"]]))
+        return Column("number", np.einsum("ij,jk->ik", x, free))
+
+    def accepts(self, learned: Parameters) -> bool:
+        return has_sizes(learned, {"column means": self.columns})
+
+    def width(self, learned: Parameters | None = None) -> int:
+        return self.columns - 1
+
+
 @dataclass(frozen=True)
 class RestrictedCubic(Transform):
     """Harrell's basis: x, then a truncated cubic for each knot but the last two."""
 
     learns = "knots"
     n_knots: int
-    knots: tuple[float, ...] | None
+    knots: tuple[Point, ...] | None
 
     def learn(self, ordered: Floats) -> Parameters:
-        knots = sorted(set(self.knots or self._default_knots(ordered)))
+        knots = sorted(
+            set(placed(self.knots, ordered) if self.knots else self._default_knots(ordered))
+        )
         # Two knots that differ only by rounding would give a column of noise.
         pairs = zip([-np.inf, *knots], knots, strict=False)
         knots = [knot for before, knot in pairs if knot - before > 1e-14 * abs(knot)]
@@ -159,9 +232,9 @@ class RestrictedCubic(Transform):
         rest = ordered[(ordered > max(first or [-np.inf])) & (ordered < min(last or [np.inf]))]
         count = self.n_knots - len(first) - len(last)
         tail = 0.1 if self.n_knots == 3 else 0.05 if self.n_knots <= 6 else 0.025
-        knots = _quantiles(rest, np.linspace(tail if count > 2 else 0.5, 1 - tail, count))
+        knots = quantiles(rest, np.linspace(tail if count > 2 else 0.5, 1 - tail, count))
         if len(set(knots)) < min(count, 3):
-            knots = _quantiles(rest, np.linspace(tail, 1 - tail, 2 * count))
+            knots = quantiles(rest, np.linspace(tail, 1 - tail, 2 * count))
             if len(set(knots)) < 3:
                 return []
         if len(rest) < 100 and count > 1:  # in a small sample, the fifth values from each end

@@ -15,7 +15,7 @@ from nestreport.formula.rowwise import as_labels, recoded, renamed
 from nestreport.formula.source import Source
 from nestreport.formula.syntax import read_sides
 from nestreport.formula.terms import Terms
-from nestreport.formula.training import Training
+from nestreport.formula.training import Evidence, Training
 from nestreport.spec import limits
 
 _NOUNS = {"number": "numbers", "logical": "TRUE or FALSE", "date": "dates", "label": "text"}
@@ -38,6 +38,7 @@ class _State(_Strict):
     factors: dict[str, _Factor]
     transforms: dict[str, dict[str, list[float]]]
     indicators: list[str]
+    evidence: dict[str, list[list[Annotated[float, Field(ge=0)]]]] = {}  # events, then non-events
     zones: dict[str, str] = {}  # so that a quoted date is the same instant for new data
 
 
@@ -46,17 +47,18 @@ def write_state(terms: Terms, training: Training, indicators: tuple[str, ...]) -
         value = training.fill(leaf.detail)
         return training.source.table[leaf.detail].text(value) if leaf.kind == "label" else value
 
-    leaves = terms.leaves
+    leaves, needed = terms.leaves, terms.needed
     counts = {expr.text: training.counts(expr) for expr in terms.factors}
     return _State(
         formula=terms.text,
         kinds=terms.kinds,
         labels={x.detail: training.column_levels(x.detail) for x in leaves if x.kind == "label"},
-        imputed={x.detail: fill(x) for x in leaves if not x.lag} if training.impute else None,
+        imputed={x.detail: fill(x) for x in needed if not x.lag} if training.impute else None,
         factors={k: _Factor(levels=list(n), counts=list(n.values())) for k, n in counts.items()},
         transforms={expr.text: training.parameters(expr) for expr in terms.transforms},
         indicators=list(indicators),
         zones=terms.zones,
+        evidence={expr.text: list(training.evidence(expr)) for expr in terms.evidence},
     ).model_dump(exclude_defaults=True)
 
 
@@ -68,6 +70,7 @@ class _Stored(Training):
     def __init__(self, source: Source, state: _State) -> None:
         super().__init__(source, np.empty(0, np.intp), impute=state.imputed is not None)
         self._column_levels, self._parameters = state.labels, state.transforms
+        self._evidence = {text: Evidence(*sums) for text, sums in state.evidence.items()}
         for text, factor in state.factors.items():
             self._counts[text] = dict(zip(factor.levels, factor.counts, strict=True))
         for name, fill in (state.imputed or {}).items():
@@ -105,7 +108,7 @@ def _is_consistent(state: _State, terms: Terms) -> bool:
             return fill in state.labels[leaf.detail]
         return fill in (0, 1) if leaf.kind == "logical" else isinstance(fill, float)
 
-    unlagged = {leaf.detail: leaf for leaf in terms.leaves if not leaf.lag}
+    unlagged = {leaf.detail: leaf for leaf in terms.needed if not leaf.lag}
     return (
         state.labels.keys() == {leaf.detail for leaf in terms.leaves if leaf.kind == "label"}
         and all(len(set(labels)) == len(labels) for labels in state.labels.values())
@@ -115,6 +118,8 @@ def _is_consistent(state: _State, terms: Terms) -> bool:
         )
         and state.transforms.keys() == {expr.text for expr in terms.transforms}
         and all(expr.detail.accepts(state.transforms[expr.text]) for expr in terms.transforms)
+        and {text: [len(one) for one in sums if any(one)] for text, sums in state.evidence.items()}
+        == {x.text: [len(state.factors[x.args[0].text].levels)] * 2 for x in terms.evidence}
         and set(state.indicators) <= unlagged.keys()
         and (state.imputed is None or state.imputed.keys() == unlagged.keys())
         and all(can_fill(unlagged[name], fill) for name, fill in (state.imputed or {}).items())

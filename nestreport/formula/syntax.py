@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -12,9 +12,11 @@ from nestreport.errors import FormulaError
 from nestreport.spec import limits
 
 _NAME = r"(?:[^\W\d]|\.(?![0-9]))[\w.\u0300-\u036f\u0900-\u0eff]*"  # the ranges are vowel marks
+_PACKAGES = "base|stats|splines|survival|rms|Hmisc|lme4|mgcv|MASS|dplyr|lubridate"
+_METHOD = re.compile(r"(?!np\.)(.+)\.(mean|median|min|max)")  # as in patsy's I(x - x.mean())
 _TOKEN = re.compile(
     rf"""\s*(?:
-        (?P<name>(?:(?:base|stats|splines|survival|rms|dplyr)::)?{_NAME})
+        (?P<name>(?:(?:{_PACKAGES}):::?)?{_NAME})
       | (?P<symbol>%[^%\s]*%|\*\*|<-|[<>=!]=|&&|\|\||[-+*/^:~<>=!&|(),\[\]])
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
       | (?P<quoted>`(?:[^`\\]|\\.)++`)
@@ -36,7 +38,7 @@ _BINDING = {
     **dict.fromkeys(COMPARISONS, 4),
     **dict.fromkeys("+-", 5),
     **dict.fromkeys("*/", 6),
-    **dict.fromkeys(("%in%", "%%", "%/%"), 7),
+    **dict.fromkeys(("%in%", "%ia%", "%%", "%/%"), 7),
     ":": 8,
     "^": 10,
 }
@@ -45,8 +47,9 @@ _UNSPACED = ("/", "^", ":", "%%", "%/%")
 _HINTS = {
     "=": "To compare, write `==`.",
     "<-": "To compare with a negative number, write `< -`.",
+    ":": "If it follows a package's name, write the function without `package::`.",
     "~": "A formula has one `~`.",
-    "[": "Columns cannot be indexed.",
+    "[": "Columns cannot be indexed. Make this a column of the data.",
     "$": "Name the column alone, without its table.",
     "{": "A placeholder is one name in braces, such as {df}, and stands for a whole value.",
     "}": "A placeholder is one name in braces, such as {df}, and stands for a whole value.",
@@ -72,6 +75,15 @@ class Node(NamedTuple):
 
     def with_args(self, args: Sequence["Node"]) -> "Node":
         return branch(self.kind, self.value, args, self.start, self.end, self.keywords)
+
+    def split(self, test: Callable[[str, "Node"], bool]) -> tuple["Node", "Node"]:
+        """The call with the arguments that pass a test of keyword and value, and with the rest."""
+        pairs = list(zip(self.keywords, self.args, strict=True))
+        passed, rest = (
+            self._replace(keywords=tuple(k for k, _ in kept), args=tuple(arg for _, arg in kept))
+            for kept in ([pair for pair in pairs if test(*pair) == side] for side in (True, False))
+        )
+        return passed, rest
 
     def walk(self) -> Iterator["Node"]:
         pending = [self]
@@ -268,7 +280,10 @@ class _Parser:
         if self._next.text != "(":
             return leaf("name", name, start, end)
         self._take()
-        return self._call(name, start, ")", depth)
+        if self._next.text == ")" and (method := _METHOD.fullmatch(name)):
+            column = leaf("name", method[1], start, end)
+            return branch("call", method[2], [column], start, self._take().end, [""])
+        return self._call(name.removeprefix("patsy."), start, ")", depth)
 
     def _call(self, function: str, start: int, closing: str, depth: int) -> Node:
         args: list[Node] = []
@@ -276,6 +291,10 @@ class _Parser:
         while self._next.text != closing and self._next.kind != "end":
             if args:
                 self._expect(",")
+            if args and self._next.text == ",":  # left empty, as in C(g, , 1)
+                keywords.append("")
+                args.append(leaf("name", "NULL", self._next.start, self._next.end))
+                continue
             keyword, arg = "", self._expression(0, depth)
             if self._next.text == "=" and arg.kind == "name":
                 self._take()

@@ -9,6 +9,8 @@ from nestreport.data.table import Kind
 from nestreport.formula.expression import Expr, Lag
 from nestreport.words import Message, say
 
+_BANDING = ("round", "floor", "ceiling", "trunc", "sign")
+
 
 class RandomEffect(NamedTuple):
     """lme4's `(terms | group)`."""
@@ -70,6 +72,11 @@ class Terms:
         return _leaves(self.evaluated)
 
     @cached_property
+    def needed(self) -> tuple[Expr, ...]:
+        """The leaves that must be present or imputed. `is.na()` and `woe()` need none."""
+        return _needed(self.evaluated) if self.parts else self.leaves
+
+    @cached_property
     def parts(self) -> tuple[Expr, ...]:
         """The distinct operations within `evaluated`, innermost first."""
         parts = (part for expr in self.evaluated if expr.args for part in expr.walk())
@@ -77,8 +84,8 @@ class Terms:
 
     @cached_property
     def fixed_columns(self) -> tuple[str, ...]:
-        """The columns read unlagged by fixed-effect terms."""
-        return tuple([leaf.detail for leaf in _leaves(self.fixed) if not leaf.lag])
+        """The columns that fixed-effect terms need unlagged."""
+        return tuple([leaf.detail for leaf in _needed(self.fixed) if not leaf.lag])
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -87,6 +94,12 @@ class Terms:
         for group, terms in self.random_effects:
             names += [*terms.columns, group]
         return tuple(dict.fromkeys(names))
+
+    @cached_property
+    def may_be_missing(self) -> frozenset[str]:
+        """The columns whose gaps the formula handles itself, wherever it reads them."""
+        own = {leaf.detail for leaf in self.leaves} - {leaf.detail for leaf in self.needed}
+        return frozenset(own - {name for one in self.random_effects for name in one.terms.columns})
 
     @cached_property
     def factor_columns(self) -> tuple[str, ...]:
@@ -116,7 +129,7 @@ class Terms:
     @cached_property
     def factors(self) -> tuple[Expr, ...]:
         """The expressions whose levels are learned."""
-        numbered = [part.args[0] for part in self.parts if part.op == "positions"]
+        numbered = [part.args[0] for part in self.parts if part.op in ("positions", "woe")]
         coded = [expr for expr in self.fixed if is_factor(expr)]
         strata = [self.strata] if self.strata else []
         return tuple({expr.text: expr for expr in coded + numbered + strata}.values())
@@ -126,10 +139,15 @@ class Terms:
         return tuple(part for part in self.parts if part.op == "transform")
 
     @cached_property
+    def evidence(self) -> tuple[Expr, ...]:
+        return tuple(part for part in self.parts if part.op == "woe")
+
+    @cached_property
     def learned(self) -> tuple[Message, ...]:
         """What each training set teaches, in phrases for the report."""
         phrases = [say(f"learned.{expr.detail.learns}") for expr in self.transforms]
         phrases += [say("learned.factor_levels")] * bool(self.factors)
+        phrases += [say("learned.evidence")] * bool(self.evidence)
         phrases += [phrase for _, terms in self.random_effects for phrase in terms.learned]
         return tuple(dict.fromkeys(phrases))
 
@@ -143,16 +161,23 @@ def _uses(expr: Expr, use: str) -> Iterator[tuple[str, str]]:
     if expr.op == "column" and not is_factor(expr):
         yield expr.detail, use
     operators = {*expr.detail} if expr.op == "chain" else set()
-    if expr.op in ("factor", "strata") or (expr.op, expr.kind) == ("ifelse", "label"):
+    if expr.op in ("factor", "strata", "interaction") or (expr.op, expr.kind) == (
+        "ifelse",
+        "label",
+    ):
         use = "level"
     elif expr.op in ("among", "not") or operators & {"==", "!=", "&", "|"}:
         use = "test"
     elif is_factor(expr) or expr.op == "transform" or "%/%" in operators:
         use = "amount"
-    elif expr.op == "maths" and expr.detail in ("round", "floor", "ceiling", "trunc", "sign"):
+    elif expr.op == "round" or (expr.op == "maths" and expr.detail in _BANDING):
         use = "amount"  # a measurement, cut into bands
     for position, arg in enumerate(expr.args):
         yield from _uses(arg, "test" if (expr.op, position) == ("ifelse", 0) else use)
+
+
+def _needed(exprs: Iterable[Expr]) -> tuple[Expr, ...]:
+    return tuple({leaf.detail: leaf for expr in exprs for leaf in expr.needed()}.values())
 
 
 def _leaves(exprs: Iterable[Expr]) -> tuple[Expr, ...]:

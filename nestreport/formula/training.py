@@ -1,6 +1,7 @@
 """What one training set teaches, learned when first needed and shared by every formula."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,24 @@ def _tally(labels: Column) -> Rows:
     return np.bincount(codes, minlength=len(labels.levels))[: len(labels.levels)]
 
 
+class Evidence(NamedTuple):
+    events: list[float]
+    non_events: list[float]
+
+    @property
+    def weights(self) -> Floats:
+        events, others = np.array(self.events), np.array(self.non_events)
+        return np.asarray(
+            np.log((events + 0.5) / events.sum()) - np.log((others + 0.5) / others.sum())
+        )
+
+    @property
+    def information(self) -> Floats:
+        """Each bin's part of the information value."""
+        events, others = np.array(self.events), np.array(self.non_events)
+        return np.asarray((events / events.sum() - others / others.sum()) * self.weights)
+
+
 class Training:
     """Only the methods here read `rows`, and they learn from nothing else."""
 
@@ -39,6 +58,7 @@ class Training:
         self.source, self.rows, self.impute, self._codes = source, rows, impute, codes
         self._fills: dict[str, float] = {}
         self._parameters: dict[str, Parameters] = {}
+        self._evidence: dict[str, Evidence] = {}
         self._counts: dict[str, dict[str, int]] = {}
         self._levels: dict[str, tuple[str, ...]] = {}
         self.release()
@@ -68,10 +88,20 @@ class Training:
         if expr.text not in self._parameters:
             x = expr.args[0]
             ordered = self._sorted.fetch(
-                x.text, lambda: Column("number", np.sort(self.finite(x, self.rows).values))
+                x.text, lambda: Column("number", np.sort(self.finite(x, self.rows).values, axis=0))
             )
             self._parameters[expr.text] = learn(expr, ordered.values)
         return self._parameters[expr.text]
+
+    def evidence(self, expr: Expr) -> Evidence:
+        """The events and non-events in each bin of a `woe()` that has training rows."""
+        if expr.text not in self._evidence:
+            bins = self.codes(expr.args[0], self.rows)
+            sums = [np.bincount(bins, weights[self.rows]) for weights in self.source.events or ()]
+            if not (sums and all(map(np.any, sums))):
+                raise FitError(f"`{expr.text}` needs events and non-events in the training rows.")
+            self._evidence[expr.text] = Evidence(sums[0].tolist(), sums[1].tolist())
+        return self._evidence[expr.text]
 
     def counts(self, expr: Expr) -> dict[str, int]:
         """The levels present, in order, and their numbers of rows."""
@@ -147,7 +177,9 @@ class Training:
         return (self._blocks if rows is self.rows else self._held_out[1]).fetch(key, compute)
 
     def _require_finite(self, expr: Expr, column: Column, rows: Rows) -> Column:
-        if not np.isfinite(column.values).all():
+        if expr.op == "as_is":  # which may be missing, but only for want of an input
+            self.finite(expr.args[0], self.source.complete(expr.args[0], rows))
+        elif not np.isfinite(column.values).all():
             raise self.error(describe_fault(expr, rows[not_finite(column)]))
         return column
 
@@ -163,6 +195,10 @@ class Training:
             x = self.shared(f"input {given.text}", rows, lambda: self.finite(given, rows))
             with np.errstate(all="ignore"):
                 return expr.detail.apply(x.values, learned)  # type: ignore[no-any-return]
+        if expr.op == "woe":
+            self.finite(expr.args[1], rows)
+            weights = np.append(self.evidence(expr).weights, 0)
+            return Column("number", weights[self.codes(expr.args[0], rows)])
         if expr.op == "positions":
             shares = self.shares(expr.args[0])
             positions = np.arange(1.0, len(shares) + 1)

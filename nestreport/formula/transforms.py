@@ -1,8 +1,9 @@
 """Transforms with parameters learned from a training set: scaling, polynomials and intervals."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,37 @@ Parameters = dict[str, list[float]]
 ROUNDING = 1e-14  # values this close, for their size, are one value: 0.1 + 0.2 and 0.3
 
 
+SPREADS = ("sd", "var", "IQR")
+
+
+class Quantile(NamedTuple):
+    share: float
+
+
+Point = float | Quantile  # a knot or a break: fixed, or placed by each training set
+
+
+def quantiles(ordered: Floats, shares: Floats) -> list[float]:
+    """R's default quantiles of sorted values, rounded as R does: the last bit decides ties."""
+    places = 1 + (len(ordered) - 1) * shares
+    below = ordered[places.astype(np.intp) - 1]
+    above = ordered[np.ceil(places).astype(np.intp) - 1]
+    between = (1 - places % 1) * below + (places % 1) * above
+    return list(np.where(below == above, below, between).tolist())
+
+
+def placed(points: Sequence[Point], ordered: Floats) -> list[float]:
+    shares = np.array([point.share for point in points if isinstance(point, Quantile)])
+    fixed = [point for point in points if not isinstance(point, Quantile)]
+    return sorted(fixed + quantiles(ordered, shares))
+
+
 class Transform(ABC):
     """The settings of one call. What it learns is plain data, kept apart from it."""
 
     learns: ClassVar[str]  # a macro in text/learned.j2
     is_basis: ClassVar[bool] = True
+    takes_basis: ClassVar[bool] = False
 
     @abstractmethod
     def learn(self, ordered: Floats) -> Parameters:
@@ -67,6 +94,33 @@ class Scale(Transform):
 
     def accepts(self, learned: Parameters) -> bool:
         return has_sizes(learned, {"centre": 1, "scale": 1})
+
+
+@dataclass(frozen=True)
+class Summary(Transform):
+    """One number from the training rows, the same in every row."""
+
+    learns = "summaries"
+    is_basis = False
+    name: str
+    share: float | None = None  # if it is a quantile
+
+    def learn(self, ordered: Floats) -> Parameters:
+        if self.share is not None:
+            value = quantiles(ordered, np.array([self.share]))[0]
+        elif self.name == "IQR":
+            value = np.ptp(quantiles(ordered, np.array([0.25, 0.75])))
+        else:
+            centre, scale = (one for (one,) in Scale(None, None, 1).learn(ordered).values())
+            scale *= bool(ordered[0] != ordered[-1])
+            value = {"mean": centre, "sd": scale, "var": scale * scale}[self.name]
+        return {self.name: [float(value)]}
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        return Column("number", np.full(len(x), learned[self.name][0]))
+
+    def accepts(self, learned: Parameters) -> bool:
+        return has_sizes(learned, {self.name: 1})
 
 
 @dataclass(frozen=True)
@@ -132,3 +186,26 @@ class EqualIntervals(Transform):
 
     def width(self, learned: Parameters | None = None) -> int:
         return self.count
+
+
+@dataclass(frozen=True)
+class QuantileIntervals(EqualIntervals):
+    """`cut` at quantiles. Breaks that tie are one, and only a fixed one can leave a value out."""
+
+    points: tuple[Point, ...]
+
+    def learn(self, ordered: Floats) -> Parameters:
+        breaks = sorted(set(placed(self.points, ordered)))
+        if len(breaks) < (len(self.points) if self.labels else 2):
+            raise FitError("ties leave it too few distinct breaks")
+        return {"breaks": [point for point in breaks if np.isfinite(point)]}
+
+    def apply(self, x: Floats, learned: Parameters) -> Column:
+        breaks = sorted([*learned["breaks"], *{-np.inf, np.inf} & {*self.points}])
+        low, high = breaks[0], breaks[-1]
+        outside = ((x < low) & (low in self.points)) | ((x > high) & (high in self.points))
+        return super().apply(np.where(outside, np.nan, x), {"breaks": breaks})
+
+    def accepts(self, learned: Parameters) -> bool:
+        count = len(learned.get("breaks", ())) + len({-np.inf, np.inf} & {*self.points})
+        return (self.count if self.labels else 1) < count <= self.count + 1
