@@ -12,6 +12,7 @@ from nestreport.errors import FitError, listing
 from nestreport.evaluation.parallel import Workers
 from nestreport.evaluation.selection import Search, select, summarise
 from nestreport.evaluation.tasks import Job, Task, TaskResult
+from nestreport.inference.importance import permutations
 from nestreport.planning.plan import Plan
 from nestreport.record.base import PROCEDURE
 from nestreport.splits.rows import Split
@@ -75,7 +76,8 @@ def run_loops(
     ]
     models = {model.name: model for model in [*plan.searched, *usable]}
     candidates = [candidate for model in models.values() for candidate in model.candidates]
-    job = Job(plan.study, problem.sample, models, candidates, problem.loss)
+    times = permutations(sum(split.test.size for split in plan.splits)) * plan.study.importance
+    job = Job(plan.study, problem.sample, models, candidates, problem.loss, times)
     searched = tuple(range(sum(len(model.candidates) for model in plan.searched)))
     total, done = len(plan.inner_splits) + len(plan.splits), 0
 
@@ -111,6 +113,7 @@ def run_loops(
                 split,
                 tuple(sorted({index for index in choice.values() if index is not None})),
                 True,
+                choice[PROCEDURE],
             )
             for split, choice in zip(plan.splits, choices, strict=False)
         ]

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nestreport.evaluation.loops import Loops
-from nestreport.formula import Encoding
 from nestreport.inference.outer import OuterPredictions
-from nestreport.models.base import Fit
-from nestreport.models.model import Candidate, Model
+from nestreport.models.fitted import Fitted
 from nestreport.planning.plan import Plan
 from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import Check, Comparison, Estimate, FitProblem
@@ -22,14 +20,6 @@ def _alphabetical(problem: tuple[tuple[str, Text, bool], int]) -> tuple[str, str
 
 
 @dataclass(frozen=True, eq=False)
-class Final:
-    model: Model
-    candidate: Candidate
-    fit: Fit
-    encoding: Encoding
-
-
-@dataclass(frozen=True, eq=False)
 class Evaluation:
     """Its results have the names that they take in the record."""
 
@@ -37,7 +27,7 @@ class Evaluation:
     study: StudySpec  # with the benchmarks that were kept
     loops: Loops
     outer: OuterPredictions
-    final: Final
+    final: Fitted
     metrics: dict[str, Estimate]
     models: dict[str, Estimate]
     benchmarks: dict[str, Estimate]

@@ -9,13 +9,14 @@ from nestreport.data.table import Floats
 from nestreport.errors import FitError
 from nestreport.evaluation.evidence import gather
 from nestreport.evaluation.loops import Checkpoints, Loops, Progress, run_loops
-from nestreport.evaluation.results import Evaluation, Final
+from nestreport.evaluation.results import Evaluation
 from nestreport.inference.comparisons import compare
 from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.models.fitted import Fitted
 from nestreport.models.model import Candidate, Model
 from nestreport.planning.plan import LAST_VALUE, Plan
 from nestreport.record.base import PROCEDURE
@@ -146,7 +147,7 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
     )
 
 
-def fit_final(plan: Plan, candidate: Candidate) -> Final:
+def fit_final(plan: Plan, candidate: Candidate) -> Fitted:
     models = [*plan.problem.models, *plan.benchmarks]
     model = next(model for model in models if model.name == candidate.model)
     # Named as the outer folds' blocks, the same rows reuse what was measured of those.
@@ -162,7 +163,7 @@ def fit_final(plan: Plan, candidate: Candidate) -> Final:
             f"The final model, `{model.name}`, could not be fitted: {str(error).rstrip('.')}. "
             "Simplify or remove that model."
         ) from None
-    return Final(model, candidate, fit, encoding)
+    return Fitted(model, candidate, fit, encoding)
 
 
 def _aggregation(measure: Measure, loss: Measure, of_loss: Aggregation) -> Aggregation:

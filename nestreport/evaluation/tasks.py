@@ -8,11 +8,13 @@ import numpy as np
 
 from nestreport.data.table import Floats
 from nestreport.errors import FitError
+from nestreport.evaluation.permutation import permuted
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Average, Measure
 from nestreport.metrics.numeric import MSE, RMSE
 from nestreport.metrics.outputs import blank, stacked
 from nestreport.models.base import Features, Sample
+from nestreport.models.fitted import Fitted, Kept
 from nestreport.models.model import Candidate, Fitter, Model
 from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import Split
@@ -28,6 +30,7 @@ class Job:
     models: dict[str, Model]
     candidates: list[Candidate]  # the models', then the benchmarks'
     loss: Measure
+    permutations: int = 0  # of each outer test set, for `importance`
     token: str = field(
         default_factory=lambda: uuid.uuid4().hex
     )  # tells workers a new job from an old
@@ -38,6 +41,7 @@ class Task:
     split: Split
     candidates: tuple[int, ...]
     is_outer: bool
+    chosen: int | None = None  # the procedure's candidate, whose fit is looked into
 
 
 @dataclass
@@ -53,14 +57,17 @@ class TaskResult:
     notes: dict[int, list[Text]] = field(default_factory=dict)
     unseen: dict[int, dict[str, int]] = field(default_factory=dict)  # factor → test rows
     extrapolated: dict[int, int] = field(default_factory=dict)
+    kept: Kept | None = None  # of the chosen candidate, as are
+    permuted: dict[str, Floats] = field(default_factory=dict)
 
 
 def _batches(job: Job, task: Task) -> Iterator[tuple[list[int], list[Candidate]]]:
     """The places in the task, and the candidates, that share a model and its columns."""
-    batches: dict[tuple[str, int], list[int]] = {}
+    batches: dict[tuple[str, int, bool], list[int]] = {}
     for place, index in enumerate(task.candidates):
         candidate = job.candidates[index]
-        batches.setdefault((candidate.model, candidate.design), []).append(place)
+        key = candidate.model, candidate.design, index == task.chosen
+        batches.setdefault(key, []).append(place)
     for places in batches.values():
         yield places, [job.candidates[task.candidates[place]] for place in places]
 
@@ -94,6 +101,10 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
                     totals = predicted.reshape(len(places), -1).sum(axis=1)
                     for point in (~np.isfinite(totals)).nonzero()[0]:
                         result.failures[places[point]] = "a prediction is not finite"
+                if task.chosen == task.candidates[places[0]] and not fit.failures:
+                    fitted = Fitted(job.models[candidates[0].model], candidates[0], fit, encoding)
+                    result.kept = fitted.kept
+                    result.permuted = permuted(fitted, job.sample, split, job.permutations)
         except (FitError, np.linalg.LinAlgError) as error:
             result.failures.update(dict.fromkeys(places, str(error).rstrip(".")))
             continue

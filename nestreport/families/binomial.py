@@ -22,7 +22,7 @@ class Binomial(Family):
     scale = "probability"
     ratio = "odds"
     forms = ("value", "cbind")
-    keys = ("event",)
+    keys = ("event", "scorecard")
     default_measures = ("log_loss", "brier", "auc")
     is_continuous = False
     must_vary = "classes"
@@ -72,7 +72,8 @@ class Binomial(Family):
 
     def measures(self) -> list[Measure]:
         proper, rate = [classes.LOG_LOSS, classes.BRIER], classes.ERROR_RATE
-        return [*proper, classes.AUC, rate, classes.accuracy(rate), classes.F1, *numeric.ERRORS]
+        rankings = [classes.AUC, classes.GINI, classes.KS]
+        return [*proper, *rankings, rate, classes.accuracy(rate), classes.F1, *numeric.ERRORS]
 
 
 def _proportions(successes: Column, failures: Column) -> Coding:

@@ -30,6 +30,7 @@ _NEEDS = {
     "risk_time": "a `Surv()` response",
     "censoring": "a `Surv()` response",
     "quantile": 'family = "quantile"',
+    "scorecard": "a binomial response",
     "power": 'family = "tweedie"',
     "exposure": 'a log link, such as family = "poisson"',
 }

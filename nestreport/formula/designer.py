@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nestreport.data.table import Rows, Table
-from nestreport.errors import FitError, FormulaError
+from nestreport.errors import FitError
 from nestreport.formula.encoding import Encoding
 from nestreport.formula.expression import Expr, Functions
 from nestreport.formula.layout import Layout, Levels, Widths
@@ -42,11 +42,6 @@ class Designer:
 
         Missing values are let through.
         """
-        if terms.evidence and not self._source.events:
-            raise FormulaError(
-                "`woe()` compares events with non-events, so it needs a binomial response. "
-                "For bands of another kind, write `cut(x, quantile(x), include.lowest = TRUE)`."
-            )
         plain = [expr for expr in terms.evaluated if not expr.args]
         for expr in self._source.flawed(plain) + [expr for expr in terms.evaluated if expr.args]:
             self._source.check(expr, rows)

@@ -1,7 +1,7 @@
 """A formula's columns, as one training set defines them."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from nestreport.formula.rowwise import LAST_DAY
 from nestreport.formula.splines import RANGE
 from nestreport.formula.state import write_state
 from nestreport.formula.terms import Terms, is_factor
-from nestreport.formula.training import Training
+from nestreport.formula.training import Evidence, Training
 from nestreport.formula.transforms import SPREADS
 
 
@@ -22,6 +22,14 @@ def _shown(value: float, kind: Kind) -> str:
     if kind == "date" and abs(value) < LAST_DAY:
         return str(np.datetime64(round(value), "D"))
     return f"{value:.6g}"
+
+
+class Bins(NamedTuple):
+    """What a `woe()` term learned."""
+
+    columns: list[str]
+    rows: dict[str, int]  # by bin
+    evidence: Evidence
 
 
 class Encoding:
@@ -101,15 +109,31 @@ class Encoding:
         """Return everything learned as strict JSON data, for `Designer.restore`."""
         return write_state(self.terms, self._training, self._indicators)
 
+    def bins(self) -> dict[str, Bins]:
+        return {
+            expr.text: Bins(
+                [leaf.raw_name for leaf in expr.leaves()],
+                self._training.counts(expr.args[0]),
+                self._training.evidence(expr),
+            )
+            for expr in self.terms.evidence
+        }
+
     def describe(self) -> list[tuple[str, str, str]]:
-        """List what was learned as (term or column, what, value)."""
+        """List what was learned as (term or column, what, value), apart from `bins`."""
         training, lines = self._training, []
-        for expr in self.terms.transforms:
+        binned = {
+            part.text
+            for expr in self.terms.evidence
+            for part in expr.args[0].walk()
+            if part.op in ("transform", "or_missing")
+        }
+        for expr in (expr for expr in self.terms.transforms if expr.text not in binned):
             for what, values in sorted(training.parameters(expr).items()):
                 kind = "number" if what in ("scale", "norms", *SPREADS) else expr.args[0].kind
                 if values:
                     lines.append((expr.text, what, ", ".join(_shown(x, kind) for x in values)))
-        for expr in self.terms.factors:
+        for expr in (expr for expr in self.terms.factors if expr.text not in binned):
             levels = training.levels(expr)
             contrast = contrast_of(expr)
             if expr.text in self._layout.contrasted and contrast.scheme == "Treatment":

@@ -122,13 +122,18 @@ def _null_space(constraints: Floats) -> Floats:
 
 def _knot_values(x: Floats, learned: Parameters, cyclic: bool) -> Floats:
     """The cubic splines that are each 1 at one knot, and 0 at the others."""
-    import patsy
+    from scipy.interpolate import CubicSpline  # patsy's own fail without an inner knot
 
-    (low, high), spline = learned["boundary knots"], patsy.cc if cyclic else patsy.cr
-    padded = np.append(x, low)  # patsy needs a row
-    return np.asarray(spline(padded, knots=learned["knots"], lower_bound=low, upper_bound=high))[
-        :-1
-    ]
+    low, high = learned["boundary knots"]
+    knots = [low, *learned["knots"], high]
+    if cyclic:
+        heights = np.eye(len(knots) - 1)[[*range(len(knots) - 1), 0]]
+        return np.asarray(CubicSpline(knots, heights, bc_type="periodic")(x))
+    curves, inside = (
+        CubicSpline(knots, np.eye(len(knots)), bc_type="natural"),
+        np.clip(x, low, high),
+    )
+    return np.asarray(curves(inside) + curves(inside, 1) * (x - inside)[:, None])
 
 
 def _require_apart(learned: Parameters) -> Parameters:

@@ -18,6 +18,10 @@ class RandomEffect(NamedTuple):
     group: str
     terms: "Terms"
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.group,)
+
 
 class Variable(NamedTuple):
     """One factor of a term: its label, and what it computes."""
@@ -100,6 +104,26 @@ class Terms:
         """The columns whose gaps the formula handles itself, wherever it reads them."""
         own = {leaf.detail for leaf in self.leaves} - {leaf.detail for leaf in self.needed}
         return frozenset(own - {name for one in self.random_effects for name in one.terms.columns})
+
+    @cached_property
+    def predictors(self) -> dict[str, list[str]]:
+        """Each column read outside an offset, with the names that it and its lags have."""
+        found: dict[str, list[str]] = {}
+        for leaf in _leaves([*self.fixed, *filter(None, [self.strata])]):
+            found.setdefault(leaf.raw_name, []).append(leaf.detail)
+        for one in self.random_effects:
+            found = one.terms.predictors | {name: [name] for name in one.columns} | found
+        return found
+
+    def is_comparable(self, term: int) -> bool:
+        """Whether a term's coefficients mean the same whatever knots or breaks were learned."""
+        parts = [part for _, expr in self.products[term] if expr.learned for part in expr.walk()]
+        transforms = [part for part in parts if part.op == "transform"]
+        binned = {part.args[0].text for part in parts if part.op == "or_missing"}
+        return not any(
+            (one.detail.is_basis or one.kind == "label") and one.text not in binned
+            for one in transforms
+        )
 
     @cached_property
     def factor_columns(self) -> tuple[str, ...]:

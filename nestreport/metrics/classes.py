@@ -55,6 +55,24 @@ def _event_pairs(outcomes: Outcomes, predicted: Floats) -> tuple[Floats, Floats]
     return case_control_pairs(events, outcomes.weight - events, predicted)
 
 
+def _net_pairs(outcomes: Outcomes, predicted: Floats) -> tuple[Floats, Floats]:
+    """Concordant pairs less discordant ones."""
+    concordant, comparable = _event_pairs(outcomes, predicted)
+    return 2 * concordant - comparable, comparable
+
+
+def _pairs_at_widest_gap(outcomes: Outcomes, predicted: Floats) -> tuple[Floats, Floats]:
+    """The gap at a threshold is the Gini coefficient of the decision that the threshold makes."""
+    order = np.argsort(predicted)
+    events, ordered = (outcomes.weight * outcomes.observed)[order], predicted[order]
+    others = outcomes.weight[order] - events
+    gaps = others.cumsum() / others.sum() - events.cumsum() / events.sum()
+    gaps[:-1][np.diff(ordered) <= TIE] = 0  # no threshold parts tied rows
+    widest = int(np.abs(gaps).argmax())
+    is_above = (predicted > ordered[widest]) * np.sign(gaps[widest])
+    return _net_pairs(outcomes, is_above)
+
+
 LOG_LOSS = Average(
     name="log_loss",
     label=say("measures.log_loss"),
@@ -95,6 +113,22 @@ AUC = Ranking(
     details=say("measures.auc_details"),
     pairs=_event_pairs,
     requires=lambda outcomes: bool(outcomes.observed.max() > 0 and outcomes.observed.min() < 1),
+)
+GINI = replace(
+    AUC,
+    name="gini",
+    label=say("measures.gini"),
+    equation=r"2\,\mathrm{AUC} - 1",
+    bounds=(-1.0, 1.0),
+    pairs=_net_pairs,
+)
+KS = replace(
+    AUC,
+    name="ks",
+    label=say("measures.ks"),
+    equation=r"\max_t\,|\Pr(p_i \leq t \mid y_i = 1) - \Pr(p_i \leq t \mid y_i = 0)|",
+    details=say("measures.ks_details"),
+    pairs=_pairs_at_widest_gap,
 )
 
 

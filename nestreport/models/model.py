@@ -66,8 +66,12 @@ class Fitter:
 
     def __init__(self, sample: Sample, study: StudySpec) -> None:
         self.sample = sample
+        events = sample.outcomes.weight * sample.outcomes.observed  # where `woe()` is allowed
         self.designer = Designer(
-            sample.table, impute=study.missing == "impute", functions=study.functions
+            sample.table,
+            impute=study.missing == "impute",
+            functions=study.functions,
+            events=(events, sample.outcomes.weight - events),
         )
         self.seed = Stream(str(study.seed)).child("fit").seed()
         self.cache: dict[Hashable, Any] = {}
@@ -99,6 +103,11 @@ def build_model(
                 Candidate(name, params, terms[key], point, designs.setdefault(design, len(designs)))
             )
         for right_side in terms.values():
+            if right_side.evidence and "scorecard" not in learner.family.keys:
+                raise StudyError(
+                    "has `woe()`, which needs a binomial response. For bands of another kind, "
+                    "write `cut(x, quantile(x), include.lowest = TRUE)`."
+                )
             learner.check(
                 right_side, [one.settings for one in candidates if one.terms is right_side]
             )

@@ -16,7 +16,7 @@ from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN
 from nestreport.models.model import Model, build_model
 from nestreport.planning.memory import check_memory
-from nestreport.planning.prepare import Problem
+from nestreport.planning.prepare import Problem, columns_of
 from nestreport.record.results import Fits
 from nestreport.spec import limits
 from nestreport.spec.models import LastValue
@@ -168,12 +168,30 @@ def _checked(plan: Plan) -> Plan:
         problem = problem.with_keys(keys)
         plan = replace(plan, problem=problem, study=study.model_copy(update=keys))
     _check_scorable(plan)
+    if study.importance:
+        _check_permutable(plan)
     for model in models:
         for terms in model.terms if model.name not in problem.unavailable else []:
             width = problem.fitter.designer.check(terms, problem.rows)
             check_memory(model, len(problem.rows), width)
     waived = {code: fault for code, fault in found.items() if fault}
     return replace(plan, keeps=loops[0].keeps, inner_keeps=loops[-1].keeps, waived=waived)
+
+
+def _check_permutable(plan: Plan) -> None:
+    sizes = [split.test.size for split in plan.splits]
+    if 10 * sizes.count(1) > sum(sizes):
+        raise StudyError(
+            f"`importance` permutes each predictor within an outer test set, but "
+            f"{sizes.count(1):,} of those hold one row. Use fewer folds or a longer `horizon`, or "
+            "leave the key out."
+        )
+    if (count := len(columns_of(plan.problem.models))) > limits.PERMUTED_PREDICTORS:
+        raise StudyError(
+            f"`importance` would permute {count:,} predictors, past the limit of "
+            f"{limits.PERMUTED_PREDICTORS:,}. Leave it out: the report still says how often each "
+            "term was kept."
+        )
 
 
 def _check_scorable(plan: Plan) -> None:

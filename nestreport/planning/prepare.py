@@ -100,6 +100,14 @@ def columns_of(models: Iterable[Model]) -> list[str]:
     )
 
 
+def needed_by(models: Iterable[Model]) -> list[str]:
+    """Those of their columns whose gaps the formulas leave to `missing`."""
+    every = [terms for model in models for terms in model.terms]
+    return list(
+        dict.fromkeys(x for one in every for x in one.columns if x not in one.may_be_missing)
+    )
+
+
 def lags_of(models: Iterable[Model]) -> list[Lag]:
     return list(
         dict.fromkeys(lag for model in models for terms in model.terms for lag in terms.lags)
@@ -173,7 +181,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     )
     table = with_lags(table, layout, lags_of([*models, *benchmarks]))
     raw = [model for model in models if model.learner.raw_columns]
-    coded_columns = columns_of(model for model in models if model not in raw)
+    coded_columns = needed_by(model for model in models if model not in raw)
     lags = [lag.name for lag in lags_of(models)]
     flow = choose_rows(study, table, outcomes, coded_columns, lags, columns_of(raw))
     layout = _with_strata(layout, study, outcomes, flow.used.nonzero()[0])
@@ -183,7 +191,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     for model in benchmarks:
         needed = [lag.name for lag in lags_of([model])]
         if study.missing != "impute" and not model.learner.raw_columns:
-            needed += columns_of([model])
+            needed += needed_by([model])
         if missing := missing_cells(table, needed, flow.used):
             unavailable[model.name] = (
                 f"it needs {listing(missing)}, missing in some of the rows used"

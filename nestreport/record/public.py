@@ -1,7 +1,7 @@
 """What of a record may leave the run folder: in a report's pages, and embedded in its PDF."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -9,7 +9,8 @@ from nestreport.record.assessment import Assessment, Scores
 from nestreport.record.base import Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
-from nestreport.record.results import Check, FinalModel, OuterFold
+from nestreport.record.drivers import Attribute, Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
+from nestreport.record.results import Check, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
 from nestreport.words.message import WHOLE_SENTENCES
@@ -18,7 +19,7 @@ SMALLEST = 10  # rows, for a result to be shown
 HEADLINE_BENCHMARKS = 2
 
 P = TypeVar("P", bound=Part)
-Sized = TypeVar("Sized", Band, Slice, Scores)
+Sized = TypeVar("Sized", Band, Rating, Slice, Scores)
 
 
 def _with(part: P, **changes: Any) -> P:
@@ -81,16 +82,49 @@ def _large_slices(found: Diagnostics, *, periods_too: bool) -> Diagnostics:
     )
 
 
-def _shared_coefficients(record: Record) -> FinalModel:
-    """Drop the coefficients of single groups, unless every group is known to be large."""
-    final = record.final
+def _shared_drivers(found: Drivers, is_private: Callable[[str], bool]) -> Drivers:
+    def common(effect: Effect) -> Effect:
+        hidden = _withheld(effect.rows)
+
+        def shown(values: list[Any]) -> list[Any]:
+            return [value for position, value in enumerate(values) if position not in hidden]
+
+        predicted = {output: shown(values) for output, values in effect.predicted.items()}
+        return _with(
+            effect, levels=shown(effect.levels), rows=shown(effect.rows), predicted=predicted
+        )
+
+    effects = [common(one) for one in found.effects if not is_private(one.predictor)]
+    return _with(
+        found,
+        effects=[one for one in effects if (one.values or one.levels)[1:]],
+        held=[one for one in found.held if (one.rows or SMALLEST) >= SMALLEST],
+        terms=[_with(one, coefficients=[]) if is_private(one.term) else one for one in found.terms],
+    )
+
+
+def _shared_scorecard(found: ScorecardFacts, is_private: Callable[[str], bool]) -> ScorecardFacts:
+    """A small bin keeps its points, which are coefficients, and nothing else."""
+
+    def common(term: ScoredTerm) -> ScoredTerm:
+        hidden = _withheld([one.rows or SMALLEST for one in term.attributes])
+        attributes = [
+            Attribute(label=one.label, points=one.points) if position in hidden else one
+            for position, one in enumerate(term.attributes)
+        ]
+        return _with(term, attributes=[] if is_private(term.term) else attributes)
+
+    return _with(found, terms=list(map(common, found.terms)), ratings=_large(found.ratings))
+
+
+def _names_small_groups(record: Record) -> Callable[[str], bool]:
+    """A test for the terms of single groups, unless every group is known to be large."""
     for column in record.characteristics:
         large = sum(rows >= SMALLEST for rows in column.counts.values())
         if column.role == "group" and large < column.distinct:
             own = re.compile(rf"(?<![\w.]){re.escape(column.name)}(?![\w.])")
-            kept = [one for one in final.coefficients if not own.search(one.name)]
-            return _with(final, coefficients=kept)
-    return final
+            return lambda name: bool(own.search(name))
+    return lambda name: False
 
 
 def _unnamed(fact: Any, column: str | None, shown: list[Slice]) -> Any:
@@ -120,6 +154,8 @@ def printable(record: Record) -> Record:
     """
     named = any(fold.held_out for fold in record.outer_folds)
     diagnostics = _large_slices(record.diagnostics, periods_too=not _in_time(record))
+    is_private = _names_small_groups(record)
+    shared = [one for one in record.final.coefficients if not is_private(one.name)]
     study, checks = record.study, record.checks
     checks = [_without_small_names(one, study["group"], diagnostics.by_group) for one in checks]
     if not _in_time(record):
@@ -128,7 +164,9 @@ def printable(record: Record) -> Record:
         record,
         characteristics=[_common_levels(column) for column in record.characteristics],
         outer_folds=_large_folds(record) if named else record.outer_folds,
-        final=_shared_coefficients(record),
+        final=_with(record.final, coefficients=shared),
+        drivers=record.drivers and _shared_drivers(record.drivers, is_private),
+        scorecard=record.scorecard and _shared_scorecard(record.scorecard, is_private),
         diagnostics=diagnostics,
         checks=checks,
     )
@@ -175,7 +213,7 @@ def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
         slices_left_out=found.slices_left_out,
         stability=found.stability,
     )
-    columns = []
+    drivers, card, columns = record.drivers, record.scorecard, []
     for column in record.characteristics:
         few = min(record.rows.used, record.rows.read - column.missing) < SMALLEST
         moments = {"mean": None, "sd": None} if few or column.distinct <= 2 else {}
@@ -187,6 +225,9 @@ def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
         diagram=_with(record.diagram, ticks=[]),
         outer_folds=_large_folds(record),
         final=_with(record.final, coefficients=[], learned=[], notes=[]),
+        drivers=drivers
+        and Drivers(importance=drivers.importance, permutations=drivers.permutations),
+        scorecard=card and _with(card, base_points=None, terms=[], ratings=_large(card.ratings)),
         fit_problems=[_with(problem, what="") for problem in record.fit_problems],
         diagnostics=diagnostics,
         checks=[_with(check, evidence="", remedy=None) for check in record.checks],

@@ -18,6 +18,7 @@ from nestreport.record.descriptions import (
     RowCounts,
 )
 from nestreport.record.diagnostics import Diagnostics
+from nestreport.record.drivers import Drivers, ScorecardFacts
 from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import (
     Candidate,
@@ -76,6 +77,8 @@ class Record(Part):
     final: FinalModel
     fit_problems: list[FitProblem]
     diagnostics: Diagnostics
+    drivers: Drivers | None = None
+    scorecard: ScorecardFacts | None = None
     checks: list[Check]
 
     hashes: dict[str, str]  # SHA-256 of the rows used, the splits and each table

@@ -7,12 +7,13 @@ import numpy as np
 
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import FitError
-from nestreport.evaluation.results import Evaluation, Final
+from nestreport.evaluation.results import Evaluation
 from nestreport.evaluation.run import fit_final
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.inference.stability import histogram
 from nestreport.metrics.outputs import by_name, stacked
 from nestreport.models.base import Features
+from nestreport.models.fitted import Fitted
 from nestreport.planning.plan import Plan
 from nestreport.record.base import PROCEDURE
 from nestreport.record.model import Baseline, Benchmark, Histogram
@@ -73,7 +74,7 @@ def output_histograms(study: StudySpec, predicted: Floats) -> dict[str, Histogra
     return {name: histogram(column) for name, column in output_columns(study, predicted).items()}
 
 
-def _fitted(plan: Plan, final: Final) -> Floats | None:
+def _fitted(plan: Plan, final: Fitted) -> Floats | None:
     """The final model's predictions for its own rows, where they can stand for those of new rows.
 
     A forecaster has none, and an estimator's may be overfitted. But a tree's few values are its

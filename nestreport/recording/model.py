@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 
 from nestreport.data.table import Rows, Table
-from nestreport.evaluation.results import Final
+from nestreport.models.fitted import Fitted
 from nestreport.planning.plan import Plan
 from nestreport.record.model import StoredModel
 
@@ -16,7 +16,7 @@ def _ranges(table: Table, rows: Rows | slice) -> dict[str, tuple[float, float]]:
     return {name: (low, high) for name, (low, high) in ends.items() if -inf < low <= high < inf}
 
 
-def stored_model(plan: Plan, final: Final) -> StoredModel:
+def stored_model(plan: Plan, final: Fitted) -> StoredModel:
     study, problem = plan.study, plan.problem
     table, terms = problem.sample.table, final.candidate.terms
     learner = final.model.learner
@@ -33,6 +33,7 @@ def stored_model(plan: Plan, final: Final) -> StoredModel:
         model=final.model.name,
         kinds={name: table[name].kind for name in names if name},
         predictors=list(terms.columns),
+        may_be_missing=sorted(terms.may_be_missing),
         lags=[(lag.column, lag.periods) for lag in terms.lags],
         periods=np.unique(time.values[~np.isnan(time.values)]).tolist() if time else [],
         period_levels=list(time.levels) if time else [],

@@ -32,7 +32,9 @@ from nestreport.recording import ledger, summaries
 from nestreport.recording.baseline import baseline
 from nestreport.recording.development import development_table
 from nestreport.recording.diagram import diagram
+from nestreport.recording.drivers import drivers
 from nestreport.recording.model import stored_model
+from nestreport.recording.scorecard import scorecard
 from nestreport.splits.layout import Coded
 from nestreport.threads import one_blas_thread
 
@@ -124,6 +126,8 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         final=final,
         fit_problems=evaluation.fit_problems,
         diagnostics=_diagnostics(evaluation),
+        drivers=drivers(evaluation),
+        scorecard=scorecard(evaluation),
         checks=evaluation.checks,
         hashes=hashes,
         audit=evaluation.audit,

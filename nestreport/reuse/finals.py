@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nestreport.errors import FitError, RecordError
-from nestreport.evaluation.results import Final
 from nestreport.evaluation.run import fit_final
 from nestreport.inference.tables import from_tables
+from nestreport.models.fitted import Fitted
 from nestreport.planning.plan import Plan
 from nestreport.record.base import PROCEDURE
 from nestreport.record.files import damaged, validated
@@ -23,7 +23,7 @@ from nestreport.threads import one_blas_thread
 from nestreport.words import Message, say
 
 
-def _refitted(plan: Plan, choice: Candidate) -> Final | None:
+def _refitted(plan: Plan, choice: Candidate) -> Fitted | None:
     for model in [*plan.problem.models, *plan.benchmarks]:
         for one in model.candidates:
             if choice.is_same(Candidate(model=one.model, params=one.params)):
@@ -32,7 +32,7 @@ def _refitted(plan: Plan, choice: Candidate) -> Final | None:
     return None
 
 
-def refit_final(plan: Plan, record: Record) -> Final:
+def refit_final(plan: Plan, record: Record) -> Fitted:
     if final := _refitted(plan, record.final):
         return final
     raise RecordError("The record's final model is not among its candidates. Run the study again.")

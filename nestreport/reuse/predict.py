@@ -116,6 +116,8 @@ class Predictor:
             got = (
                 "a missing value"
                 if self.learner.raw_columns
+                else "a weight of evidence of 0"
+                if "woe(" in factor
                 else "the average over its known levels"
             )
             _warn(f"{counted(count, 'row')} with a new level of {factor} got {got}.")
@@ -195,7 +197,8 @@ class Predictor:
         may_lack = study.missing == "impute" or (
             self.learner.raw_columns and study.missing != "drop"
         )
-        missing = missing_cells(sample.table, [*roles, *stored.predictors * (not may_lack)], usable)
+        needed = [name for name in stored.predictors if name not in stored.may_be_missing]
+        missing = missing_cells(sample.table, [*roles, *needed * (not may_lack)], usable)
         if missing and study.missing != "drop":
             raise DataError(
                 f"The new data have missing values in {listing(f'`{name}`' for name in missing)}, "

@@ -7,6 +7,7 @@ DESIGN_COLUMNS = 100_000
 DESIGN_CELLS = 2_000_000_000  # rows times columns: 16 GB
 CLASSES = 100
 CLASS_COEFFICIENTS = 2_000  # of one multinomial or ordinal fit, whose Hessian is held whole
+PERMUTED_PREDICTORS = 500
 CANDIDATES = 100_000
 FOLDS = 5_000  # splits that a scheme makes of one set of rows
 SPLITS = 1_000_000  # outer and inner together

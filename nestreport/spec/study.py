@@ -25,6 +25,7 @@ from nestreport.spec.metric import Metric
 from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.schemes import KFoldSpec, RollingOriginSpec, SchemeSpec
+from nestreport.spec.scorecard import Scorecard
 from nestreport.spec.statsmodels import Statsmodels
 
 Family = Literal[
@@ -123,6 +124,8 @@ class StudySpec(Spec):
     confidence: Real = Field(default=0.95, ge=0.5, lt=1)
     subgroups: list[Name] = []
     thresholds: Annotated[list[Probability], BeforeValidator(plain)] = [0.5]
+    importance: bool = False
+    scorecard: Scorecard | None = None
     acceptance: dict[Name, Real] = {}
     functions: dict[Name, Callable[..., Any] | None] = {}
     title: str | None = None
@@ -139,6 +142,7 @@ class StudySpec(Spec):
             "a model, under `models`": [ElasticNet],
             "`document`": [Document],
             "`read`": [ReadOptions],
+            "`scorecard`": [Scorecard],
         }
         for home, parts in homes.items():
             if not nested and any(key in part.model_fields for part in parts):

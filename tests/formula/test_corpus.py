@@ -14,6 +14,25 @@ from nestreport.formula import Designer, parse
 
 CASES = cases()
 EVERY = np.arange(len(ROWS))
+# Formulas for a model that nestreport does not fit, and what their message says to write.
+OTHER_MODELS = {
+    r"Error\(": "Write `(1 | g)`",
+    r"frailty": "write `strata(g)`",
+    r"tt\(": "Write the column itself",
+    r"pspline\(": "Write `ns(x, df = {df})`",
+    r"ridge\(": 'type = "ridge"',
+    r"Surv\(\w+, \w+, \w+[ )]|left": "Write Surv(time, status)",
+    r"te\(x\w?, \w+[,)]": "Write `te(cr(x, df = 4)",
+    r"\bs\(": "There is no formula function `s`",
+    r"\| \w+[/:]": "must be one column",
+    r"\|\|": "write (1 | g) + (0 + x | g)",
+}
+# Those for a model that it does fit.
+NOT_READ = {
+    r"\[\[": "must be one of `Treatment`",
+    r"^c\(": "Name one",
+    r", , ": "as in `C(g, poly, 1)`",
+}
 
 
 def as_table(frame):
@@ -28,7 +47,9 @@ def as_table(frame):
 
 
 def close(ours, theirs):
-    np.testing.assert_allclose(ours, np.array(theirs, dtype=float), rtol=1e-9, atol=1e-8, strict=True)
+    np.testing.assert_allclose(
+        ours, np.array(theirs, dtype=float), rtol=1e-9, atol=1e-8, strict=True
+    )
 
 
 def compare(case):
@@ -53,7 +74,7 @@ def compare(case):
         close(digest(x[:, fixed]), case["values"])
     else:  # patsy puts terms in another order
         close(np.sort(digest(x)), sorted(case["values"]))
-    if "names" in case:
+    if "names" in case and not re.search("base =|SAS", case["formula"]):  # R numbers these levels
         assert np.array(encoding.names)[fixed].tolist() == [
             re.sub(r"\w+:::?", "", name) for name in case["names"]
         ]
@@ -73,3 +94,16 @@ def compare(case):
     np.testing.assert_allclose(restored.matrix(np.arange(3)), x[few], rtol=1e-12, atol=1e-14)
     assert restored.names == encoding.names and len(encoding.readable_names) == x.shape[1]
     assert restored.describe() == encoding.describe()
+
+
+def advice(case, refusals):
+    return [words for pattern, words in refusals.items() if re.search(pattern, case["formula"])]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["formula"][:70])
+def test_it_gives_their_columns_or_says_what_to_write(case):
+    if words := advice(case, OTHER_MODELS | NOT_READ):
+        with pytest.raises(FormulaError, match=re.escape(words[0])):
+            compare(case)
+    else:
+        compare(case)

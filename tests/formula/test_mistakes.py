@@ -50,37 +50,44 @@ def test_a_message_shows_the_place_and_the_nearest_name():
         ("(1 | g/k)", "g/k", "one column"),
         ("x:(1 | g)", "(1 | g)", "term of its own"),
         ("x - offset(z)", "offset(z)", "term of its own"),
-        ("x * strata(g)", "strata(g)", "term of its own"),
+        ("x - strata(g)", "strata(g)", "term of its own"),
         ("log(offset(x))", "offset", "term of its own"),
         ("'x'", "'x'", "text, not a column"),
         ("log(.)", ".", "only for terms"),
         ("log(g)", "g", "a number is needed"),
         ("np.log(x, z)", "z", "one too many"),
         ("__import__('os')", "__import__", "no formula function"),
-        ("I(x - mean(x))", "mean", "held-out rows"),
+        ("I(x / sum(x))", "sum", "held-out rows"),
         ("x.shift(1)", "x.shift", "no formula function"),
-        ("ns(x, knots = quantile(x, 0.5))", "quantile", "held-out rows"),
+        ("ns(x, knots = quantile(z, 0.5))", "z", "the values that it divides"),
+        ("I(x > quantile(x, c(0.1, 0.9)))", "c(0.1, 0.9)", "one number"),
+        ("cut(x, median(x))", "median(x)", "c(-Inf, median(x), Inf)"),
+        ("max(x, 0)", "max(x, 0)", "`pmax()`"),
+        ("is.na(scale(x))", "scale(x)", "its own row"),
+        ("ns(x, 2) %ia% ns(z, 2)", "ns(x, 2) %ia% ns(z, 2)", "linear first column"),
+        ("car::logit(x)", ":", "without `package::`"),
         ("I(g == c('a', 'b'))", "g == c('a', 'b')", "`%in%`"),
         ("I(x %in% z)", "z", "list of values"),
         ("I(g > 'a')", "g > 'a'", "no order"),
         ("I(day > '01/02/2020')", "'01/02/2020'", "2020-01-31"),
         ("lag(x, -1)", "-1", "look ahead"),
         ("lag(x, 1.5)", "1.5", "whole number"),
-        ("poly(x, z)", "z", "fixed value"),
+        ("poly(x, degree = z)", "z", "fixed value"),
         ("poly(x, 2, TRUE)", "TRUE", "needs its name"),
         ("log(poly(x, 2))", "log(poly(x, 2))", "outermost"),
         ("bs(x, d = 4)", "4", "not supported"),
         ("ns(x, 3, degree = 2)", "2", "not supported"),
-        ("factor(k, ordered = TRUE)", "TRUE", "not supported"),
+        ("factor(k, exclude = TRUE)", "TRUE", "not supported"),
         ("factor(k, labels = c('a', 'b'))", "c('a', 'b')", "`levels`"),
-        ("C(g, Sum)", "Sum", "only coding"),
+        ("C(g, Simple)", "Simple", "`Helmert`"),
+        ("C(g, Treatment(4))", "4", "from -4 to 3"),
         ("relevel(g, 2)", "2", "quotation marks"),
         ("relevel(g, 'A')", "'A'", "Did you mean `a`?"),
         ("relevel(ifelse(b, 'old', 'young'), 'yuong')", "'yuong'", "Did you mean `young`?"),
         ("relevel(factor(k * 100000), '2e+05')", "'2e+05'", "has no level"),
         ("I(b == T)", "T", "write TRUE"),
-        ("asinh(x)", "asinh", "Make it a column"),
-        ("as.numeric(as.character(g))", "as.character", "Make it a column"),
+        ("acosh(x)", "acosh", "Make it a column"),
+        ("x + cluster(g)", "cluster", "`group`"),
         ("relevel(k, '2')", "k", "a factor"),
         ("cut(x, 3, labels = FALSE)", "FALSE", "3 names"),
     ],
@@ -142,11 +149,11 @@ def test_limits(right, message):
 
 
 ATOMS = [*DATA, *DATA, "0", "1", "2", "3", "0.5", "1e308", "Inf", "TRUE", "pi", "NULL", "1:3"]
-ATOMS += ["'a'", "'2020-02-01'", ".", "{p}"]
-OPERATORS = [*"+++-*:/^<&|", "%in%", "%%", "%/%", "=="]
+ATOMS += ["'a'", "'2020-02-01'", ".", "{p}", "Sum", "poly", "median(x)"]
+OPERATORS = [*"+++-*:/^<&|", "%in%", "%%", "%/%", "==", "%ia%"]
 KEYWORDS = [*[""] * 12, "df = ", "knots = ", "levels = ", "labels = ", "raw = ", "Bound = ", "x = "]
 CALLS = [*(name for name in BUILTINS if "np." not in name), "offset", "strata", *["c", "I"] * 5]
-CALLS += ["ns", "bs", "rcs", "cut", "poly", "factor", "scale"] * 3
+CALLS += ["ns", "bs", "rcs", "cut", "poly", "factor", "scale", "C", "quantile", "te"] * 3
 
 
 def random_expression(rng, depth):

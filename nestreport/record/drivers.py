@@ -1,0 +1,90 @@
+"""What drives the predictions, and the final model as a scorecard."""
+
+from nestreport.record.base import Interval, Number, Part
+from nestreport.record.diagnostics import Band
+
+
+class Effect(Part):
+    """The final model's predictions as one predictor varies, and the others are held."""
+
+    predictor: str  # a column, or a lag of one
+    is_date: bool = False  # `values` are then days since 1970
+    values: list[float] = []  # of a measurement, or else:
+    levels: list[str] = []
+    rows: list[int] = []  # in training, for each level
+    predicted: dict[str, list[Number]]  # by output
+
+
+class Held(Part):
+    """A predictor's value in the effects of the others."""
+
+    predictor: str
+    value: str | None  # None for a group that training lacks
+    rows: int | None = None  # in training, if it is a level
+
+
+class Importance(Interval):
+    """How much worse the loss gets when a predictor is permuted within each outer test set."""
+
+    predictor: str
+
+
+class CoefficientRange(Part):
+    """Over the outer folds in which it was not zero."""
+
+    name: str
+    final: Number
+    folds: int
+    low: Number
+    median: Number
+    high: Number
+
+
+class TermStability(Part):
+    term: str
+    kept: int  # outer folds whose chosen model used it
+    in_final: bool
+    coefficients: list[CoefficientRange]  # none where each fold defines the columns anew
+
+
+class Drivers(Part):
+    effects: list[Effect] = []
+    held: list[Held] = []
+    importance: list[Importance] = []  # the largest first
+    permutations: int = 0  # of each test set
+    terms: list[TermStability] = []
+
+
+class Attribute(Part):
+    """A bin of a `woe()` term, in the final model's training rows; or any other column."""
+
+    label: str
+    rows: int | None = None
+    event_rate: Number = None
+    woe: Number = None
+    points: Number = None  # for the bin, or for each unit of the column
+
+
+class ScoredTerm(Part):
+    term: str
+    columns: list[str]  # of the data
+    information: Number = None  # of a `woe()` term
+    attributes: list[Attribute]
+
+
+class Rating(Band):
+    """The outer test rows whose predicted probability is above `low`, and at most `high`."""
+
+    low: float
+    high: float
+    top_score: Number  # at `low`
+    bottom_score: Number
+
+
+class ScorecardFacts(Part):
+    base_score: float
+    base_odds: float
+    points_to_double: float
+    base_points: Number = None  # None unless the final model's log odds are a sum of points
+    terms: list[ScoredTerm] = []
+    ratings: list[Rating] = []

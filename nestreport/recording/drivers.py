@@ -1,0 +1,54 @@
+"""What drives the predictions: effects, importance, and the terms over the outer folds."""
+
+from statistics import median
+
+from nestreport.evaluation.results import Evaluation
+from nestreport.inference.importance import importance
+from nestreport.models.fitted import Kept
+from nestreport.record.drivers import CoefficientRange, Drivers, TermStability
+from nestreport.recording.effects import effects
+
+
+def drivers(evaluation: Evaluation) -> Drivers:
+    plan, study, outer = evaluation.plan, evaluation.study, evaluation.outer
+    results = [result for _, result in evaluation.loops.refits]
+    curves, held = effects(evaluation.final, plan.problem.sample, plan.final_rows.rows())
+    permuted = [result.permuted for result in results]
+    return Drivers(
+        effects=curves,
+        held=held,
+        importance=importance(outer, study, plan.problem.loss, permuted)
+        if study.importance
+        else [],
+        permutations=evaluation.loops.job.permutations,
+        terms=_terms(evaluation, [result.kept for result in results]),
+    )
+
+
+def _terms(evaluation: Evaluation, listed: list[Kept | None]) -> list[TermStability]:
+    """The final model's terms in their order, and then those that only some fold used."""
+    final, folds = evaluation.final.kept, [kept for kept in listed if kept is not None]
+    if final is None or len(folds) < max(len(listed), 2):
+        return []
+
+    def of(term: str) -> TermStability:
+        fits = [kept[term] for kept in folds if term in kept]
+        own = final.get(term, {})
+        names = dict.fromkeys(name for fit in [own, *fits] for name in fit)
+        estimates = {name: [fit[name] for fit in fits if name in fit] for name in names}
+        coefficients = [
+            CoefficientRange(
+                name=name,
+                final=own.get(name),
+                folds=len(values),
+                low=min(values, default=None),
+                median=median(values) if values else None,
+                high=max(values, default=None),
+            )
+            for name, values in estimates.items()
+        ]
+        return TermStability(
+            term=term, kept=len(fits), in_final=term in final, coefficients=coefficients
+        )
+
+    return [of(term) for term in dict.fromkeys(term for kept in [final, *folds] for term in kept)]
