@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -10,9 +11,11 @@ from nestreport.record.public import printable
 from nestreport.record.schema import Run
 from nestreport.report.blocks import Report
 from nestreport.report.build import build
+from nestreport.report.context import context
 from nestreport.report.manuscript import Methods, methods_of
+from nestreport.report.overrides import for_format
 from nestreport.report.source import Source
-from nestreport.report.template import Part, Template, load_template
+from nestreport.report.template import Part, blank, load_template
 from nestreport.report.text import Span, spans
 from nestreport.spec.document import Document
 from nestreport.spec.paths import user_path
@@ -48,7 +51,10 @@ def write_reports(
     chosen = load_template(template or statements.template or "paper")
     source = Source(printable(run.record), run.record, run.assessments, statements, chosen)
     files = [user_path(path) for path in paths]
-    write(build(source), source, files)
+    report = build(source)
+    adapted = [(for_format(report, source, file), file) for file in files]
+    for one, pairs in groupby(adapted, key=lambda pair: pair[0]):
+        write(one, source, [file for _, file in pairs])
     return files
 
 
@@ -69,7 +75,7 @@ def write_report(
 
 def methods(run: Run) -> Methods:
     """The methods paragraph, with the results paragraph and the references as attributes."""
-    return methods_of(run.record)
+    return methods_of(context(_whole(run), []))
 
 
 def tables(run: Run) -> "dict[str, pd.DataFrame]":
@@ -105,12 +111,13 @@ def figure(run: Run, name: str) -> "Figure":
     """A new matplotlib figure, with small groups included, to restyle or to `savefig`."""
     from nestreport.report.charts import draw
 
-    if name not in (names := figure_names(run)):
+    found = {one.name: one for one in everything(run).figures}
+    if name not in (names := list(found)):
         raise ReportError(
             f"This run has no figure `{name}`.{suggestion(name, names)} "
             f"It has {listing(names, 20)}."
         )
-    return draw(run.record, name)
+    return draw(run.record, found[name])
 
 
 def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
@@ -120,7 +127,11 @@ def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
         raise ReportError(str(error)) from None
 
 
+def _whole(run: Run) -> Source:
+    template = blank()._replace(parts=frozenset(get_args(Part)) - {"control", "sign_off"})
+    return Source(run.record, run.record, run.assessments, Document(), template)
+
+
 def everything(run: Run) -> Report:
     """The document with every part that applies."""
-    template = Template("", frozenset(get_args(Part)) - {"control", "sign_off"}, {})
-    return build(Source(run.record, run.record, run.assessments, Document(), template))
+    return build(_whole(run))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from nestreport.report.table import Table
-from nestreport.report.text import Span, Text
+from nestreport.report.text import Span, Text, spans
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Figure:
     name: str  # of its chart
     caption: Text
     description: str  # the alternative text
+    words: dict[str, str]  # for its axes and legend
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,13 @@ class Report:
         labels |= {f"figure-{f.name}": f"Figure {k}" for k, f in enumerate(self.figures, 1)}
         return {anchor: label.replace(" ", "\xa0") for anchor, label in labels.items()}
 
+    @property
+    def references(self) -> set[str]:
+        """The anchors that the text points to."""
+        fields = ("text", "items", "caption", "footnote")
+        texts = [getattr(block, name, "") for block in self.blocks for name in fields]
+        texts += [table.rows for table in self.tables if table.printed]
+        return {span.text for span in spans(texts) if span.kind == "ref"}
+
     def words(self, span: Span) -> str:
         return self.labels[span.text] if span.kind == "ref" else span.text
-
-
-def in_pairs(figures: list[Figure]) -> list[Block]:
-    return [Figures(figures[start : start + 2]) for start in range(0, len(figures), 2)]

@@ -1,74 +1,102 @@
-"""Assemble the document from its sections."""
+"""Assemble the document from its sections' templates."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import cache
 from string import ascii_uppercase
+from typing import Any
 
-from nestreport.report import words
+from markupsafe import Markup
+
+from nestreport.errors import listing
 from nestreport.report.blocks import Block, Report, Section, Statement
-from nestreport.report.outline import APPENDICES, BODY, STATEMENTS, TITLES
-from nestreport.report.sections import (
-    appendices,
-    candidates,
-    checks,
-    data,
-    design,
-    final,
-    governance,
-    heterogeneity,
-    performance,
-    reproducibility,
-    selection,
-    summary,
-)
+from nestreport.report.context import context, outline, wording
+from nestreport.report.elements import Reader
+from nestreport.report.jinja import OURS, environment, ref
+from nestreport.report.manuscript import methods_of
+from nestreport.report.markup import MarkupError, plain, tree, words_of
+from nestreport.report.overrides import PROTOCOL, require_protocol
+from nestreport.report.references import Citations
 from nestreport.report.source import Source
+from nestreport.report.table import Column
 from nestreport.report.text import clip, printable_text
 
-BUILDERS: dict[str, Callable[[Source], list[Block]]] = {
-    "summary": summary.section,
-    "purpose": governance.purpose,
-    "data": data.section,
-    "candidates": candidates.section,
-    "design": design.section,
-    "performance": performance.section,
-    "heterogeneity": heterogeneity.section,
-    "selection": selection.section,
-    "final": final.section,
-    "checks": checks.section,
-    "reproducibility": reproducibility.section,
-    "assessments": reproducibility.assessments,
-    "methods": appendices.manuscript,
-    "grid": appendices.grid,
-    "crosswalks": appendices.crosswalks,
-    "declarations": governance.sign_off,
-}
-NUMBERS = {name: str(k) for k, name in enumerate(BODY, 1)} | dict(
-    zip(APPENDICES, ascii_uppercase, strict=False)
-)
+
+class _Builder:
+    def __init__(self, source: Source) -> None:
+        held: list[list[Column]] = []
+        self.source, self.context = source, context(source, held)
+        self.words = self.context["words"]
+        self.reader, cited = Reader(held, self.words.cut_short), Citations()
+        methods = cache(lambda: methods_of(self.context))
+        self.context |= {
+            "ref": self.ref,
+            "cite": cited.always,
+            "methods": methods,
+            "references": lambda: sorted({*methods().references, *cited.formatted()}),
+        }
+
+    def ref(self, kind: str, name: str) -> Any:
+        dropped = kind == "section" and name in self.source.template.dropped
+        return self.words.omitted() if dropped else ref(kind, name)
+
+    def read(self, file: str) -> tuple[str, list[Block]]:
+        """A template's title and blocks."""
+        markup = Markup(environment().get_template(file).render(self.context))
+        try:
+            root = tree(markup)
+            if (title := root.find("h2")) is not None:
+                root.remove(title)
+                root.text = f"{root.text or ''}{title.tail or ''}"
+            return printable_text(words_of(title)), list(self.reader.blocks(root))
+        except MarkupError as error:
+            raise MarkupError(f"in {file}, {error}") from None
+
+    def section(self, name: str, number: str) -> Section:
+        title, blocks = self.read(f"sections/{name}.j2")
+        if not title:
+            raise MarkupError(f"sections/{name}.j2 needs a title, such as <h2>Governance</h2>")
+        stated: list[Block] = [
+            Statement(one["label"], one["text"])
+            for one in self.context["statements"].values()
+            if one["section"] == name and one["text"]
+        ]
+        first = name in outline()["opened_by_statements"]
+        return Section(name, number, title, stated + blocks if first else blocks + stated)
+
+    def sections(self) -> Iterator[Section]:
+        template = self.source.template
+        numbers = {"summary": ""} | {name: str(k) for k, name in enumerate(template.sections, 1)}
+        numbers |= dict(zip(template.appendices, ascii_uppercase, strict=False))
+        # The references come last, wherever they stand, so that they have every section's.
+        order = sorted(numbers, key=lambda name: name == "methods")
+        made = {name: self.section(name, numbers[name]) for name in order}
+        return (made[name] for name in numbers)
 
 
-def _statements(source: Source, section: str) -> list[Block]:
-    return [
-        Statement(label, re.split(r"\n\s*\n", source.said(key)))
-        for key, (home, label) in STATEMENTS.items()
-        if home == section and source.said(key)
-    ]
+def _check_names(report: Report) -> None:
+    names = [f"table-{one.name}" for one in report.tables]
+    names += [f"figure-{one.name}" for one in report.figures]
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise MarkupError(f"it has {listing(sorted(twice))} twice")
+    if missing := report.references - report.labels.keys():
+        raise MarkupError(f"the text refers to {listing(sorted(missing))}, which it does not have")
 
 
 def build(source: Source) -> Report:
     record = source.record
-    sections = []
-    for name, builder in BUILDERS.items():
-        generated, stated = builder(source), _statements(source, name)
-        blocks = stated + generated if name in ("purpose", "declarations") else generated + stated
-        sections.append(Section(name, NUMBERS.get(name, ""), TITLES[name], blocks))
-    untitled = f"Predicting {clip(record.outcome.text, 80)}: {words.design_name(record)}"
     byline = (source.said(key) for key in ("authors", "organisation", "date"))
-    return Report(
-        title=printable_text(clip(record.study.get("title") or untitled, 200)),
-        subtitle=source.template.subtitle,
-        byline=printable_text(clip(" · ".join(filter(None, byline)), 400)),
-        run_id=record.run_id,
-        paper_size=source.document.paper_size,
-        sections=sections,
-    )
+    with wording(source):
+        builder = _Builder(source)
+        title = record.study.get("title") or plain(builder.words.title())
+        report = Report(
+            title=printable_text(clip(title, 200)),
+            subtitle=source.template.subtitle,
+            byline=printable_text(clip(" · ".join(filter(None, byline)), 400)),
+            run_id=record.run_id,
+            paper_size=source.document.paper_size,
+            sections=list(builder.sections()),
+        )
+        if source.template.folder:
+            require_protocol(report, builder.read(OURS + PROTOCOL)[1])
+            _check_names(report)
+    return report

@@ -1,14 +1,13 @@
 """A table holds values, so that one definition serves the page and the DataFrame."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from nestreport.record.base import Interval
-from nestreport.record.rounding import ABSENT, Rounding, level
-from nestreport.report.text import Span, Text, breadth, clip, spans, strong
+from nestreport.report.text import Text, breadth, spans, strong
+from nestreport.words.rounding import ABSENT
 
 # Widths are in digits of a table's type.
 LINE = 100
@@ -30,10 +29,8 @@ class Table:
     name: str
     caption: Text
     all_columns: list[Column]
-    note: Text = ""
-    most: int = 40  # rows on the page
-    whole: str | None = "record.json"  # the file with every row; None if the note covers the rest
-    picked: Sequence[int] | None = None  # the rows on the page, if not the first
+    picked: Sequence[int]  # the rows on the page
+    footnote: Text = ""
 
     @property
     def printed(self) -> bool:
@@ -73,22 +70,7 @@ class Table:
     def rows(self) -> list[list[Text]]:
         return [
             [ABSENT if (value := c.values[row]) is None else c.show(value) for c in self.columns]
-            for row in self.picked or range(min(self.length, self.most))
-        ]
-
-    @property
-    def footnote(self) -> Text:
-        if self.length <= self.most or not self.whole:
-            return self.note
-        shown = (
-            f"{'' if self.picked else 'The first '}{len(self.rows)} of the table’s {self.length:,}"
-        )
-        source = Span("code", self.whole)
-        return [
-            f"{shown} lines are shown; the run folder has them all, in ",
-            source,
-            ". ",
-            self.note,
+            for row in self.picked
         ]
 
     @cached_property
@@ -144,63 +126,3 @@ def _lines(text: Text) -> list[float]:
             length = breadth(words) if kind == "code" else sum(map(_width, words))
             lines[-1] += length * (1.1 if kind == "strong" else 1)
     return lines
-
-
-def evenly(length: int, most: int) -> list[int] | None:
-    """Rows to pick from a long table, the first and last among them."""
-    return [(length - 1) * k // (most - 1) for k in range(most)] if length > most else None
-
-
-def labels(key: str | None, header: str | None, values: Iterable[Any], most: int = 60) -> Column:
-    return Column(key, header, list(values), lambda value: clip(str(value), most))
-
-
-def texts(key: str | None, header: str, values: Iterable[Any]) -> Column:
-    """Cells that are already `Text`."""
-    return Column(key, header, list(values), lambda text: text)
-
-
-def counts(key: str | None, header: str | None, values: Iterable[float | None]) -> Column:
-    return Column(key, header, list(values), "{:,.0f}".format, numeric=True)
-
-
-def numbers(
-    key: str, header: str | None, values: Iterable[float | None], show: Rounding | None = None
-) -> Column:
-    listed = list(values)
-    return Column(key, header, listed, show or Rounding.of(listed), numeric=True)
-
-
-def intervals(
-    key: str,
-    header: str,
-    values: Sequence[Interval],
-    confidence: float,
-    show: Rounding | None = None,
-) -> list[Column]:
-    """A value and its limits. Without `show`, each row is rounded to its own uncertainty."""
-    known = [None if one.value is None else one for one in values]
-    limited = [None if one.lower is None else one for one in values]
-
-    def rounding(one: Interval) -> Rounding:
-        return show or Rounding.matching(one)
-
-    return [
-        Column(key, None, [one.value for one in values], numeric=True),
-        Column("lower", None, [one.lower for one in values], numeric=True),
-        Column("upper", None, [one.upper for one in values], numeric=True),
-        Column(None, header, known, lambda one: rounding(one)(one.value), numeric=True),
-        Column(None, f"{level(confidence)} CI", limited, lambda o: rounding(o).limits(o), True),
-    ]
-
-
-def facts(name: str, caption: Text, pairs: Sequence[tuple[str, Text]], note: Text = "") -> Table:
-    """A list of labelled facts, without a header."""
-    items = Column("item", "", [item for item, _ in pairs], strong)
-    return Table(name, caption, [items, texts("value", "", (fact for _, fact in pairs))], note, 60)
-
-
-def unprinted(name: str, parts: Sequence[Any], **keys: str) -> list[Table]:
-    """The values behind a figure, as column key → attribute of each part."""
-    columns = [Column(key, None, [getattr(p, field) for p in parts]) for key, field in keys.items()]
-    return [Table(name, "", columns)] if parts else []

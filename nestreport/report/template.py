@@ -1,7 +1,10 @@
-"""A template: its subtitle, its extra parts and its crosswalks, all read from data files."""
+"""A template: its subtitle, outline, extra parts, crosswalks and rewording, from data files."""
 
 import os
+import re
 import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -10,9 +13,10 @@ from typing import Literal, NamedTuple, Self, TypeVar
 from pydantic import model_validator
 
 from nestreport.errors import ReportError, StudyError, listing, suggestion
-from nestreport.report.outline import STATEMENTS, TITLES
 from nestreport.spec.base import Spec
+from nestreport.spec.document import Document
 from nestreport.spec.paths import user_path
+from nestreport.words import folders
 
 BUILT_IN = ("paper", "clinical", "model_risk")
 SUPERSEDED = "SR 11-7"
@@ -30,9 +34,8 @@ class Item(Spec):
 
     @model_validator(mode="after")
     def _check_targets(self) -> Self:
-        for name, known in ((self.section, TITLES), (self.statement, STATEMENTS)):
-            if name is not None and name not in known:
-                raise ValueError(f"points to an unknown `{name}`.{suggestion(name, known)}")
+        if (name := self.statement) and name not in (known := Document.model_fields):
+            raise ValueError(f"points to an unknown `{name}`.{suggestion(name, known)}")
         if self.by in ("run", "both") and not self.section:
             raise ValueError(f"needs the `section` that answers item {self.item}")
         return self
@@ -50,15 +53,48 @@ class Settings(Spec):
     subtitle: str | None = None
     parts: list[Part] = []
     crosswalks: list[str] = []
+    sections: list[str] | None = None
+    appendices: list[str] | None = None
+    drop: list[str] = []
+    after: dict[str, str] = {}  # a section to add or move → the one that it follows
+    reword: dict[str, str] = {}
 
 
 class Template(NamedTuple):
     subtitle: str
     parts: frozenset[Part]
     crosswalks: dict[str, Crosswalk]
+    sections: list[str]
+    appendices: list[str]
+    reword: dict[str, str] = {}
     folder: Path | None = None  # an organisation's own
     logo: bytes | None = None  # PNG
     asked_as_superseded: bool = False
+
+    @property
+    def outline(self) -> list[str]:
+        return ["summary", *self.sections, *self.appendices]
+
+    @property
+    def dropped(self) -> set[str]:
+        return set(blank().outline) - set(self.outline)
+
+    def reworded(self, source: str) -> str:
+        """In one pass, so that no new wording is itself reworded."""
+        olds = sorted(self.reword, key=len, reverse=True)
+        pattern = "|".join(f"({_loosely(old)})" for old in olds)
+        return re.sub(pattern, lambda found: self.reword[olds[(found.lastindex or 1) - 1]], source)
+
+
+def _loosely(words: str) -> str:
+    """A pattern for these words, wherever a template breaks its lines."""
+    return r"\s+".join(map(re.escape, words.split()))
+
+
+@cache
+def blank() -> Template:
+    outline = tomllib.loads(packaged("outline.toml").read_text("utf-8"))
+    return Template("", frozenset(), {}, outline["sections"], outline["appendices"])
 
 
 def packaged(*path: str) -> Traversable:
@@ -79,7 +115,65 @@ def _extended(base: Template, settings: Settings, folder: Path | None) -> Templa
         file = own if own and own.is_file() else packaged("crosswalks", f"{name}.toml")
         crosswalks[name] = _read(Crosswalk, file)
     parts = base.parts | set(settings.parts)
-    return Template(settings.subtitle or base.subtitle, parts, crosswalks, folder)
+    lists = [
+        list(usual if given is None else given)
+        for given, usual in (
+            (settings.sections, base.sections),
+            (settings.appendices, base.appendices),
+        )
+    ]
+    gone = {*settings.drop, *settings.after}
+    sections, appendices = ([name for name in names if name not in gone] for names in lists)
+    for name, previous in settings.after.items():
+        home = appendices if previous in appendices else sections
+        home.insert(home.index(previous) + 1 if previous in home else 0, name)
+    subtitle = settings.subtitle or base.subtitle
+    return Template(subtitle, parts, crosswalks, sections, appendices, settings.reword, folder)
+
+
+def _unknown(names: Iterable[str], known: Iterable[str], what: str) -> Iterator[str]:
+    known = set(known)
+    return (f"`{name}` {what}.{suggestion(name, known)}" for name in names if name not in known)
+
+
+def _faults(template: Template, settings: Settings, folder: Path) -> Iterator[str]:
+    """Whatever would otherwise be passed over in silence."""
+
+    def sources(folders: list[Path], pattern: str) -> dict[Path, str]:
+        found = (file for one in folders for file in one.glob(pattern))
+        return {file: file.read_text("utf-8-sig", errors="replace") for file in found}
+
+    def macros(root: Path) -> Iterator[str]:
+        for file, text in sources([root], "text/**/*.j2").items():
+            topic = file.relative_to(root).parts[1].removesuffix(".j2")
+            yield from (
+                f"{topic}.{name}" for name in re.findall(r"%[-+]?\s*macro\s+([^\W_]\w*)", text)
+            )
+
+    outline, own = template.outline, [file.stem for file in sources([folder], "sections/*.j2")]
+    known = [*own, *(file.stem for file in sources(folders(), "sections/*.j2"))]
+    if "summary" in settings.drop or len(set(outline)) < len(outline):
+        yield "The summary, which states the protocol, always comes first. No section comes twice."
+    cited = (item.section for one in template.crosswalks.values() for item in one.items)
+    yield from _unknown([*outline, *settings.drop, *filter(None, cited)], known, "is no section")
+    yield from _unknown(
+        settings.after.values(), outline, "is not in the outline, so nothing can follow it"
+    )
+    yield from _unknown(
+        own, outline, "is in sections/ but not in the outline. Place it with `after`"
+    )
+    ours = (name for root in folders() for name in macros(root))
+    yield from _unknown(macros(folder), ours, "is in text/, but is no macro of ours")
+    if template.reword:
+        everything = "\0".join(
+            [
+                *sources(folders(), "*/**/*.j2").values(),
+                *sources(folders(), "outline.toml").values(),
+            ]
+        )
+        for old in template.reword:
+            if not old.strip() or not re.search(_loosely(old), everything):
+                yield f"`reword` has “{old}”, which no template says. Copy the words from its file."
 
 
 def load_template(name: str | os.PathLike[str]) -> Template:
@@ -88,7 +182,7 @@ def load_template(name: str | os.PathLike[str]) -> Template:
         return load_template("model_risk")._replace(asked_as_superseded=True)
     if name in BUILT_IN:
         settings = _read(Settings, packaged(f"{name}.toml"))
-        return _extended(Template("", frozenset(), {}), settings, None)
+        return _extended(blank(), settings, None)
     folder = user_path(name)
     if not (folder / "template.toml").is_file():
         raise ReportError(
@@ -96,7 +190,10 @@ def load_template(name: str | os.PathLike[str]) -> Template:
             f"{listing(BUILT_IN)}, or give a folder that holds a template.toml."
         )
     settings = _read(Settings, folder / "template.toml")
-    return _extended(load_template(settings.extends), settings, folder)._replace(logo=_logo(folder))
+    template = _extended(load_template(settings.extends), settings, folder)
+    if fault := next(_faults(template, settings, folder), None):
+        raise ReportError(f"The template in {folder} cannot be used. {fault}")
+    return template._replace(logo=_logo(folder))
 
 
 def _logo(folder: Path) -> bytes | None:

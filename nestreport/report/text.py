@@ -30,28 +30,6 @@ def strong(text: str) -> Span:
     return Span("strong", text)
 
 
-def ref(kind: Literal["section", "table", "figure"], name: str) -> Span:
-    """Printed as "Section 4" or "Table 2", once everything is numbered."""
-    return Span("ref", f"{kind}-{name}")
-
-
-def prose(sentences: str, most: int = 1500) -> Text:
-    """The record's own sentences, which put keys and column names between backticks."""
-    parts = re.split(r"`([^`]+)`", clip(sentences, most))
-    return [Span("code", part) if k % 2 else curled(part) for k, part in enumerate(parts)]
-
-
-def curled(sentences: str) -> str:
-    """Give possessives a typographer's apostrophe."""
-    return re.sub(r"(?<=[a-z])'(?=s )|(?<=[a-z]s)'(?= [a-z])", "’", sentences)
-
-
-def naming(name: str, phrase: str) -> Text:
-    """Set a column's name in code type where the phrase first has it."""
-    parts = re.split(rf"(?<!\S){re.escape(name)}(?![^\s,)])", phrase, maxsplit=1)
-    return [parts[0], code(name), parts[1]] if len(parts) == 2 else phrase
-
-
 def spans(text: Text) -> list[Span]:
     if isinstance(text, list):
         return [span for part in text for span in spans(part)]
@@ -77,12 +55,3 @@ def clip(text: str, most: int) -> str:
     keep = most * len(text[:most]) // breadth(text[:most]) - 1
     tail = max(min(keep // 3, 30), 1)
     return f"{text[: keep - tail]}…{text[-tail:]}"
-
-
-def capital(phrase: str) -> str:
-    return phrase[:1].upper() + phrase[1:]
-
-
-def sentences(*parts: str | None) -> str:
-    """Join the parts that are there, each ending in a full stop."""
-    return " ".join(part if part[-1] in ".?!" else f"{part}." for part in parts if part)

@@ -7,17 +7,28 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from nestreport import errors
+from nestreport.words.names import label_of
 from nestreport.words.rounding import level
 
 
 def tidy(text: str) -> Markup:
     """Join a template's lines with a space, or with none before closing punctuation."""
-    joined = re.sub(r"[ \t]*\n[ \t\n]*(?=[,.;:)]+(?:\s|$))", "", str(escape(text)))
+    joined = re.sub(r"[ \t]*\n[ \t\n]*(?=[,.;:)]+(?:\s|<|$))", "", str(escape(text)))
     return Markup(re.sub(r"[ \t]*\n[ \t\n]*", " ", joined).strip(" "))
 
 
 def code(text: object) -> Markup:
     return Markup("<code>{}</code>").format(text)
+
+
+def label(name: str) -> str:
+    """The author's words for a column or a model, or else its name."""
+    return label_of(name) or name
+
+
+def named(name: str) -> Markup:
+    """The same, with a name in code type."""
+    return escape(label_of(name) or code(name))
 
 
 def backticks(text: str) -> Markup:
@@ -30,8 +41,11 @@ def capital(text: str) -> Markup:
     return Markup(source[:1].upper() + source[1:])
 
 
-def listing(items: Iterable[object], most: int = 8) -> Markup:
-    return Markup(errors.listing(map(escape, items), most))
+def listing(items: Iterable[object], most: int = 8, last: str = "and") -> Markup:
+    words = [escape(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [Markup(f"{len(words) - most + 1:,} more")]
+    return escape(f" {last} ").join([Markup(", ").join(words[:-1])] * (len(words) > 1) + words[-1:])
 
 
 def counted(number: int, noun: str) -> Markup:
@@ -68,6 +82,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     for one in (
         tidy,
         code,
+        label,
+        named,
         backticks,
         capital,
         listing,

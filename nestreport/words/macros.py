@@ -12,6 +12,7 @@ from jinja2 import BaseLoader, FileSystemLoader, StrictUndefined
 from jinja2.runtime import Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
+from pydantic import BaseModel
 
 from nestreport.errors import NestreportError, ReportError
 from nestreport.words.filters import FILTERS, tidy
@@ -19,9 +20,20 @@ from nestreport.words.layers import Layer, layers
 from nestreport.words.message import Message
 from nestreport.words.rounding import Rounding
 
+_PYDANTIC = frozenset(dir(BaseModel))
 
-def environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
-    jinja = ImmutableSandboxedEnvironment(
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    """A record's own fields can be read, but not pydantic's methods, some of which read files."""
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        if isinstance(obj, BaseModel):
+            return attr not in _PYDANTIC and not attr.startswith("_")
+        return super().is_safe_attribute(obj, attr, value)
+
+
+def environment(loader: BaseLoader) -> Sandbox:
+    jinja = Sandbox(
         loader=loader,
         autoescape=True,
         undefined=StrictUndefined,

@@ -17,8 +17,6 @@ from nestreport.record.assessment import Assessment
 from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import Check
 from nestreport.report.build import build
-from nestreport.report.outline import STATEMENTS
-from nestreport.report.sections.governance import CONTROL, SIGNERS
 from nestreport.report.source import Source
 from nestreport.report.table import Table
 from nestreport.report.template import BUILT_IN, load_template
@@ -65,13 +63,7 @@ def test_page_one_has_the_protocol_and_not_the_tuned_score():
 
 
 def test_every_document_key_is_printed():
-    keys = [*STATEMENTS, *CONTROL, *SIGNERS]
-    assert set(Document.model_fields) - set(keys) == {
-        "template",
-        "paper_size",
-        "authors",
-        "organisation",
-    }
+    keys = set(Document.model_fields) - {"template", "paper_size", "authors", "organisation"}
     text = " ".join(sections(studies.grouped(), **{key: f"<{key}>" for key in keys}).values())
     assert all(f"<{key}>" in text for key in keys)
 

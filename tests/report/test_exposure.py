@@ -12,7 +12,11 @@ from nestreport.record.base import Interval
 from nestreport.record.public import printable, public_record
 from nestreport.record.rounding import Rounding
 from nestreport.record.schema import Record
-from nestreport.report.words import p_value
+from nestreport.report.formatting import p_value
+
+
+def findings(record):
+    return " ".join(check.evidence for check in record.checks)
 
 
 def numbers_in(value):
@@ -69,13 +73,13 @@ def test_no_check_names_a_small_group_for_its_loss():
     data = with_group_sizes(3, *[12] * 8)
     data.loc[0, "y"] = 50
     record = studies.run_of(data, "y ~ x", group="site").record
-    assert "clinic0" in str(record.checks)
-    assert "clinic0" not in str(printable(record).checks) + json.dumps(public_record(record))
+    assert "clinic0" in findings(record)
+    assert "clinic0" not in findings(printable(record)) + json.dumps(public_record(record))
 
 
 def test_evidence_that_names_no_group_is_printed_as_it_is():
     record = studies.run_of(studies.panel(), "y ~ x", group="site", time="year").record
-    assert "the worst `site` holds" in str(record.checks)
+    assert "the worst `site` holds" in findings(record)
     assert printable(record).checks == record.checks
 
 
@@ -131,8 +135,8 @@ def test_a_small_period_or_group_is_not_dated_where_time_is_not_split(tmp_path):
     data.loc[0, "y"] = 50
     data["year"] = [2005, *np.tile([*range(2000, 2005), *range(2006, 2013)], 8)]
     run = studies.run_of(data, "y ~ x", group="site", time="year", outer=nr.LeaveOneGroupOut())
-    assert "`year` 2005 holds" in str(run.record.checks)
+    assert "`year` 2005 holds" in findings(run.record)
     for record in (printable(run.record), Record.model_validate(public_record(run.record))):
-        assert "`year` 2005" not in str(record.checks)
+        assert "`year` 2005" not in findings(record)
         assert record.outer_folds[0].test.first is None
     assert "None" not in report.write_report(run, tmp_path / "report.html").read_text().split()

@@ -9,9 +9,8 @@ import nestreport as nr
 from nestreport import report
 from nestreport.inference.methods import METHODS
 from nestreport.record.rounding import stated
-from nestreport.report import words
-from nestreport.report.manuscript import SOURCES
 from nestreport.report.references import bibliography
+from nestreport.report.template import packaged
 
 DATA = studies.panel(8, 12)
 DATA["gappy"] = DATA.z.mask(DATA.index % 17 == 0)
@@ -135,7 +134,10 @@ def test_references_are_just_those_cited(make):
 
 def test_every_key_that_a_method_cites_is_in_the_bibliography():
     keys = {key for method in METHODS.values() for key in method.references}
-    assert keys | set(SOURCES.values()) <= set(bibliography())
+    keys |= set(
+        re.findall(r'"([a-z]+\d{4})"', packaged("text", "manuscript.j2").read_text("utf-8"))
+    )
+    assert keys <= set(bibliography())
 
 
 def test_a_key_from_a_later_version_is_left_uncited():
@@ -184,7 +186,8 @@ def test_only_a_constant_is_called_a_model_with_no_predictors():
 def test_all_features_are_not_reported_as_one():
     tree = {"type": "estimator", "class": "sklearn.tree.DecisionTreeRegressor", "max_depth": 2}
     models = {"tree": tree | {"grid": {"max_features": [1, 1.0]}}}
-    record = studies.run_of(studies.panel(), "y ~ x", models=models).record
-    assert words.grid(record, "tree") == "max_features = 1 or 1.0"
-    assert words.candidate(record.candidates[1]) == "tree (max_features = 1.0)"
-    assert not record.candidates[0].is_same(record.candidates[1])
+    run = studies.run_of(studies.panel(), "y ~ x", models=models)
+    tables = report.tables(run)
+    assert tables["candidates"].grid[0] == "max_features = 1 or 1.0"
+    assert tables["grid"].settings.tolist() == ["max_features = 1", "max_features = 1.0"]
+    assert not run.record.candidates[0].is_same(run.record.candidates[1])

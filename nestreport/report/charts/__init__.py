@@ -1,10 +1,13 @@
 """The figures, drawn without pyplot. All read in greyscale."""
 
+from collections import defaultdict
 from io import BytesIO
 
 from matplotlib.figure import Figure
 
+from nestreport.errors import ReportError, suggestion
 from nestreport.record.schema import Record
+from nestreport.report import blocks
 from nestreport.report.charts import agreement, design, losses, tuning
 from nestreport.report.charts.style import styled
 
@@ -30,9 +33,11 @@ _METADATA = {
 }
 
 
-def draw(record: Record, name: str) -> Figure:
+def draw(record: Record, figure: blocks.Figure) -> Figure:
+    if figure.name not in CHARTS:
+        raise ReportError(f"There is no chart `{figure.name}`.{suggestion(figure.name, CHARTS)}")
     with styled():
-        return CHARTS[name](record)
+        return CHARTS[figure.name](record, defaultdict(str, figure.words))
 
 
 def saved(figure: Figure, kind: str, *, outlines: bool = False) -> bytes:

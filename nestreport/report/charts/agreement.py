@@ -7,15 +7,24 @@ from matplotlib.figure import Figure
 
 from nestreport.record.diagnostics import Point
 from nestreport.record.schema import Record
-from nestreport.report import words
-from nestreport.report.charts.style import GREY, GUIDE, HALF, INK, PALE, canvas, floats, label
+from nestreport.report.charts.style import (
+    GREY,
+    GUIDE,
+    HALF,
+    INK,
+    PALE,
+    Words,
+    canvas,
+    floats,
+    label,
+)
 
 MOST_CLASSES = 5
 
 
-def _square(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+def _square(words: Words) -> tuple[Figure, Axes]:
     figure, axes = canvas(2.5, HALF)
-    axes.set(xlabel=label(xlabel, 42), ylabel=label(ylabel, 38))
+    axes.set(xlabel=label(words["x"], 42), ylabel=label(words["y"], 38))
     return figure, axes
 
 
@@ -23,12 +32,9 @@ def _curve(axes: Axes, points: list[Point], colour: str = INK) -> None:
     axes.plot(floats(p.x for p in points), floats(p.y for p in points), color=colour)
 
 
-def calibration(record: Record) -> Figure:
-    found, scale = record.diagnostics, words.scale_name(record)
-    if scale in ("Risk", "Proportion"):
-        figure, axes = _square("Predicted probability", f"Observed {scale.lower()}")
-    else:
-        figure, axes = _square(f"Predicted {scale}", f"Observed {scale}")
+def calibration(record: Record, words: Words) -> Figure:
+    found = record.diagnostics
+    figure, axes = _square(words)
     classes = list(dict.fromkeys(band.outcome for band in found.bands))[:MOST_CLASSES]
     for outcome, marker, colour in zip(classes, "os^Dv", cycle([INK, GREY]), strict=False):
         bands = [band for band in found.bands if band.outcome == outcome]
@@ -48,37 +54,30 @@ def calibration(record: Record) -> Figure:
     return figure
 
 
-def _against_diagonal(points: list[Point], xlabel: str, ylabel: str) -> Figure:
-    figure, axes = _square(xlabel, ylabel)
+def _against_diagonal(points: list[Point], words: Words) -> Figure:
+    figure, axes = _square(words)
     axes.plot([0, 1], [0, 1], **GUIDE)
     _curve(axes, points)
     axes.margins(0.01)
     return figure
 
 
-def roc(record: Record) -> Figure:
-    return _against_diagonal(record.diagnostics.roc, "1 − specificity", "Sensitivity")
+def roc(record: Record, words: Words) -> Figure:
+    return _against_diagonal(record.diagnostics.roc, words)
 
 
-def _counted(record: Record) -> str:
-    if record.study.get("exposure"):
-        return "exposure"
-    return "weight" if record.study.get("weights") else "rows"
+def lorenz(record: Record, words: Words) -> Figure:
+    return _against_diagonal(record.diagnostics.lorenz, words)
 
 
-def lorenz(record: Record) -> Figure:
-    xlabel = f"Share of {_counted(record)}, by prediction"
-    return _against_diagonal(record.diagnostics.lorenz, xlabel, "Share of the outcome")
-
-
-def decision_curve(record: Record) -> Figure:
+def decision_curve(record: Record, words: Words) -> Figure:
     found = record.diagnostics.decision_curve
-    figure, axes = _square("Threshold probability", "Net benefit")
+    figure, axes = _square(words)
     thresholds = [one.threshold for one in found]
     own, everyone = floats(one.model for one in found), floats(one.treat_all for one in found)
-    axes.plot(thresholds, own, color=INK, label=words.subject(record).capitalize())
-    axes.plot(thresholds, everyone, label="Act on all", **GUIDE)
-    axes.axhline(0, color="black", linewidth=0.6, label="Act on none")
+    axes.plot(thresholds, own, color=INK, label=words["own"])
+    axes.plot(thresholds, everyone, label=words["all"], **GUIDE)
+    axes.axhline(0, color="black", linewidth=0.6, label=words["none"])
     top = max(0.01, *own, *everyone)
     # Past the last threshold that any prediction exceeds, the curve is flat at zero.
     last = max((at for at, benefit in zip(thresholds, own, strict=True) if benefit), default=1)
@@ -87,13 +86,9 @@ def decision_curve(record: Record) -> Figure:
     return figure
 
 
-def _residual(record: Record) -> str:
-    return "Observed − predicted" + " rate" * bool(record.study.get("exposure"))
-
-
-def residuals(record: Record) -> Figure:
+def residuals(record: Record, words: Words) -> Figure:
     bands = [band for band in record.diagnostics.bands if band.residual_quantiles]
-    figure, axes = _square(f"Predicted {words.scale_name(record)}", _residual(record))
+    figure, axes = _square(words)
     x = floats(band.predicted for band in bands)
     low, middle, high = (floats(band.residual_quantiles[k] for band in bands) for k in range(3))
     axes.axhline(0, **GUIDE)
@@ -102,9 +97,9 @@ def residuals(record: Record) -> Figure:
     return figure
 
 
-def residual_histogram(record: Record) -> Figure:
+def residual_histogram(record: Record, words: Words) -> Figure:
     points = record.diagnostics.residuals
-    figure, axes = _square(_residual(record), f"Share of {_counted(record)}")
+    figure, axes = _square(words)
     centres = floats(point.x for point in points)
     half = (centres[1] - centres[0]) / 2
     edges = [*(centres - half), centres[-1] + half]

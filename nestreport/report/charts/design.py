@@ -4,7 +4,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from nestreport.errors import counted
 from nestreport.record.descriptions import Strip
 from nestreport.record.schema import Record
 from nestreport.report.charts.style import (
@@ -12,31 +11,22 @@ from nestreport.report.charts.style import (
     INK,
     PALE,
     WIDTH,
+    Words,
     canvas,
     label,
     legend_above,
     number_ticks,
 )
-from nestreport.report.text import capital
 
 RESOLUTION = 300  # runs closer than this share of the axis are drawn as one
 
 
-def flow(record: Record) -> Figure:
-    rows, extent = record.rows, record.extent
-    held = [counted(extent.groups, "group")] if extent.groups else []
-    held += [counted(round(extent.events), "event")] if extent.events is not None else []
-    reasons = [f"{label(reason, 44)}: {n:,}" for reason, n in rows.excluded.items() if n]
-    stages = [
-        f"Read\n{counted(rows.read, 'row')}",
-        f"Used for development\n{', '.join([counted(rows.used, 'row'), *held])}",
-        f"Scored in an outer test set\n{counted(rows.scored, 'row')}",
-    ]
-    exits = [
-        "\n".join([f"Excluded: {rows.read - rows.used:,}", *reasons]),
-        f"Used for training only: {rows.used - rows.scored:,}",
-    ]
-    figure, axes = canvas(2.2 + 0.3 * max(len(reasons) - 2, 0))
+def flow(record: Record, words: Words) -> Figure:
+    rows = record.rows
+    boxes = {k: "\n".join(label(line, 60) for line in v.split("\n")) for k, v in words.items()}
+    stages = [boxes.get(key, "") for key in ("read", "used", "scored")]
+    exits = [boxes.get(key, "") for key in ("excluded", "unscored")]
+    figure, axes = canvas(2.2 + 0.3 * max(exits[0].count("\n") - 2, 0))
     axes.set(xlim=(-0.06, 0.94), ylim=(2.3, -0.3))
     axes.set_axis_off()
     for k, text in enumerate(stages):
@@ -81,25 +71,23 @@ def _panel(axes: Axes, record: Record, strips: list[Strip], title: str) -> None:
         axes.set_xticks([at + 0.5 for at, _ in ticks], [label(text, 19) for _, text in ticks])
     else:
         number_ticks(axes.xaxis, 5, whole=True)
-    column = record.study.get({"period": "time", "group": "group"}.get(diagram.unit, ""))
-    axes.set_xlabel(capital(f"{diagram.unit}s") + (f" ({label(column, 30)})" if column else ""))
-    axes.set_title(title, loc="left", fontweight="bold")
+    axes.set_title(label(title, 60), loc="left", fontweight="bold")
     axes.spines["left"].set_visible(False)
     axes.tick_params(axis="y", length=0, labelsize=8)
 
 
-def splits(record: Record) -> Figure:
+def splits(record: Record, words: Words) -> Figure:
     diagram = record.diagram
-    loops = [(diagram.outer, "Outer splits")]
-    if diagram.inner:
-        opened = int(diagram.outer[diagram.opened].label) + 1
-        loops.append((diagram.inner, f"Inner splits of outer training set {opened}"))
+    loops = [(diagram.outer, words["outer"])]
+    loops += [(diagram.inner, words["inner"])] * bool(diagram.inner)
     lines = max(len(strips) for strips, _ in loops)
     figure = Figure(figsize=(WIDTH, 0.7 + min(0.22 * lines, 1.5)), layout="constrained")
     panels = figure.subplots(1, len(loops), squeeze=False, gridspec_kw={"wspace": 0.06})[0]
     for axes, (strips, title) in zip(panels, loops, strict=True):
         _panel(axes, record, strips, title)
+        axes.set_xlabel(label(words["x"], 44))
     legend_above(
-        panels[0], handles=[Patch(color=PALE, label="Training"), Patch(color=INK, label="Test")]
+        panels[0],
+        handles=[Patch(color=PALE, label=words["training"]), Patch(color=INK, label=words["test"])],
     )
     return figure

@@ -1,7 +1,7 @@
 """The look that the figures share."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,9 +15,9 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
-from nestreport.record.schema import Record
-from nestreport.report import words
-from nestreport.report.text import capital, clip, printable_text
+from nestreport.report.text import clip, printable_text
+
+Words = Mapping[str, str]  # a chart's, from its <figure> in a section's template
 
 WIDTH, HALF = 6.3, 3.05  # inches
 INK, GREY, PALE = "#1f3a5f", "#6b6b6b", "#d5dce6"
@@ -85,10 +85,6 @@ def named_ticks(axis: Axis, names: Sequence[str], most: int, letters: int = 14) 
 
 def label(text: str, most: int) -> str:
     return printable_text(clip(text, most))
-
-
-def loss_title(record: Record, most: int = 32) -> str:
-    return label(capital(words.loss_label(record)), most)
 
 
 def floats(values: Iterable[float | None]) -> NDArray[np.float64]:

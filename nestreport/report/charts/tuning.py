@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 
 from nestreport.record.results import Candidate, CandidateScores
 from nestreport.record.schema import Record
-from nestreport.report import words
+from nestreport.report import formatting
 from nestreport.report.charts.style import (
     GREY,
     INK,
     PALE,
     WIDTH,
+    Words,
     floats,
     is_wide,
     label,
@@ -22,13 +23,13 @@ from nestreport.report.charts.style import (
     named_ticks,
     number_ticks,
 )
-from nestreport.report.sections.selection import MOST_PANELS
 
+MOST_PANELS = 6
 MOST_CURVES = 4
 Scored = list[tuple[Candidate, CandidateScores]]
 
 
-def tuning(record: Record) -> Figure:
+def tuning(record: Record, words: Words) -> Figure:
     wins = Counter(fold.model for fold in record.outer_folds)
     ranked = sorted(record.models, key=lambda name: (name != record.final.model, -wins[name]))
     models = [name for name in record.models if name in ranked[:MOST_PANELS]]
@@ -40,7 +41,7 @@ def tuning(record: Record) -> Figure:
         rows, columns, sharey=True, squeeze=False, width_ratios=widths[:columns]
     )
     for axes, model in zip(panels.flat, models, strict=False):
-        _panel(axes, record, model)
+        _panel(axes, record, model, words)
         axes.set_title(label(model, 64 // columns))
     for axes in panels.flat[len(models) :]:
         axes.remove()
@@ -51,21 +52,21 @@ def tuning(record: Record) -> Figure:
         first.update_datalim([(0, np.nanmin(scores)), (0, np.nanmax(scores))], updatex=False)
         log_scale(first, "y")
     for axes in panels[:, 0]:
-        axes.set_ylabel(label(f"Inner {words.loss_label(record)}", 34))
+        axes.set_ylabel(label(words["y"], 34))
     return figure
 
 
-def _panel(axes: Axes, record: Record, model: str) -> None:
+def _panel(axes: Axes, record: Record, model: str, words: Words) -> None:
     pairs = zip(record.candidates, record.tuning, strict=True)
     scored = [(one, scores) for one, scores in pairs if one.model == model]
-    grid = words.axes(record, model)
+    grid = formatting.axes(record, model)
     shared = [key for key in grid if all(key in one.params for one, _ in scored)]
     along = max(shared, key=lambda key: len(grid[key]), default=None)
     x = _positions(axes, scored, along, grid.get(along or "", []))
     curves: dict[str, list[int]] = {}
     for k in np.argsort(x, kind="stable").tolist():
         others = {key: value for key, value in scored[k][0].params.items() if key != along}
-        curves.setdefault(words.settings(others), []).append(k)
+        curves.setdefault(formatting.settings(others), []).append(k)
     final, low, high = (
         floats(getattr(s, key) for _, s in scored) for key in ("final", "low", "high")
     )
@@ -73,8 +74,8 @@ def _panel(axes: Axes, record: Record, model: str) -> None:
         higher = record.measure_info[record.estimate.measure].higher_is_better
         ranked = np.argsort(-final if higher else final, kind="stable")
         curves = {"": ranked[np.unique(x[ranked], return_index=True)[1]].tolist()}
-        axes.set_xlabel(f"{axes.get_xlabel()} (best of other settings)")
-    joined = along and words.is_numeric(grid[along])
+        axes.set_xlabel(f"{axes.get_xlabel()} {words['best']}")
+    joined = along and formatting.is_numeric(grid[along])
     if not joined:
         axes.set_xlim(-0.5, x.max() + 0.5)
         for k, at in enumerate(curves.values()):  # side by side, or they would hide each other
@@ -103,8 +104,8 @@ def _positions(axes: Axes, scored: Scored, along: str | None, values: list[objec
         return np.zeros(len(scored))
     axes.set_xlabel(label(along, 24))
     settings = [one.params[along] for one, _ in scored]
-    if not words.is_numeric(values):
-        named_ticks(axes.xaxis, [words.value(value) for value in values], 4, 10)
+    if not formatting.is_numeric(values):
+        named_ticks(axes.xaxis, [formatting.setting(value) for value in values], 4, 10)
         position = {repr(value): k for k, value in enumerate(values)}
         return floats(position[repr(setting)] for setting in settings)
     x = np.array(settings, dtype=np.float64)
