@@ -3,7 +3,8 @@
 from nestreport.formula.arguments import match_arguments, unnamed
 from nestreport.formula.expression import Expr
 from nestreport.formula.resolve import Resolver, is_basis
-from nestreport.formula.syntax import MisreadError, Node, brief
+from nestreport.formula.smooths import without_by
+from nestreport.formula.syntax import MisreadError, Node, brief, read_sides
 from nestreport.formula.terms import RandomEffect, Terms, Variable
 from nestreport.spec import limits
 from nestreport.words import say
@@ -53,6 +54,8 @@ class _Expander:
                 )
             self._special(node)
             return {}
+        if node.calls("s") and not self.resolver.is_own(node):
+            return self._smooth(node, sign)
         if node.kind == "brackets":
             inner = node.args[0]
             return self._variable(inner) if _is_computation(inner) else self.expand(inner, sign)
@@ -122,26 +125,64 @@ class _Expander:
             offset = [self.resolver.numeric(inner)]
             self.offsets[node.text] = self.resolver.build(node, "number", "number", offset)
         else:
-            self.random_effects[self._random_effect(node.args[0])] = None
+            self.random_effects |= dict.fromkeys(self._random_effects(node.args[0]))
 
-    def _random_effect(self, bar: Node) -> RandomEffect:
-        if bar.value != ("|",):
+    def _smooth(self, node: Node, sign: int) -> _Sum:
+        if not sign:
             raise MisreadError(
-                bar, "A random effect has one bar. For (x || g), write (1 | g) + (0 + x | g)."
+                node, "A smooth cannot be in an interaction. For one a level, write s(x, by = g)."
             )
-        left, group = bar.args
-        if group.kind != "name":
-            raise MisreadError(group, "A random effect's group must be one column.")
-        self.resolver.column(group, group.value)
+        plain, by = without_by(node)
+        curve = self._variable(plain)
+        if by is None:
+            return curve
+        multiplier, expr = self._variable(by), self.resolver.variable(by)
+        if expr.kind == "logical" or is_basis(expr):
+            raise MisreadError(by, "`by` takes a factor, as factor(g), or one column of numbers.")
+        # A number's smooth coefficient is not centred, so it includes the number's own term.
+        return self._cross(node, curve, multiplier) | ({} if expr.kind == "label" else multiplier)
+
+    def _groupings(self, node: Node) -> list[tuple[str, ...]]:
+        """The columns of each grouping: a/b is a, and a:b."""
+        node = node.unbracketed()
+        if node.kind == "name":
+            return [(self.resolver.column(node, node.value).detail,)]
+        is_wrapped = node.calls("factor", "as.factor", "C") and len(node.args) == 1
+        if (is_wrapped or node.calls("interaction")) and node.args and not any(node.keywords):
+            nests = False
+        elif node.kind == "chain" and {*node.value} in ({":"}, {"/"}):
+            nests = node.chains("/")
+        else:
+            raise MisreadError(
+                node,
+                "A random effect's group must be one column, a:b or a/b. For crossed groups write "
+                "(1 | a) + (1 | b); for `or`, use `I()`.",
+            )
+        found = self._groupings(node.args[0])
+        for inner in map(self._groupings, node.args[1:]):
+            self._spend(node, len(found) * len(inner))
+            outer = found[-1:] if nests else found
+            found = found * nests + [tuple(dict.fromkeys(a + b)) for a in outer for b in inner]
+        return found
+
+    def _random_effects(self, bar: Node) -> list[RandomEffect]:
+        if len(bar.args) != 2:
+            raise MisreadError(bar, "Write a random effect with one bar, as (1 | g) or (x | g).")
+        left, groupings = bar.args[0], self._groupings(bar.args[1])
         terms = expand(left, self.resolver)
         if (
             terms.offsets
             or terms.strata
             or terms.random_effects
+            or terms.smooths
             or not (terms.intercept or terms.products)
         ):
             raise MisreadError(left, "A random effect needs an intercept or ordinary terms here.")
-        return RandomEffect(group.value, terms)
+        blocks = [terms]
+        if bar.chains("||"):  # as in lme4, each term is independent of the others
+            sides = ["~ 1"] * terms.intercept + [f"~ 0 + {label}" for label in terms.labels]
+            blocks = [expand(read_sides(side)[1], self.resolver) for side in sides]
+        return [RandomEffect(columns, block) for columns in groupings for block in blocks]
 
     def _sum(self, node: Node, sign: int) -> _Sum:
         terms = self.expand(node.args[0], sign)

@@ -11,6 +11,7 @@ from nestreport.errors import listing
 from nestreport.formula.contrasts import contrast_of
 from nestreport.formula.layout import Layout
 from nestreport.formula.rowwise import LAST_DAY
+from nestreport.formula.smooths import MEANS
 from nestreport.formula.splines import RANGE
 from nestreport.formula.state import write_state
 from nestreport.formula.terms import Terms, is_factor
@@ -131,7 +132,7 @@ class Encoding:
         for expr in (expr for expr in self.terms.transforms if expr.text not in binned):
             for what, values in sorted(training.parameters(expr).items()):
                 kind = "number" if what in ("scale", "norms", *SPREADS) else expr.args[0].kind
-                if values:
+                if values and what != MEANS:
                     lines.append((expr.text, what, ", ".join(_shown(x, kind) for x in values)))
         for expr in (expr for expr in self.terms.factors if expr.text not in binned):
             levels = training.levels(expr)

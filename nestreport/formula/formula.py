@@ -31,7 +31,19 @@ from nestreport.spec import limits
 from nestreport.words import Message
 
 # In these calls every argument but the data is an option, and so never a column.
-_WITH_OPTIONS = ("factor", "relevel", "C", "cut", "scale", "poly", "bs", "ns", "ordered", "woe")
+_WITH_OPTIONS = (
+    "factor",
+    "relevel",
+    "C",
+    "cut",
+    "scale",
+    "poly",
+    "bs",
+    "ns",
+    "ordered",
+    "woe",
+    "s",
+)
 _MOST_DOTS = 20
 
 
@@ -39,7 +51,7 @@ def _is_option(parent: Node, position: int) -> bool:
     if parent.calls(*_WITH_OPTIONS):
         keyword = parent.keywords[position]
         return (
-            keyword != "x"
+            keyword not in ("x", "by")
             if keyword
             else "x" in parent.keywords or "" in parent.keywords[:position]
         )

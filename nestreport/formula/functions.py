@@ -14,6 +14,7 @@ from nestreport.formula.expression import Expr, as_is
 from nestreport.formula.factors import FACTORS
 from nestreport.formula.resolve import Resolver
 from nestreport.formula.rowwise import MATHS
+from nestreport.formula.smooths import smooth
 from nestreport.formula.syntax import MisreadError, Node
 from nestreport.formula.transforms import SPREADS, Scale, Summary
 from nestreport.words import say
@@ -226,6 +227,7 @@ BUILTINS: dict[str, Callable[[Resolver, Node], Expr]] = {
     "lag": _lag,
     "log": _log,
     "round": _round,
+    "s": smooth,
     "scale": _scale,
     "seq": _sequence,
     "standardize": _standardize,

@@ -190,6 +190,10 @@ class Resolver:
         zone = shared_zone(node, {column.zone for column in fixed if column.kind == "date"})
         return constant(node, kind, result.values, result.levels, zone)
 
+    def is_own(self, call: Node) -> bool:
+        """Whether a function of the user's has taken this name."""
+        return call.value in self._own
+
     def _call(self, node: Node) -> Expr:
         if node.value in self._own:
             args = [self.resolve(arg) for arg in node.args]

@@ -13,14 +13,14 @@ _BANDING = ("round", "floor", "ceiling", "trunc", "sign")
 
 
 class RandomEffect(NamedTuple):
-    """lme4's `(terms | group)`."""
+    """lme4's `(terms | group)`. Rows are in one group if they agree in all of `columns`."""
 
-    group: str
+    columns: tuple[str, ...]
     terms: "Terms"
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.group,)
+    def group(self) -> str:
+        return ":".join(self.columns)
 
 
 class Variable(NamedTuple):
@@ -95,8 +95,8 @@ class Terms:
     def columns(self) -> tuple[str, ...]:
         """The columns read unlagged anywhere."""
         names = [leaf.detail for leaf in self.leaves if not leaf.lag]
-        for group, terms in self.random_effects:
-            names += [*terms.columns, group]
+        for grouping, terms in self.random_effects:
+            names += [*terms.columns, *grouping]
         return tuple(dict.fromkeys(names))
 
     @cached_property
@@ -165,6 +165,10 @@ class Terms:
     @cached_property
     def evidence(self) -> tuple[Expr, ...]:
         return tuple(part for part in self.parts if part.op == "woe")
+
+    @cached_property
+    def smooths(self) -> tuple[Expr, ...]:
+        return tuple(expr for expr in self.transforms if expr.detail.is_smooth)
 
     @cached_property
     def learned(self) -> tuple[Message, ...]:

@@ -46,6 +46,7 @@ class Transform(ABC):
     learns: ClassVar[str]  # a macro in text/learned.j2
     is_basis: ClassVar[bool] = True
     takes_basis: ClassVar[bool] = False
+    is_smooth: ClassVar[bool] = False  # needs a learner that penalizes it
 
     @abstractmethod
     def learn(self, ordered: Floats) -> Parameters:
