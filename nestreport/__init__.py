@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from nestreport.spec.estimator import Estimator
     from nestreport.spec.forecasters import ARIMA, ETS
     from nestreport.spec.metric import Metric
-    from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
+    from nestreport.spec.models import GAM, GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
     from nestreport.spec.statsmodels import Statsmodels
     from nestreport.splits.folds import GroupKFold, KFold, LeaveOneGroupOut, Predefined
     from nestreport.splits.holdout import Holdout
@@ -23,6 +23,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ARIMA",
     "ETS",
+    "GAM",
     "GLM",
     "Blocked",
     "ElasticNet",

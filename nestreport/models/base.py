@@ -151,6 +151,8 @@ class Learner(ABC, Generic[S]):
 
     def check(self, terms: "Terms", points: Sequence[S]) -> None:
         """Raise `StudyError` for a formula or grid points that this learner cannot honour."""
+        if terms.smooths:
+            raise StudyError('has a smooth, `s()`, which needs `type = "gam"`.')
         if terms.random_effects:
             raise StudyError('has random effects, which need `type = "mixed"`.')
         if terms.strata and not self.family.has_strata:

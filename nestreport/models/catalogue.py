@@ -22,7 +22,8 @@ _BUILT_IN: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     ("quantile:QuantileLearner", ("glm",), ("quantile",)),
     ("arima:ARIMALearner", ("arima",), ()),
     ("ets:ETSLearner", ("ets",), ()),
-    ("mixed:MixedLearner", ("mixed",), ()),
+    ("mixed:MixedLearner", ("mixed",), ("gaussian", "binomial", "poisson")),
+    ("gam:GAMLearner", ("gam",), ("gaussian", "binomial", "poisson")),
 ]
 
 

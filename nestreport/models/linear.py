@@ -43,9 +43,15 @@ class LinearFit(Fit):
         self.notes = notes
 
     def predict(self, features: Features) -> Floats:
+        return self.mean(self.linear(features))
+
+    def linear(self, features: Features) -> Floats:
         linear = np.hstack([self.path.predict(chunk.x) for chunk in chunks(features)])
         if features.offset is not None:
             linear += features.offset
+        return linear
+
+    def mean(self, linear: Floats) -> Floats:
         if self.link == "identity":
             return linear
         with np.errstate(over="ignore"):

@@ -123,7 +123,8 @@ def _names_small_groups(record: Record) -> Callable[[str], bool]:
         large = sum(rows >= SMALLEST for rows in column.counts.values())
         if column.role == "group" and large < column.distinct:
             own = re.compile(rf"(?<![\w.]){re.escape(column.name)}(?![\w.])")
-            return lambda name: bool(own.search(name))
+            spread = re.compile(r"^(\(Random-effect .*) \| .*")  # is of all the groups
+            return lambda name: bool(own.search(spread.sub(r"\1", name)))
     return lambda name: False
 
 

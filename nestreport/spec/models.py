@@ -186,7 +186,7 @@ class ElasticNet(Sparse):
 
 
 class Mixed(ModelSpec):
-    """A linear mixed model in lme4's syntax, with one grouping column, fitted by REML.
+    """A linear, logistic or Poisson mixed model in lme4's syntax, fitted as lme4 does.
 
     A group seen in training gets its predicted effects, and a new group none.
 
@@ -195,6 +195,16 @@ class Mixed(ModelSpec):
     """
 
     type: Literal["mixed"] = "mixed"
+
+
+class GAM(ModelSpec):
+    """A generalized additive model: `s(x)` is mgcv's `s(x, bs = "cr")`, smoothed by REML.
+
+    >>> GAM("~ s(age, by = sex) + sex")
+    GAM(formula='~ s(age, by = sex) + sex')
+    """
+
+    type: Literal["gam"] = "gam"
 
 
 class LastValue(ModelSpec):

@@ -22,7 +22,7 @@ from nestreport.spec.document import Document
 from nestreport.spec.estimator import Estimator
 from nestreport.spec.forecasters import ARIMA, ETS
 from nestreport.spec.metric import Metric
-from nestreport.spec.models import GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
+from nestreport.spec.models import GAM, GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
 from nestreport.spec.read import ReadOptions
 from nestreport.spec.schemes import KFoldSpec, RollingOriginSpec, SchemeSpec
 from nestreport.spec.scorecard import Scorecard
@@ -71,7 +71,17 @@ def _own_keys(model: Spec, info: SerializationInfo) -> Any:
 
 
 AnyModel = Annotated[
-    GLM | Ridge | Lasso | ElasticNet | ARIMA | ETS | LastValue | Mixed | Estimator | Statsmodels,
+    GLM
+    | Ridge
+    | Lasso
+    | ElasticNet
+    | ARIMA
+    | ETS
+    | LastValue
+    | Mixed
+    | GAM
+    | Estimator
+    | Statsmodels,
     Field(discriminator="type"),
     BeforeValidator(_refuse_bare_model),
     _or_registered("model"),

@@ -16,6 +16,7 @@ FAMILIES = {
     "negative binomial": ("count ~ {}", nr.GLM(), {"family": "negative_binomial"}),
     "tweedie": ("cost ~ {}", nr.GLM(), {"family": "tweedie", "power": 1.5}),
     "mixed": ("y ~ {} + (x | g)", nr.Mixed(), {}),
+    "additive": ("y ~ {} + s(e, k = 5)", nr.GAM(), {}),
 }
 
 

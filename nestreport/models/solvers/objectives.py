@@ -49,8 +49,12 @@ class Likelihood(ABC):
         return gradient
 
     def hessian(self, eta: Floats, x: Floats) -> Floats:
-        root: Floats = x * np.sqrt(self.weights * self._curvature(self._with_offset(eta)))[:, None]
+        root: Floats = x * np.sqrt(self.curvatures(eta))[:, None]
         return root.T @ root
+
+    def curvatures(self, eta: Floats) -> Floats:
+        """Return the diagonal of H."""
+        return self.weights * self._curvature(self._with_offset(eta))
 
     def _with_offset(self, eta: Floats) -> Floats:
         return eta if self.offset is None else eta + self.offset
@@ -103,6 +107,10 @@ class Binomial(Likelihood):
         odds: Floats = np.exp(-np.abs(eta))
         return odds / (1 + odds) ** 2
 
+    def skew(self, eta: Floats) -> Floats:
+        """Return the derivative of each log curvature."""
+        return -np.tanh(self._with_offset(eta) / 2)
+
 
 class Poisson(Likelihood):
     """Log link."""
@@ -115,6 +123,9 @@ class Poisson(Likelihood):
 
     def _curvature(self, eta: Floats) -> Floats:
         return np.exp(eta)
+
+    def skew(self, eta: Floats) -> Floats:
+        return np.ones_like(eta)
 
 
 def _exp(x: Floats) -> Floats:

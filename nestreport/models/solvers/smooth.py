@@ -25,8 +25,14 @@ class Smooth(Protocol):
 
 
 @np.errstate(all="ignore")  # a trial step may overflow; the line search rejects it
-def descend(objective: Smooth, parameters: Floats) -> tuple[Floats, float]:
-    """Return a local minimum and the least curvature there, or raise `FitError`."""
+def descend(
+    objective: Smooth, parameters: Floats, reach: float = np.inf, noise: float = 0.0
+) -> tuple[Floats, float]:
+    """Return a local minimum and the least curvature there, or raise `FitError`.
+
+    No step goes further than `reach` along any axis of the curvature. `noise` is how far
+    rounding may move the objective, beyond its last digits.
+    """
     if not len(parameters):
         return parameters, np.inf
     value = objective.value(parameters)
@@ -35,14 +41,14 @@ def descend(objective: Smooth, parameters: Floats) -> tuple[Floats, float]:
         if not np.isfinite(hessian).all():
             break
         curvatures, axes = np.linalg.eigh(hessian)
-        step = -axes @ (gradient @ axes / np.maximum(np.abs(curvatures), FLAT))
+        step = -axes @ (gradient @ axes / np.maximum(np.abs(curvatures), FLAT)).clip(-reach, reach)
         fall = -gradient @ step
         if fall < SETTLED and curvatures[0] < SADDLE:
             step = axes[:, 0]
         elif fall < SETTLED:
-            polished = objective.value(parameters + step) <= value + 1e-10
+            polished = objective.value(parameters + step) <= value + 1e-10 + noise
             return parameters + step * polished, float(curvatures[0])
-        rounding = FLAT * (1 + abs(value))
+        rounding = FLAT * (1 + abs(value)) + noise
         for length in 0.5 ** np.arange(60):
             trial = objective.value(parameters + length * step)
             if trial <= value - 1e-4 * length * fall + rounding:
