@@ -15,6 +15,11 @@ from nestreport.formula.transforms import Parameters, Transform, has_sizes
 
 MEANS = "column means"
 _MOST_KNOTS = 500
+_FIXED_OPTIONS = {
+    "sp": "each training set chooses the smoothing, unless `fx = TRUE` turns it off",
+    "m": "the penalty is on the second derivative",
+    "id": "each has a smoothing parameter of its own",
+}
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,9 @@ def smooth(resolver: Resolver, node: Node) -> Expr:
             "A smooth has one variable, and its options need names, as in s(x, k = 5). For two "
             "variables write s(x) + s(z), or ns(x, 3) * ns(z, 3) for a surface.",
         )
+    for option, reason in _FIXED_OPTIONS.items():
+        if option in node.keywords:
+            raise MisreadError(node, f"A smooth takes no `{option}`: {reason}. Leave it out.")
     args = Arguments(resolver, node, "x * k? bs? fx? by?")
     if "bs" in args and args.texts("bs") != ("cr",):
         if args.texts("bs") == ("re",):

@@ -23,9 +23,10 @@ OTHER_MODELS = {
     r"ridge\(": 'type = "ridge"',
     r"Surv\(\w+, \w+, \w+[ )]|left": "Write Surv(time, status)",
     r"te\(x\w?, \w+[,)]": "Write `te(cr(x, df = 4)",
-    r"\bs\(": "There is no formula function `s`",
-    r"\| \w+[/:]": "must be one column",
-    r"\|\|": "write (1 | g) + (0 + x | g)",
+    r"ti\(": "Write `ns(x, 3):ns(z, 3)`",
+    r"\bs\(x\w?, \w+[,)]": "ns(x, 3) * ns(z, 3)",
+    r"sp = |m = 1": "Leave it out",
+    r'"tp"': "cubic regression spline",
 }
 # Those for a model that it does fit.
 NOT_READ = {
