@@ -182,12 +182,6 @@ def check_timing(
         if lag.column in response.columns
     ]
     for loop in loops:
-        if "later" in loop.keeps and study.risk_time:
-            stop(
-                "time_order",
-                f"The {loop.name} splits train on earlier entrants, whose follow-up can run past "
-                "the origin and so reveal the future. Use `blocked` or a grouped scheme instead.",
-            )
         for model in models:
             if model.learner.needs_origin and loop.keeps != {"later"}:
                 stop(

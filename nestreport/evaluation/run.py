@@ -13,7 +13,6 @@ from nestreport.evaluation.results import Evaluation
 from nestreport.inference.comparisons import compare
 from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions
-from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.fitted import Fitted
@@ -113,10 +112,7 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
     tests = [split.test.rows() for split in plan.splits]
     stops = np.cumsum([len(test) for test in tests]).tolist()
     rows = np.concatenate(tests)
-    held = [
-        held_out(sample.outcomes, split.train.rows, test, problem.measures.values())
-        for split, test in zip(plan.splits, tests, strict=True)
-    ]
+    held = [sample.held_out(split, problem.measures.values()) for split in plan.splits]
     groups, periods = (
         column and Coded(column.codes[rows], column.labels)
         for column in (sample.layout.groups, sample.layout.periods)

@@ -8,7 +8,6 @@ import numpy as np
 
 from nestreport.data.table import Floats
 from nestreport.evaluation.tasks import Job, TaskResult
-from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Average
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.splits.rows import Split
@@ -50,10 +49,7 @@ def _one_repeat(job: Job, folds: list[tuple[Split, TaskResult]]) -> tuple[Floats
         return job.loss.from_sums(
             np.array([result.sums for result in results]).sum(axis=0)
         ), standard_errors
-    held = [
-        held_out(job.sample.outcomes, split.train.rows, split.test.rows(), [job.loss])
-        for split, _ in folds
-    ]
+    held = [job.sample.held_out(split, [job.loss]) for split, _ in folds]
     predicted = np.concatenate([np.asarray(result.predicted) for result in results], axis=1)
     return job.loss.score(Outcomes.join(held), predicted), standard_errors
 

@@ -76,7 +76,8 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
     split, loss, count = task.split, job.loss, len(task.candidates)
     outputs = next(iter(job.models.values())).learner.outputs
     train, test = split.train.rows(), split.test.rows()
-    held = held_out(job.sample.outcomes, lambda: train, test, [] if task.is_outer else [loss])
+    fitter = fitter.known_in(split)
+    held = held_out(fitter.sample.outcomes, lambda: train, test, [] if task.is_outer else [loss])
     result = TaskResult(float(held.weight.sum()))
     if not task.is_outer:
         result.defined, result.scores = loss.is_defined(held), np.full(count, np.nan)
@@ -96,7 +97,7 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
                 )
                 errors = fit.squared_errors(split.test, test) if needs_only_squares else None
                 if errors is None:
-                    features = Features(job.sample, encoding, test, split.origin)
+                    features = Features(fitter.sample, encoding, test, split.origin)
                     predicted = stacked(outputs, fit.predict(features))
                     totals = predicted.reshape(len(places), -1).sum(axis=1)
                     for point in (~np.isfinite(totals)).nonzero()[0]:

@@ -51,10 +51,11 @@ class Family:
     ratio: ClassVar[Ratio | None] = None  # what the exponential of a coefficient is a ratio of
     forms: ClassVar[tuple[str, ...]] = ("value",)  # of the formula's left side
     keys: ClassVar[tuple[str, ...]] = ()  # the study keys that mean something only in some families
-    default_measures: ClassVar[tuple[str, ...]] = ("mse", "rmse", "mae", "r2")  # the loss first
+    default_measures: tuple[str, ...] = ("mse", "rmse", "mae", "r2")  # the loss first
     is_continuous: ClassVar[bool] = True
     predicts_mean: ClassVar[bool] = True  # its first output is on the response's own scale
     has_strata: ClassVar[bool] = False  # a formula may hold `strata()`
+    is_followed_up: ClassVar[bool] = False  # a response comes to be known some time after `time`
     must_vary: ClassVar[str] = ""  # what every training set needs: "classes" or "events"
 
     def __init__(self, study: StudySpec) -> None:
@@ -132,6 +133,10 @@ class Family:
     def measures(self) -> list[Measure]:
         found: list[Measure] = [*numeric.ERRORS, numeric.POISSON_DEVIANCE, numeric.GAMMA_DEVIANCE]
         return [*found, numeric.tweedie_deviance(self.study.power)] if self.study.power else found
+
+    def side_outputs(self) -> dict[str, StudySpec]:
+        """Those that `targets` leaves out, each with the study that would predict it alone."""
+        return {}
 
     def targets(
         self, outcomes: Outcomes, predicted: Mapping[str, Floats], exposure: Floats | None

@@ -25,7 +25,10 @@ registry.add({("family", family.name): family for family in _BUILT_IN})
 _OF_FORM = {"Surv": Cox.name, "cbind": Binomial.name}
 # What each key needs that means something only in some families.
 _NEEDS = {
-    "event": "a binomial response with two values",
+    "event": "a binomial response with two values, or `Surv()`",
+    "censored": "a `Surv()` response",
+    "competing": "a `Surv()` response",
+    "time_unit": "a `Surv()` response",
     "levels": "the ordinal or multinomial family",
     "risk_time": "a `Surv()` response",
     "censoring": "a `Surv()` response",

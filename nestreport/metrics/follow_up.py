@@ -1,6 +1,6 @@
 """Times to an event: which are equal, and whose outcome is known at a risk time.
 
-A `status` is 0 for a censoring and 1 for the event.
+A `status` is 0 for a censoring, 1 for the event, and more for each cause that competes with it.
 """
 
 from collections.abc import Sequence
@@ -31,6 +31,14 @@ def merge_times(time: Floats, risk_times: Sequence[float] = ()) -> Floats:
         is_new |= np.diff(np.sign(distinct - risk_time), prepend=0) != 0
     merged: Floats = distinct[is_new][is_new.cumsum() - 1][position]
     return merged
+
+
+def cut_short(outcomes: Outcomes, waited: Floats) -> Outcomes:
+    """As they were known after following each row for so long."""
+    waited = waited.round(9).clip(0)  # a difference of two times has their rounding error
+    is_later = outcomes.observed > waited
+    extra = outcomes.extra | {"status": np.where(is_later, 0, outcomes.extra["status"])}
+    return Outcomes(np.where(is_later, waited, outcomes.observed), outcomes.weight, extra)
 
 
 def event_by(outcomes: Outcomes, risk_time: float) -> NDArray[np.bool_]:

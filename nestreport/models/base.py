@@ -5,8 +5,8 @@ a path. The `Fit` it returns predicts for all of them.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -16,12 +16,15 @@ from numpy.typing import NDArray
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError
 from nestreport.families.catalogue import family_of, outputs_of
+from nestreport.metrics.follow_up import cut_short
+from nestreport.metrics.held_out import held_out
+from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.grid import COMPLEXITY
 from nestreport.spec.models import UNTUNABLE, GridValue, ModelSpec, Params
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
-from nestreport.splits.rows import RowSet
+from nestreport.splits.rows import RowSet, Split
 from nestreport.words import Text, say
 
 if TYPE_CHECKING:
@@ -41,6 +44,19 @@ class Sample:
     outcomes: Outcomes
     layout: Layout
     log_exposure: Floats | None
+    entry: Floats | None = None  # when follow-up began, in its own unit, if splits go forward
+
+    def known_in(self, split: Split) -> "Sample":
+        """With only the follow-up that this split may know."""
+        if split.known_until is None or self.entry is None:
+            return self
+        training, testing = split.known_until
+        until = np.where(split.test.mask(), testing, training)
+        return replace(self, outcomes=cut_short(self.outcomes, until - self.entry))
+
+    def held_out(self, split: Split, measures: Iterable[Measure]) -> Outcomes:
+        outcomes = self.known_in(split).outcomes
+        return held_out(outcomes, split.train.rows, split.test.rows(), measures)
 
 
 @dataclass(frozen=True, eq=False)

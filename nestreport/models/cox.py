@@ -1,17 +1,20 @@
-"""Cox regression, with or without a penalty, predicting the risk of the event by a stated time."""
+"""Cox regression, with or without a penalty, predicting the risk of the event by stated times."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Rows
+from nestreport.families.reading import spelled
 from nestreport.metrics.follow_up import merge_times
 from nestreport.models.base import Features, Fit, State, Training
 from nestreport.models.linear import LinearFit
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.cox import PartialLikelihood
 from nestreport.models.solvers.glm import fit_glm
+from nestreport.models.solvers.incidence import cumulative_incidence, turning_times
 from nestreport.spec.models import ModelSpec
 from nestreport.words import Text, say
 
@@ -27,35 +30,101 @@ def _strata(features: Features) -> NDArray[np.str_]:
     return np.strings.add(f"{term.text} ", labels)
 
 
-class CoxFit(Fit):
-    """`baseline` is the log cumulative hazard: points × (each stratum, then any other)."""
+class Hazard:
+    """One cause's. `baseline` is the log cumulative hazard: points × strata × times.
+
+    After the training set's strata comes their average, which serves for any other.
+    """
 
     def __init__(self, linear: LinearFit, strata: list[str], baseline: Floats) -> None:
         self.linear, self.strata, self.baseline = linear, strata, baseline
-        self.failures, self.notes = dict.fromkeys(linear.failures, DIVERGED), linear.notes
 
-    def predict(self, features: Features) -> Floats:
+    def columns(self, features: Features) -> Rows:
+        """Each row's place among the strata."""
         labels, position = np.unique(_strata(features), return_inverse=True)
         known = {label: column for column, label in enumerate(self.strata)}
-        columns = np.array([known.get(label, -1) for label in labels.tolist()], dtype=np.intp)
+        return np.array([known.get(label, -1) for label in labels.tolist()], np.intp)[position]
+
+    def state(self) -> State:
+        """A baseline at one time is a flat list."""
+        logs = self.baseline[0, :, 0] if self.baseline.shape[2] == 1 else self.baseline[0]
+        baseline = np.where(logs > -np.inf, logs, np.array(None)).tolist()
+        return {"linear": self.linear.state(), "strata": self.strata, "log_baseline": baseline}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        strata = [str(label) for label in state["strata"]]
+        logs = np.nan_to_num(np.array(state["log_baseline"], dtype=float), nan=-np.inf)
+        return cls(
+            LinearFit.from_state(state["linear"]), strata, logs.reshape(1, len(strata) + 1, -1)
+        )
+
+
+class CoxFit(Fit):
+    """The event's hazard, with its baseline at the risk times."""
+
+    def __init__(self, hazard: Hazard, times: list[float]) -> None:
+        self.hazard, self.times = hazard, times
+        self.failures = dict.fromkeys(hazard.linear.failures, DIVERGED)
+        self.notes = hazard.linear.notes
+
+    def predict(self, features: Features) -> Floats:
+        baseline = self.hazard.baseline[:, self.hazard.columns(features)]
         with np.errstate(over="ignore"):
-            hazard = np.exp(self.linear.predict(features) + self.baseline[:, columns[position]])
-        risk: Floats = -np.expm1(-hazard)
-        return risk
+            risk = -np.expm1(-np.exp(self.hazard.linear.predict(features)[..., None] + baseline))
+        return np.asarray(risk if self.times[1:] else risk[..., 0])
 
     def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
         """Log hazard ratios, then the baseline that turns them into a risk."""
-        path = self.linear.path
-        at_zero = self.baseline[0] + (path.intercepts[0] - path.coefficients[0] @ path.origin)
-        return self.linear.coefficients(names) + [
-            ("(Log baseline cumulative hazard" + (f": {label})" if label else ")"), value)
-            for label, value in zip(self.strata, at_zero[:-1].tolist(), strict=True)
+        hazard, path = self.hazard, self.hazard.linear.path
+        at_zero = hazard.baseline[0] + (path.intercepts[0] - path.coefficients[0] @ path.origin)
+        when = [f" at {spelled(time)}" for time in self.times] if self.times[1:] else [""]
+        return hazard.linear.coefficients(names) + [
+            (f"(Log baseline cumulative hazard{at}" + (f": {label})" if label else ")"), value)
+            for label, values in zip(hazard.strata, at_zero[:-1].tolist(), strict=True)
+            for at, value in zip(when, values, strict=True)
             if value > -np.inf
         ]
 
     def state(self) -> State:
-        baseline = [value if value > -np.inf else None for value in self.baseline[0].tolist()]
-        return {"linear": self.linear.state(), "strata": self.strata, "log_baseline": baseline}
+        return self.hazard.state()
+
+
+class CompetingFit(Fit):
+    """Each cause's hazard, the event's first. `stops` are the risk times' places in a baseline."""
+
+    def __init__(self, hazards: dict[str, Hazard], stops: list[int]) -> None:
+        self.hazards, self.stops = hazards, stops
+        notes: dict[int, list[Text]] = {}
+        self.failures, self.notes = {}, notes
+        for cause, hazard in hazards.items():
+            why = f"for the cause {cause}, {DIVERGED}, or it has too few events"
+            self.failures = dict.fromkeys(hazard.linear.failures, why) | self.failures
+            for point, found in hazard.linear.notes.items():
+                notes[point] = list(dict.fromkeys([*notes.get(point, []), *found]))
+
+    def predict(self, features: Features) -> Floats:
+        hazards = list(self.hazards.values())
+        linear = np.stack([one.linear.predict(features) for one in hazards], axis=-1)
+        columns, risk = hazards[0].columns(features), np.empty((*linear.shape[:2], len(self.stops)))
+        for stratum in np.unique(columns).tolist():
+            rows = (columns == stratum).nonzero()[0]
+            for point in range(len(linear)):
+                baseline = np.array([one.baseline[point, stratum] for one in hazards])
+                risk[point, rows] = cumulative_incidence(linear[point, rows], baseline, self.stops)
+        return risk if self.stops[1:] else risk[..., 0]
+
+    def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
+        """Each cause's log hazard ratios."""
+        return [
+            (f"{cause}: {name}", value)
+            for cause, hazard in self.hazards.items()
+            for name, value in hazard.linear.coefficients(names)
+        ]
+
+    def state(self) -> State:
+        causes = [{"cause": cause, **one.state()} for cause, one in self.hazards.items()]
+        return {"causes": causes, "stops": self.stops}
 
 
 class CoxLearner(PathLearner):
@@ -63,14 +132,51 @@ class CoxLearner(PathLearner):
     def learned(self) -> tuple[Text, ...]:  # type: ignore[override]
         return (*super().learned, say("learned.baseline_hazard"))
 
-    def details(self) -> Text:
-        return say("models.cox_details", fit=super().details(), time=self.study.risk_time)
+    @property
+    def causes(self) -> list[str]:
+        """By status, from 1; none unless they compete."""
+        study = self.study
+        return (
+            [spelled(one) for one in (study.event, *study.competing) if one is not None]
+            if study.competing
+            else []
+        )
 
-    def fit(self, training: Training, points: Sequence[ModelSpec]) -> CoxFit:
-        outcomes, until = training.outcomes, self.study.risk_time or 0.0
-        time, event = merge_times(outcomes.observed, [until]), outcomes.extra["status"] > 0
+    def details(self) -> Text:
+        times = self.study.risk_times
+        time = None if times[1:] else times[0]
+        return say("models.cox_details", fit=super().details(), time=time, causes=self.causes)
+
+    def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
+        times, status = self.study.risk_times, training.outcomes.extra["status"]
+        time = merge_times(training.outcomes.observed, times)
+        fit: Fit
+        if self.causes:
+            until = turning_times(time, status, times)
+            hazards = {
+                cause: self._hazard(training, points, time, status == code, until)
+                for code, cause in enumerate(self.causes, 1)
+                if code in status
+            }
+            fit = CompetingFit(hazards, until.searchsorted(times).tolist())
+        else:
+            fit = CoxFit(self._hazard(training, points, time, status == 1, np.array(times)), times)
+        strata = np.unique(_strata(training), return_inverse=True)[1]
+        if not np.bincount(strata, time >= times[-1]).all():  # its baseline is carried forward
+            fit.notes = {at: [*fit.notes.get(at, []), SHORT_STRATUM] for at in range(len(points))}
+        return fit
+
+    def _hazard(
+        self,
+        training: Training,
+        points: Sequence[ModelSpec],
+        time: Floats,
+        event: NDArray[np.bool_],
+        until: Floats,
+    ) -> Hazard:
+        weight = training.outcomes.weight
         labels, strata = np.unique(_strata(training), return_inverse=True)
-        likelihood = PartialLikelihood(time, event, outcomes.weight, strata, training.offset)
+        likelihood = PartialLikelihood(time, event, weight, strata, training.offset)
         penalties, x = [penalty_of(point) for point in points], training.x
         free = self.unpenalized(training)
         if not any(penalty.amount for penalty in penalties):
@@ -79,24 +185,16 @@ class CoxLearner(PathLearner):
             lost = free.copy()
             lost[free] = ~likelihood.identified(x[:, free])
             x = np.where(lost, 0, x)  # the solver drops a constant column
-        path = fit_glm(likelihood, x, outcomes.weight, penalties, unpenalized=free)
+        path = fit_glm(likelihood, x, weight, penalties, unpenalized=free)
 
         baseline = np.array([likelihood.log_baseline(eta, until) for eta in path.predict(x)])
-        shares = np.bincount(strata) / len(strata)
-        average = np.logaddexp.reduce(baseline + np.log(shares), axis=1)
+        shares = np.bincount(strata)[:, None] / len(strata)
+        average = np.logaddexp.reduce(baseline + np.log(shares), axis=1, keepdims=True)
         linear = LinearFit(path, "identity", intercept=False)
-        fit = CoxFit(linear, labels.tolist(), np.column_stack([baseline, average]))
-        if _ends_early(time, strata, until):
-            fit.notes = {at: [*fit.notes.get(at, []), SHORT_STRATUM] for at in range(len(points))}
-        return fit
+        return Hazard(linear, labels.tolist(), np.concatenate([baseline, average], axis=1))
 
-    def restore(self, state: State) -> CoxFit:
-        strata = [str(label) for label in state["strata"]]
-        logs = [-np.inf if value is None else float(value) for value in state["log_baseline"]]
-        linear = LinearFit.from_state(state["linear"])
-        return CoxFit(linear, strata, np.reshape(logs, (1, len(strata) + 1)))
-
-
-def _ends_early(time: Floats, strata: Rows, until: float) -> bool:
-    """Whether some stratum's baseline hazard has to be carried forward to `until`."""
-    return not np.bincount(strata, time >= until).all()
+    def restore(self, state: State) -> Fit:
+        if "causes" not in state:
+            return CoxFit(Hazard.from_state(state), self.study.risk_times)
+        hazards = {str(one["cause"]): Hazard.from_state(one) for one in state["causes"]}
+        return CompetingFit(hazards, [int(stop) for stop in state["stops"]])

@@ -1,6 +1,7 @@
 """A named model: its candidates, and how to fit any of them to one training set."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from nestreport.models.raw import RawEncoding
 from nestreport.models.reduction import reduce
 from nestreport.spec.models import ModelSpec, Params, merged
 from nestreport.spec.study import StudySpec
-from nestreport.splits.rows import RowSet
+from nestreport.splits.rows import RowSet, Split
 from nestreport.splits.stream import Stream
 
 
@@ -75,6 +76,13 @@ class Fitter:
         )
         self.seed = Stream(str(study.seed)).child("fit").seed()
         self.cache: dict[Hashable, Any] = {}
+
+    def known_in(self, split: Split) -> "Fitter":
+        if split.known_until is None:
+            return self
+        fitter = copy(self)
+        fitter.sample = self.sample.known_in(split)
+        return fitter
 
 
 def build_model(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from nestreport.checks import design
 from nestreport.checks.catalogue import check_waivers
 from nestreport.errors import StudyError, counted
 from nestreport.families.catalogue import family_of
-from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN
 from nestreport.models.model import Model, build_model
+from nestreport.planning.entry import entry_times, goes_forward, with_known_follow_up
 from nestreport.planning.memory import check_memory
 from nestreport.planning.prepare import Problem, columns_of
 from nestreport.record.results import Fits
@@ -145,6 +146,10 @@ def make_plan(problem: Problem) -> Plan:
         design.check_nesting(zip(parents, searches, strict=True))
 
     study = study.model_copy(update={"outer": outer, "inner": inner})
+    if family_of(study).is_followed_up and goes_forward(splits, searches):
+        entry = entry_times(study, problem.sample.table)
+        problem = replace(problem, sample=replace(problem.sample, entry=entry))
+        splits, searches = with_known_follow_up(splits, searches, entry)
     plan = _checked(Plan(problem, study, outer, inner, splits, searches, final_rows))
     return replace(plan, on_trial=_last_value(plan))
 
@@ -162,8 +167,11 @@ def _checked(plan: Plan) -> Plan:
     }
     design.check_timing(study, problem.response, models, loops)
     design.check_classes(study, sample, loops)
-    training = [split.train for loop in loops for split in loop.splits]
-    family_of(study).check_training(sample.outcomes, training)
+    every = [split for loop in loops for split in loop.splits]
+    for _, run in groupby(every, lambda split: split.known_until and split):
+        first, *others = run
+        training = [split.train for split in (first, *others)]
+        family_of(study).check_training(sample.known_in(first).outcomes, training)
     if keys := family_of(study).defaults_for(plan.splits, bool(loops[0].keeps)):
         problem = problem.with_keys(keys)
         plan = replace(plan, problem=problem, study=study.model_copy(update=keys))
@@ -196,7 +204,7 @@ def _check_permutable(plan: Plan) -> None:
 
 def _check_scorable(plan: Plan) -> None:
     """Refuse splits on which the loss, or the selection rule, would mean little."""
-    loss, outcomes, study = plan.problem.loss, plan.problem.sample.outcomes, plan.study
+    loss, sample, study = plan.problem.loss, plan.problem.sample, plan.study
     one_se = study.selection == "one_se"
     if one_se and any(search[-1].fold == 0 for search in plan.searches):
         raise StudyError(
@@ -206,7 +214,7 @@ def _check_scorable(plan: Plan) -> None:
     if not getattr(loss, "requires", None):
         return
     for name, splits in [("outer", plan.splits), *(("inner", search) for search in plan.searches)]:
-        held = [held_out(outcomes, split.train.rows, split.test.rows(), [loss]) for split in splits]
+        held = [sample.held_out(split, [loss]) for split in splits]
         undefined = sum(not loss.is_defined(fold) for fold in held)
         by_fold = study.aggregation == "fold_mean" or (one_se and name == "inner")
         if (by_fold and 2 * undefined > len(held)) or not loss.is_defined(Outcomes.join(held)):

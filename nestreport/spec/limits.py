@@ -13,3 +13,4 @@ FOLDS = 5_000  # splits that a scheme makes of one set of rows
 SPLITS = 1_000_000  # outer and inner together
 STUDY_BYTES = 4_000_000
 RECORD_BYTES = 200_000_000  # of record.json
+RISK_TIMES = 20

@@ -17,6 +17,7 @@ from pydantic import (
 
 from nestreport import registry
 from nestreport.errors import listing
+from nestreport.spec import limits
 from nestreport.spec.base import Label, Name, Real, Spec, Whole, plain
 from nestreport.spec.document import Document
 from nestreport.spec.estimator import Estimator
@@ -89,6 +90,8 @@ AnyModel = Annotated[
 ]
 Aggregation = Literal["pooled", "fold_mean"]
 Probability = Annotated[Real, Field(gt=0, lt=1)]
+RiskTime = Annotated[Real, Field(gt=0)]
+RiskTimes = Annotated[list[RiskTime], Field(min_length=1, max_length=limits.RISK_TIMES)]
 
 
 def _refuse_bare_function(measure: Any) -> Any:
@@ -111,7 +114,10 @@ class StudySpec(Spec):
     quantile: Probability | None = None
     event: Annotated[Label | None, BeforeValidator(plain)] = None
     levels: Annotated[list[Label] | None, BeforeValidator(plain)] = None
-    risk_time: Real | None = Field(default=None, gt=0)
+    censored: Annotated[Label | None, BeforeValidator(plain)] = None
+    competing: Annotated[list[Label] | None, BeforeValidator(plain)] = None
+    risk_time: Annotated[RiskTime | RiskTimes | None, BeforeValidator(plain)] = None
+    time_unit: Literal["days", "weeks", "months", "years"] | None = None
     censoring: Literal["training", "test"] | None = None
     group: Name | None = None
     time: Name | None = None
@@ -166,6 +172,13 @@ class StudySpec(Spec):
             raise ValueError("is a file's path; give a data frame to `run`")
         return str(data) if isinstance(data, PurePath) else data
 
+    @field_validator("risk_time")
+    @classmethod
+    def _in_order(cls, times: float | list[float] | None) -> float | list[float] | None:
+        if not isinstance(times, list):
+            return times
+        return sorted(set(times)) if len(set(times)) > 1 else times[0]
+
     @field_serializer("functions")
     def _names_only(self, functions: dict[str, Any]) -> dict[str, None]:
         return dict.fromkeys(functions)
@@ -192,6 +205,11 @@ class StudySpec(Spec):
         if self.lead and not self.time:
             raise ValueError("has `lead` but no `time` column to count periods in; name one")
         return self
+
+    @property
+    def risk_times(self) -> list[float]:
+        """In ascending order; none outside a survival study."""
+        return times if isinstance(times := self.risk_time or [], list) else [times]
 
     @property
     def roles(self) -> dict[str, str]:

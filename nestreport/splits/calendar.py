@@ -84,6 +84,18 @@ def calendar_of(time: Column) -> Calendar | None:
     return min(fitting)[2] if fitting else None
 
 
+def days_of(time: Column) -> Floats | None:
+    """Days since 1970, if these are dates or numbers that spell them."""
+    if time.kind == "date":
+        return time.values
+    spelled = time.kind == "number" and _spelled_dates(distinct(time))
+    if not spelled:
+        return None
+    days, known = time.values.copy(), ~np.isnan(time.values)
+    days[known] = spelled(replace(time, values=days[known]))
+    return days
+
+
 def _slots(readings: Floats, step: float) -> tuple[Rows, NDArray[np.bool_]]:
     """Each step is rounded by itself, so that a small error in `step` never adds up."""
     lengths = np.nan_to_num(np.diff(readings, prepend=readings[0] - step) / step)

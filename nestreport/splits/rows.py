@@ -93,5 +93,6 @@ class Split:
     train: RowSet
     test: RowSet
     origin: int | None = None  # the last period observed when predicting, if the test lies later
+    known_until: tuple[float, float] | None = None  # follow-up in training, and in the test rows
     repeat: int = field(default=0, compare=False)
     fold: int = field(default=0, compare=False)

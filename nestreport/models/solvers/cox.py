@@ -68,14 +68,16 @@ class PartialLikelihood:
         hessian: Floats = root @ root.T - means @ means.T
         return hessian
 
-    def log_baseline(self, eta: Floats, until: float) -> Floats:
-        """Each stratum's log cumulative hazard where the predictor, offset and all, is 0."""
+    def log_baseline(self, eta: Floats, until: Floats) -> Floats:
+        """The log cumulative hazard where the predictor, offset and all, is 0: strata × times."""
         log_risk, largest = self._log_risk(eta)
         steps = self._counts / self._at_risk(self._weights * np.exp(log_risk))
-        steps[self._time[self._events] > until] = 0
+        sums = np.zeros((self._n_strata, len(until) + 1))
+        interval = until.searchsorted(self._time[self._events])
+        np.add.at(sums, (self._strata[self._events], interval), steps)
         with np.errstate(divide="ignore"):
-            baseline = np.log(np.bincount(self._strata[self._events], steps, self._n_strata))
-        baseline[self._strata[self._starts]] -= largest
+            baseline = np.log(sums[:, :-1].cumsum(axis=1))
+        baseline[self._strata[self._starts]] -= largest[:, None]
         return baseline
 
     def identified(self, x: Floats) -> Flags:
