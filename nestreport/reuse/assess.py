@@ -185,10 +185,10 @@ class Assessor:
             raise DataError(f"No row of {reading.source} can be scored. Left out: {reasons}.")
         if outcomes is None:
             return flow
-        if study.risk_time and (reach := outcomes.observed[rows].max()) < study.risk_times[-1]:
+        if study.risk_time and (reach := outcomes.observed[rows].max()) < study.risk_times[0]:
             raise DataError(
                 f"{reading.source} has no follow-up past {reach:g}, so it cannot test the risk "
-                f"by time {study.risk_times[-1]:g}. Check the units, or wait for longer follow-up."
+                f"by time {study.risk_times[0]:g}. Check the units, or wait for longer follow-up."
             )
         return flow
 

@@ -8,7 +8,7 @@ from nestreport.metrics.concordance import CONCORDANCE
 from nestreport.metrics.follow_up import censoring_weights
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.outcomes import Outcomes
-from nestreport.metrics.survival import measures_at
+from nestreport.metrics.survival import Horizon, measures_at
 
 
 def outcomes(time, status, weight=None):
@@ -17,7 +17,10 @@ def outcomes(time, status, weight=None):
 
 
 def test_measures_match_r():
-    measures, expected = [*measures_at(3, of_test=False), CONCORDANCE], R["measures"]
+    measures, expected = (
+        [*measures_at([Horizon(3, "", False)], "3", False), CONCORDANCE],
+        R["measures"],
+    )
     everything = outcomes(DATA.time, DATA.status, DATA.w)
     held = held_out(everything, lambda: np.arange(60), np.arange(60, 120), measures)
     assert held.extra["censoring_weight"] == pytest.approx(expected["censoring_weight"])
