@@ -1,9 +1,11 @@
-"""Write the examples' data: public-domain tables that statsmodels carries, and simulations.
+"""Write the examples' data: public tables that statsmodels and caret carry, and simulations.
 
 Each study file credits its source. Run this from anywhere; it rewrites the data.csv files.
 """
 
+import subprocess
 from importlib.resources import files
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +67,28 @@ def unemployment() -> pd.DataFrame:
     ).iloc[1:]
 
 
+def credit() -> pd.DataFrame:
+    """Needs R with caret, which holds each category as columns of 0 and 1."""
+    script = 'data(GermanCredit, package = "caret"); write.csv(GermanCredit, row.names = FALSE)'
+    source = pd.read_csv(BytesIO(subprocess.check_output(["Rscript", "-e", script])))
+
+    def category(prefix: str, *levels: str) -> np.ndarray:
+        return np.array(levels)[source.filter(regex=rf"^{prefix}\.").to_numpy().argmax(axis=1)]
+
+    return pd.DataFrame(
+        {
+            "loan": source.Class.str.lower(),
+            "months": source.Duration,
+            "amount": source.Amount,
+            "age": source.Age,
+            "account": category("CheckingAccountStatus", "A11", "A12", "A13", "A14"),
+            "history": category("CreditHistory", "A30", "A31", "A32", "A33", "A34"),
+            "savings": category("SavingsAccountBonds", "A61", "A62", "A63", "A64", "A65"),
+            "employment": category("EmploymentDuration", "A72", "A73", "A74", "A75", "A71"),
+        }
+    )
+
+
 def noise() -> pd.DataFrame:
     values = np.random.RandomState(0).standard_normal((60, 2000)).round(1)
     return pd.DataFrame(values).add_prefix("gene").assign(case=np.arange(60) % 2)
@@ -101,5 +125,6 @@ def survival() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for make in (health_visits, admission, investment, unemployment, noise, classifiers, survival):
+    public = (health_visits, admission, investment, unemployment, credit)
+    for make in (*public, noise, classifiers, survival):
         make().to_csv(Path(__file__).parent / make.__name__ / "data.csv", index=False)

@@ -1,6 +1,7 @@
 """A formula's columns, as one training set defines them."""
 
 from collections.abc import Hashable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from nestreport.data.table import Floats, Kind, Rows
 from nestreport.errors import listing
 from nestreport.formula.contrasts import contrast_of
+from nestreport.formula.expression import Expr
 from nestreport.formula.layout import Layout
-from nestreport.formula.rowwise import LAST_DAY
+from nestreport.formula.rowwise import LAST_DAY, interval_names
 from nestreport.formula.smooths import MEANS
 from nestreport.formula.splines import RANGE
 from nestreport.formula.state import write_state
@@ -31,6 +33,7 @@ class Bins(NamedTuple):
     columns: list[str]
     rows: dict[str, int]  # by bin
     evidence: Evidence
+    ends: dict[str, tuple[str | None, str | None]]  # of the bins that it chose: above, and up to
 
 
 class Encoding:
@@ -116,9 +119,23 @@ class Encoding:
                 [leaf.raw_name for leaf in expr.leaves()],
                 self._training.counts(expr.args[0]),
                 self._training.evidence(expr),
+                self._ends(expr),
             )
             for expr in self.terms.evidence
         }
+
+    def _ends(self, woe: Expr) -> dict[str, tuple[str | None, str | None]]:
+        bins, x = woe.args
+        if (cut := bins.args[0]).op != "transform":
+            return {}
+        breaks, digits = self._training.parameters(cut)["breaks"], cut.detail.digits
+        names = interval_names([-np.inf, *breaks, np.inf], True, False, digits)
+        # A date is in the bin of its own day, so a break between two days is the earlier one.
+        shown = [
+            _shown(np.floor(one), x.kind) if x.kind == "date" else f"{one:z,.{digits}g}"
+            for one in breaks
+        ]
+        return dict(zip(names, pairwise([None, *shown, None]), strict=True))
 
     def describe(self) -> list[tuple[str, str, str]]:
         """List what was learned as (term or column, what, value), apart from `bins`."""

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from nestreport.record.base import Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Diagnostics
+from nestreport.record.drivers import Rating
 from nestreport.record.results import Check, Comparison, Estimate, Extent, Scored
 from nestreport.words import Text
 
@@ -35,6 +36,7 @@ class Assessment(Scores):
     checks: list[Check] = []  # format 1 made none, and scored only the final model
     extent: Extent | None = None
     characteristics: list[Characteristic] = []
+    ratings: list[Rating] = []  # in the bands of the run's scorecard
     by: str | None = None
     parts: list[Scores] = []
     # What it takes to make it again, besides the data.

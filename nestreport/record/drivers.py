@@ -59,6 +59,8 @@ class Attribute(Part):
     """A bin of a `woe()` term, in the final model's training rows; or any other column."""
 
     label: str
+    above: str | None = None  # the ends of a bin that was learned, as numbers or dates
+    up_to: str | None = None
     rows: int | None = None
     event_rate: Number = None
     woe: Number = None
@@ -68,13 +70,15 @@ class Attribute(Part):
 class ScoredTerm(Part):
     term: str
     columns: list[str]  # of the data
-    information: Number = None  # of a `woe()` term
+    information: Number = None  # of a `woe()` term, as is
+    coefficient: Number = None
     attributes: list[Attribute]
 
 
 class Rating(Band):
-    """The outer test rows whose predicted probability is above `low`, and at most `high`."""
+    """The test rows whose predicted probability is above `low`, and at most `high`."""
 
+    number: int  # from 1, the safest
     low: float
     high: float
     top_score: Number  # at `low`
@@ -87,4 +91,5 @@ class ScorecardFacts(Part):
     points_to_double: float
     base_points: Number = None  # None unless the final model's log odds are a sum of points
     terms: list[ScoredTerm] = []
+    bands: list[float] = []  # the probabilities at which one rating ends and the next begins
     ratings: list[Rating] = []

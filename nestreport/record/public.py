@@ -9,7 +9,7 @@ from nestreport.record.assessment import Assessment, Scores
 from nestreport.record.base import Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
-from nestreport.record.drivers import Attribute, Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
+from nestreport.record.drivers import Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
 from nestreport.record.results import Check, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
@@ -109,7 +109,7 @@ def _shared_scorecard(found: ScorecardFacts, is_private: Callable[[str], bool]) 
     def common(term: ScoredTerm) -> ScoredTerm:
         hidden = _withheld([one.rows or SMALLEST for one in term.attributes])
         attributes = [
-            Attribute(label=one.label, points=one.points) if position in hidden else one
+            _with(one, rows=None, event_rate=None, woe=None) if position in hidden else one
             for position, one in enumerate(term.attributes)
         ]
         return _with(term, attributes=[] if is_private(term.term) else attributes)
@@ -186,14 +186,17 @@ def as_record(assessment: Assessment, record: Record) -> Record:
             "metrics": assessment.metrics,
             "models": {record.final.model: loss},
         }
-    return _with(record, characteristics=assessment.characteristics, **own)
+    card = record.scorecard and _with(record.scorecard, ratings=assessment.ratings)
+    return _with(record, characteristics=assessment.characteristics, scorecard=card, **own)
 
 
 def printable_assessment(assessment: Assessment, record: Record) -> Assessment:
     """By the same rules."""
     shown = printable(as_record(assessment, record))
     kept = {key: getattr(shown, key) for key in ("characteristics", "diagnostics", "checks")}
-    return _with(assessment, parts=_large(assessment.parts), **kept)
+    return _with(
+        assessment, parts=_large(assessment.parts), ratings=_large(assessment.ratings), **kept
+    )
 
 
 def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:

@@ -1,21 +1,15 @@
 """The final model as bins and points, and the outer predictions in rating bands."""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from nestreport.data.table import Floats
 from nestreport.evaluation.results import Evaluation
-from nestreport.families.target import Target
 from nestreport.formula.encoding import Bins
-from nestreport.inference.observed import observed_interval
-from nestreport.inference.sampling import Sampling
-from nestreport.record.base import Interval
-from nestreport.record.drivers import Attribute, Rating, ScorecardFacts, ScoredTerm
-from nestreport.record.public import SMALLEST
+from nestreport.inference.ratings import doublings, ratings
+from nestreport.record.drivers import Attribute, ScorecardFacts, ScoredTerm
 from nestreport.spec.scorecard import Scorecard
 
 _CHECKED_ROWS = 1000
-_END_BAND_SHARE = 0.02  # of the rows, at least, in the first and the last default band
 
 
 def scorecard(evaluation: Evaluation) -> ScorecardFacts | None:
@@ -24,6 +18,7 @@ def scorecard(evaluation: Evaluation) -> ScorecardFacts | None:
     if not (scale or any(terms.evidence for model in models for terms in model.terms)):
         return None
     scale, encoding = scale or Scorecard(), evaluation.final.encoding
+    scale = scale.model_copy(update={"bands": scale.bands or doublings(evaluation.outer, scale)})
     terms, binned = evaluation.final.candidate.terms, encoding.bins()
     intercept, slopes = _log_odds(evaluation)
     found: dict[str, ScoredTerm] = {}
@@ -32,7 +27,7 @@ def scorecard(evaluation: Evaluation) -> ScorecardFacts | None:
     ):
         label, points = terms.labels[term] if term >= 0 else name, -scale.factor * slope
         if label in binned:
-            found[label] = _binned(label, binned[label], points)
+            found[label] = _binned(label, binned[label], slope, scale)
         elif slope:
             before = found[label].attributes if label in found else []
             found[label] = ScoredTerm(
@@ -41,13 +36,15 @@ def scorecard(evaluation: Evaluation) -> ScorecardFacts | None:
                 attributes=[*before, Attribute(label=name, points=points)],
             )
     found |= {
-        text: _binned(text, bins, np.nan) for text, bins in binned.items() if text not in found
+        text: _binned(text, bins, np.nan, scale)
+        for text, bins in binned.items()
+        if text not in found
     }
     return ScorecardFacts(
-        **scale.model_dump(exclude={"bands"}),
+        **scale.model_dump(),
         base_points=scale.score(intercept),
         terms=list(found.values()),
-        ratings=_ratings(evaluation, scale),
+        ratings=ratings(evaluation.outer, evaluation.study, scale),
     )
 
 
@@ -63,7 +60,7 @@ def _log_odds(evaluation: Evaluation) -> tuple[float, list[float]]:
     return (intercept, slopes) if is_sum else (np.nan, [])
 
 
-def _binned(term: str, bins: Bins, points: float) -> ScoredTerm:
+def _binned(term: str, bins: Bins, slope: float, scale: Scorecard) -> ScoredTerm:
     evidence = bins.evidence
     rates = np.divide(evidence.events, np.add(evidence.events, evidence.non_events))
     each = zip(bins.rows.items(), rates, evidence.weights, strict=True)
@@ -71,52 +68,18 @@ def _binned(term: str, bins: Bins, points: float) -> ScoredTerm:
         term=term,
         columns=bins.columns,
         information=evidence.information.sum(),
+        coefficient=slope,
         attributes=[
-            Attribute(label=label, rows=rows, event_rate=rate, woe=woe, points=points * woe + 0.0)
+            Attribute(
+                label=label,
+                above=above,
+                up_to=up_to,
+                rows=rows,
+                event_rate=rate,
+                woe=woe,
+                points=0.0 - scale.factor * slope * woe,
+            )
             for (label, rows), rate, woe in each
+            for above, up_to in [bins.ends.get(label, (None, None))]
         ],
     )
-
-
-def _doublings(predicted: Floats, rows: int, scale: Scorecard) -> list[float]:
-    """Where the odds are the base odds doubled or halved, short of each thin tail."""
-    share = min(max(_END_BAND_SHARE, SMALLEST / rows), 0.5)
-    low, high = np.quantile(predicted, [share, 1 - share])
-    edges = 1 / (1 + scale.base_odds * 2.0 ** np.arange(30, -30, -1))
-    return list(edges[(low <= edges) & (edges < high)].tolist())
-
-
-def _rate(part: Target, sampling: Sampling, confidence: float) -> Interval:
-    """A band without events, or without non-events, gets Clopper and Pearson's limit."""
-    if part.observed.any() and (part.observed < 1).any():
-        return observed_interval(part, sampling, confidence)
-    units = min(len(one.codes) for one in sampling.units.values())
-    rate, reach = part.observed[0], 1 - ((1 - confidence) / 2) ** (1 / units)
-    return Interval(value=rate, lower=max(rate - reach, 0), upper=min(rate + reach, 1))
-
-
-def _ratings(evaluation: Evaluation, scale: Scorecard) -> list[Rating]:
-    study, outer = evaluation.study, evaluation.outer
-    (target,) = outer.targets(study)
-    inner = scale.bands or _doublings(target.predicted, outer.rows_scored, scale)
-    edges, codes = [0.0, *inner, 1.0], np.searchsorted(inner, target.predicted)
-    ratings = []
-    for code in np.unique(codes).tolist():
-        entries, (low, high) = np.flatnonzero(codes == code), edges[code : code + 2]
-        part = target[entries]
-        observed = _rate(part, outer.sampling[entries], study.confidence)
-        ratings.append(
-            Rating(
-                low=low,
-                high=high,
-                top_score=scale.score(logit(low)),
-                bottom_score=scale.score(logit(high)),
-                rows=len(np.unique(outer.rows[entries])),
-                weight=part.weight.sum() / target.weight.sum(),
-                predicted=part.mean_predicted()[0],
-                observed=observed.value,
-                lower=observed.lower,
-                upper=observed.upper,
-            )
-        )
-    return ratings

@@ -12,7 +12,7 @@ from jinja2.runtime import Macro
 from markupsafe import Markup, escape
 
 from nestreport.record.rounding import stated
-from nestreport.report import columns, formatting
+from nestreport.report import columns, drivers, formatting
 from nestreport.report.markup import plain
 from nestreport.report.text import clip
 from nestreport.words import macros
@@ -129,8 +129,9 @@ def environment() -> Environment:
     jinja.filters["clip"] = _clipped
     jinja.globals |= {
         name: one
-        for name, one in vars(formatting).items()
-        if getattr(one, "__module__", "") == formatting.__name__
+        for module in (formatting, drivers)
+        for name, one in vars(module).items()
+        if getattr(one, "__module__", "") == module.__name__
     }
     jinja.globals |= {
         "common": Rounding.of,

@@ -127,6 +127,7 @@ class Assessor:
                 checks=checks,
                 extent=extent_of(study, tested.layout, outcomes, found.rows),
                 characteristics=described(study, table, roles, flow.used, outcomes),
+                ratings=tested.ratings(),
                 by=self.by,
                 parts=self._scored_parts(tested, parts),
                 read=self.predictor.options,

@@ -16,6 +16,7 @@ from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.inference.ratings import ratings
 from nestreport.inference.stability import shift
 from nestreport.metrics.forecast import Past
 from nestreport.metrics.held_out import held_out
@@ -24,11 +25,13 @@ from nestreport.metrics.outcomes import Outcomes
 from nestreport.record.assessment import Scores
 from nestreport.record.base import PROCEDURE
 from nestreport.record.diagnostics import Diagnostics, Shift
+from nestreport.record.drivers import Rating
 from nestreport.record.model import Baseline
 from nestreport.record.results import Estimate, Scored
 from nestreport.record.schema import Run
 from nestreport.recording.baseline import output_columns
 from nestreport.recording.development import row_hashes
+from nestreport.spec.scorecard import Scorecard
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 from nestreport.words import Message, Text, say
@@ -157,6 +160,12 @@ class Tested:
                 "diagnostics": diagnostics.model_copy(update=moved),
             }
         )
+
+    def ratings(self) -> list[Rating]:
+        if not (card := self.run.record.scorecard) or not self.is_scored.any():
+            return []
+        scale = Scorecard(**card.model_dump(include={*Scorecard.model_fields}))
+        return ratings(self.outer, self.study, scale)
 
     def _estimates(self, outer: OuterPredictions, name: str) -> dict[str, Estimate]:
         def one(measure: Measure) -> Estimate:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from nestreport.errors import ReportError, suggestion
 from nestreport.record.schema import Record
 from nestreport.report import blocks
-from nestreport.report.charts import agreement, design, losses, tuning
+from nestreport.report.charts import agreement, design, drivers, losses, tuning
 from nestreport.report.charts.style import styled
 
 CHARTS = {
@@ -25,6 +25,8 @@ CHARTS = {
     "residual_histogram": agreement.residual_histogram,
     "lorenz": agreement.lorenz,
     "tuning": tuning.tuning,
+    "effects": drivers.effects,
+    "importance": drivers.importance,
 }
 # Without dates, the same record gives the same file.
 _METADATA = {

@@ -1,0 +1,91 @@
+"""Figures of what drives the predictions."""
+
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+
+from nestreport.record.drivers import Effect
+from nestreport.record.schema import Record
+from nestreport.report.charts.style import (
+    GREY,
+    GUIDE,
+    INK,
+    WIDTH,
+    Words,
+    canvas,
+    floats,
+    label,
+    number_ticks,
+)
+from nestreport.words.filters import label as named
+
+MOST_PANELS = 12
+MOST_OUTPUTS = 5
+MOST_BARS = 20
+_ACROSS = 4
+_LINES = ("-", "--", ":", "-.", (0, (6, 2)))
+
+
+def _reach(effect: Effect) -> float:
+    return max(float(np.ptp(floats(values))) for values in effect.predicted.values())
+
+
+def _panel(axes: Axes, effect: Effect) -> None:
+    x = np.arange(len(effect.levels)) if effect.levels else np.array(effect.values)
+    styles = zip(effect.predicted.values(), _LINES, "os^Dv", cycle([INK, GREY]), strict=False)
+    for values, line, marker, colour in styles:
+        if effect.levels:
+            axes.plot(x, floats(values), marker, color=colour)
+        else:
+            axes.plot(x, floats(values), linestyle=line, color=colour)
+    if effect.levels:
+        names = [label(level, 16) for level in effect.levels]
+        is_crowded = len(names) * max(map(len, names)) > 20
+        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        axes.set_xticks(x, names, size=7.5, **slant)
+        axes.set_xlim(-0.5, len(x) - 0.5)
+    elif effect.is_date:
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=4))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        number_ticks(axes.xaxis, 3)
+    axes.set_title(label(named(effect.predictor), 26))
+
+
+def effects(record: Record, words: Words) -> Figure:
+    """The panels share a scale, so that a flat one looks flat. The widest effects come first."""
+    found = record.drivers.effects if record.drivers else []
+    shown = sorted(found, key=_reach, reverse=True)[:MOST_PANELS]
+    down = -(-len(shown) // _ACROSS)
+    across = -(-len(shown) // down)
+    figure = Figure(
+        figsize=(min(WIDTH, 0.6 + 2.2 * across), 0.45 + 1.45 * down), layout="constrained"
+    )
+    grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for axes, effect in zip(grid, shown, strict=False):
+        _panel(axes, effect)
+    for axes in grid[len(shown) :]:
+        axes.remove()
+    number_ticks(grid[0].yaxis, 4)
+    figure.supylabel(label(words["y"], 26 * down), size=9)
+    if len(lines := grid[0].lines) > 1:
+        names = [label(name.strip(), 20) for name in words["outputs"].split("\n")]
+        figure.legend(lines, names[: len(lines)], loc="outside upper right", ncols=MOST_OUTPUTS)
+    return figure
+
+
+def importance(record: Record, words: Words) -> Figure:
+    found = record.drivers.importance if record.drivers else []
+    shown = [one for one in found if one.value is not None][:MOST_BARS]
+    figure, axes = canvas(0.65 + 0.17 * len(shown))
+    places = np.arange(len(shown))
+    axes.axvline(0, **GUIDE)
+    lower, upper = floats(one.lower for one in shown), floats(one.upper for one in shown)
+    axes.hlines(places, lower, upper, color=INK, linewidth=0.7)
+    axes.plot(floats(one.value for one in shown), places, "o", color=INK)
+    axes.set_yticks(places, [label(named(one.predictor), 32) for one in shown])
+    axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel=label(words["x"], 70))
+    return figure
