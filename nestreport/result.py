@@ -192,18 +192,35 @@ class Result:
         return Predictor(self._study, stored, source.plan.problem.reading, source.final.fit)
 
     def predict(
-        self, new_data: Any, *, history: Any = None, read: Mapping[str, Any] | None = None
+        self,
+        new_data: Any,
+        *,
+        history: Any = None,
+        read: Mapping[str, Any] | None = None,
+        intervals: bool = False,
+        update: bool = False,
     ) -> Floats | pd.DataFrame:
         """The final model's predictions, on the response's scale, in the order of the rows.
 
-        Several outputs, such as the classes' probabilities, come as a DataFrame.
-        A model with lags looks for earlier rows
-        in `history` and in `new_data`. `read` holds `[read]` options, if these files need any.
+        Several outputs, such as the classes' probabilities or, with `intervals`, the prediction
+        limits, come as a DataFrame. `read` holds `[read]` options, if these files need any.
+
+        A model with lags looks for earlier rows in `history` and in `new_data`; a recursive one
+        forecasts from the end of `history`. ARIMA and ETS do so with `update`, which keeps their
+        parameters.
         """
-        predictor = replace(self._predictor, options=dict(read or {}))
+        if intervals and not self._study.prediction_intervals:
+            raise StudyError(
+                "The study set no limits. Run it with `prediction_intervals = [0.8, 0.95]`."
+            )
+        if update and history is None:
+            raise StudyError("`update` moves the origin to the end of `history`, so give that too.")
+        predictor = replace(
+            self._predictor, options=dict(read or {}), intervals=intervals, update=update
+        )
         past = None if history is None else predictor.read(history).table
         predicted = predictor.predict(predictor.read(new_data).table, past)
-        if (outputs := predictor.learner.outputs)[1:]:
+        if (outputs := predictor.outputs)[1:]:
             index = new_data.index if isinstance(new_data, pd.DataFrame) else None
             return pd.DataFrame(by_name(outputs, predicted), index=index)
         return predicted

@@ -25,6 +25,11 @@ from nestreport.splits.structure import (
 )
 from nestreport.words import Message, say
 
+_OTHER_STRATEGIES = (
+    ", or set `recursive = true` to put forecasts in its place, or `lead` if predictions are"
+    " updated each period."
+)
+
 
 def keeping(kind: Structure) -> Message:
     return say("checks.keeping", kind=kind)
@@ -212,7 +217,13 @@ def check_timing(
                 f"With lead = {ahead}, training must end {ahead} periods before a test row, and in "
                 f"the {loop.name} loop it does not. Use rolling origin with gap = {ahead - 1}.",
             )
-        if not lags:
+        if study.recursive and any(split.origin is None for split in loop.splits):
+            stop(
+                "time_order",
+                f"`recursive` forecasts from an origin, and the {loop.name} scheme has none. Use "
+                "rolling origin.",
+            )
+        if not lags or study.recursive:
             continue
         shortest, longest = (pick(lags, key=lambda lag: lag.periods) for pick in (min, max))
         gap, horizon = getattr(loop.scheme, "gap", 0), getattr(loop.scheme, "horizon", 0)
@@ -229,7 +240,7 @@ def check_timing(
                 "short_lag",
                 f"`{shortest.name}` would not yet be known when predicting"
                 f" {counted(needed, 'period')} ahead ({why}). Use a lag of at least {needed}"
-                + ("." if ahead else ", or set `lead` if predictions are updated each period."),
+                + ("." if ahead else _OTHER_STRATEGIES),
             )
         if "gap" in loop.keeps and gap < longest.periods:
             stop(

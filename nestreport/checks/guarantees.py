@@ -83,7 +83,7 @@ def short_lag(found: Evidence) -> Finding:
     if not own:
         return not_applicable()
     ahead = study.lead or getattr(study.outer, "gap", 0) + getattr(study.outer, "horizon", 1)
-    return passed(shortest=min(own), ahead=ahead)
+    return passed(shortest=min(own), ahead=ahead, recursive=study.recursive)
 
 
 @guarantee

@@ -111,7 +111,7 @@ def proxy(found: Evidence) -> Finding:
         for model in found.fitting.models
         for terms in model.terms
         for lag in terms.lags
-        if lag.column in data.response.columns
+        if lag.column in data.response.columns or not lag.periods
     )
     exempt = [predictors.places[name] for name in predictors.places.keys() & innocent]
     if not (count := len(predictors.names) - len(exempt)):

@@ -74,6 +74,12 @@ def predict(
     new_data: Annotated[Path, typer.Argument(metavar="NEW_DATA", help="The rows to predict.")],
     to: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
     history: History = None,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Add the study's prediction limits.")
+    ] = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Move ARIMA's or ETS's origin to the history's end.")
+    ] = False,
     data: DevelopmentData = None,
     read: ReadFile = None,
     allow_import: AllowImport = None,
@@ -94,7 +100,11 @@ def predict(
     refuse_to_replace(to, ours=opens_with(to, rb'row,"?predicted'), what="table of predictions")
     with allowing(allow_import):
         predicted = load(folder, data=data).predict(
-            new_data, history=history, read=table_in(read, "read")
+            new_data,
+            history=history,
+            read=table_in(read, "read"),
+            intervals=intervals,
+            update=update,
         )
     table = pd.DataFrame(
         predicted if isinstance(predicted, pd.DataFrame) else {"predicted": predicted}

@@ -9,12 +9,14 @@ import numpy as np
 
 from nestreport.data.table import Floats
 from nestreport.errors import FitError, listing
+from nestreport.evaluation.limits import bounded, learn_limits
 from nestreport.evaluation.parallel import Workers
 from nestreport.evaluation.selection import Search, select, summarise
 from nestreport.evaluation.tasks import Job, Task, TaskResult
 from nestreport.inference.importance import permutations
 from nestreport.planning.plan import Plan
 from nestreport.record.base import PROCEDURE
+from nestreport.record.model import Limits
 from nestreport.splits.rows import Split
 
 Progress = Callable[[int, int], None]  # splits done, and their total
@@ -37,23 +39,30 @@ class Loops:
     searches: list[Search]
     choices: list[dict[str, int | None]]  # the procedure's, and each model's within its own grid
     refits: list[tuple[Task, TaskResult]]
+    limits: list[dict[int, Limits]]  # of each search's choices; [] without prediction intervals
 
     def chosen(self, fold: int) -> int:
         choice = self.choices[fold][PROCEDURE]
         assert choice is not None  # or the run would have stopped
         return choice
 
+    def final_limits(self, name: str) -> Limits | None:
+        choice = self.choices[-1].get(name)
+        return self.limits[-1][choice] if self.limits and choice is not None else None
+
     def predictions(self, name: str) -> Floats | str:
         """A model's outer predictions, fold after fold, or why it has none."""
         parts = []
-        for (task, result), choices in zip(self.refits, self.choices, strict=False):
-            where, choice = describe_fold(task.split), choices[name]
+        for fold, (task, result) in enumerate(self.refits):
+            where, choice = describe_fold(task.split), self.choices[fold][name]
             if choice is None:
                 return f"all of its candidates failed in the inner loop of {where}"
             place = task.candidates.index(choice)
             if place in result.failures:
                 return f"its fit failed in {where}: {result.failures[place]}"
             parts.append(np.asarray(result.predicted)[place])
+            if self.limits:
+                parts[-1] = bounded(self.job, task.split, parts[-1], self.limits[fold][choice])
         return np.concatenate(parts)
 
 
@@ -77,7 +86,8 @@ def run_loops(
     models = {model.name: model for model in [*plan.searched, *usable]}
     candidates = [candidate for model in models.values() for candidate in model.candidates]
     times = permutations(sum(split.test.size for split in plan.splits)) * plan.study.importance
-    job = Job(plan.study, problem.sample, models, candidates, problem.loss, times)
+    feedback = problem.inverse if plan.study.recursive else None
+    job = Job(plan.study, problem.sample, models, candidates, problem.fit_loss, times, feedback)
     searched = tuple(range(sum(len(model.candidates) for model in plan.searched)))
     total, done = len(plan.inner_splits) + len(plan.splits), 0
 
@@ -118,7 +128,8 @@ def run_loops(
             for split, choice in zip(plan.splits, choices, strict=False)
         ]
         refits = list(zip(tasks, finish(workers, "outer", tasks), strict=True))
-    return Loops(job, inner, searches, choices, refits)
+    limits = list(learn_limits(plan, inner, choices)) if plan.study.prediction_intervals else []
+    return Loops(job, inner, searches, choices, refits, limits)
 
 
 def _choose(job: Job, plan: Plan, search: Search | None) -> dict[str, int | None]:

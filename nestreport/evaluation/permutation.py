@@ -18,7 +18,7 @@ def permuted(fitted: Fitted, sample: Sample, split: Split, times: int) -> dict[s
         return {}
     learner, test = fitted.model.learner, split.test.rows()
     given = test[donors(learner.study.seed, split.repeat, split.fold, len(test), times)]
-    if learner.uses_history or getattr(learner.study, "recursive", False):
+    if learner.uses_history:
         rounds, rows, base = list(given), test, sample  # which needs its other rows in place
     else:
         rounds, rows = [given.ravel()], np.arange(given.size)

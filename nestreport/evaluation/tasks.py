@@ -2,13 +2,14 @@
 
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nestreport.data.table import Floats
 from nestreport.errors import FitError
 from nestreport.evaluation.permutation import permuted
+from nestreport.formula import Inverse
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Average, Measure
 from nestreport.metrics.numeric import MSE, RMSE
@@ -16,6 +17,7 @@ from nestreport.metrics.outputs import blank, stacked
 from nestreport.models.base import Features, Sample
 from nestreport.models.fitted import Fitted, Kept
 from nestreport.models.model import Candidate, Fitter, Model
+from nestreport.models.recursion import recursive
 from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import Split
 from nestreport.words import Text
@@ -31,6 +33,7 @@ class Job:
     candidates: list[Candidate]  # the models', then the benchmarks'
     loss: Measure
     permutations: int = 0  # of each outer test set, for `importance`
+    feedback: Inverse | None = None  # under `recursive`, from a forecast to a value of its lags
     token: str = field(
         default_factory=lambda: uuid.uuid4().hex
     )  # tells workers a new job from an old
@@ -52,7 +55,7 @@ class TaskResult:
     defined: bool = True  # whether the test responses leave the loss defined
     scores: Floats | None = None
     sums: Floats | None = None  # of an `Average` loss, for pooling
-    predicted: Floats | None = None  # kept for outer splits, and where pooling needs them
+    predicted: Floats | None = None  # kept for outer splits, and where pooling or limits need them
     failures: dict[int, str] = field(default_factory=dict)  # by place in the task
     notes: dict[int, list[Text]] = field(default_factory=dict)
     unseen: dict[int, dict[str, int]] = field(default_factory=dict)  # factor → test rows
@@ -82,9 +85,10 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
     if not task.is_outer:
         result.defined, result.scores = loss.is_defined(held), np.full(count, np.nan)
         result.sums = np.full((2, count), np.nan) if isinstance(loss, Average) else None
-    if task.is_outer or (result.sums is None and job.study.aggregation == "pooled"):
+    pools_rows = result.sums is None and job.study.aggregation == "pooled"
+    if task.is_outer or pools_rows or job.study.prediction_intervals:
         result.predicted = blank(outputs, count, len(test))
-    needs_only_squares = not task.is_outer and loss in (MSE, RMSE)
+    needs_only_squares = result.predicted is None and loss in (MSE, RMSE)
 
     for places, candidates in _batches(job, task):
         try:
@@ -92,18 +96,19 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
                 # NumPy copies columns shorter than its buffer, which doubles the time to centre
                 # or weight them. Leaving this context restores the size.
                 np.setbufsize(1024)
-                fit, encoding = job.models[candidates[0].model].fit(
-                    fitter, split.train, train, candidates
-                )
+                model = job.models[candidates[0].model]
+                plain, encoding = model.fit(fitter, split.train, train, candidates)
+                features = Features(fitter.sample, encoding, test, split.origin)
+                trained = replace(features, rows=train)
+                fit = recursive(plain, model, candidates, job.feedback, trained)
                 errors = fit.squared_errors(split.test, test) if needs_only_squares else None
                 if errors is None:
-                    features = Features(fitter.sample, encoding, test, split.origin)
                     predicted = stacked(outputs, fit.predict(features))
                     totals = predicted.reshape(len(places), -1).sum(axis=1)
                     for point in (~np.isfinite(totals)).nonzero()[0]:
                         result.failures[places[point]] = "a prediction is not finite"
                 if task.chosen == task.candidates[places[0]] and not fit.failures:
-                    fitted = Fitted(job.models[candidates[0].model], candidates[0], fit, encoding)
+                    fitted = Fitted(model, candidates[0], plain, encoding)
                     result.kept = fitted.kept
                     result.permuted = permuted(fitted, job.sample, split, job.permutations)
         except (FitError, np.linalg.LinAlgError) as error:
@@ -117,8 +122,9 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
         if result.predicted is not None:
             result.predicted[places] = predicted
         if result.scores is None:
-            result.unseen.update(dict.fromkeys(places, encoding.unseen(test)))
-            result.extrapolated.update(dict.fromkeys(places, encoding.extrapolated(test)))
+            seen = fit.as_predicted(features)
+            result.unseen.update(dict.fromkeys(places, seen.encoding.unseen(seen.rows)))
+            result.extrapolated.update(dict.fromkeys(places, seen.encoding.extrapolated(seen.rows)))
         elif result.sums is not None and isinstance(loss, Average):
             result.sums[:, places] = loss.sums(held, predicted)
         else:

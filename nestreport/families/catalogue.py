@@ -13,6 +13,7 @@ from nestreport.families.ordinal import Ordinal
 from nestreport.families.quantile import Quantile
 from nestreport.families.reading import is_zero_one, miscoded
 from nestreport.formula import Response
+from nestreport.metrics.limits import limit_outputs
 from nestreport.metrics.outputs import Outputs
 from nestreport.spec.study import StudySpec
 
@@ -51,8 +52,8 @@ def family_of(study: StudySpec) -> Family:
 
 
 def outputs_of(study: StudySpec) -> Outputs:
-    """All that is predicted for each row."""
-    return family_of(study).outputs
+    """All that is predicted for each row: what a fit gives, and then any prediction limits."""
+    return (*family_of(study).outputs, *limit_outputs(study.prediction_intervals))
 
 
 def choose_family(study: StudySpec, response: Response, column: Column) -> Family:

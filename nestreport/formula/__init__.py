@@ -4,6 +4,7 @@ from nestreport.formula.designer import Designer
 from nestreport.formula.encoding import Encoding
 from nestreport.formula.expression import Functions, Lag
 from nestreport.formula.formula import Formula, Response, parse
+from nestreport.formula.inverse import Inverse
 from nestreport.formula.terms import RandomEffect, Terms
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Encoding",
     "Formula",
     "Functions",
+    "Inverse",
     "Lag",
     "RandomEffect",
     "Response",

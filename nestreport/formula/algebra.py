@@ -3,6 +3,7 @@
 from nestreport.formula.arguments import match_arguments, unnamed
 from nestreport.formula.expression import Expr
 from nestreport.formula.resolve import Resolver, is_basis
+from nestreport.formula.series import variables_of
 from nestreport.formula.smooths import without_by
 from nestreport.formula.syntax import MisreadError, Node, brief, read_sides
 from nestreport.formula.terms import RandomEffect, Terms, Variable
@@ -74,10 +75,12 @@ class _Expander:
         return self._sum(node, sign) if node.chains("+", "-") else self._product(node)
 
     def _variable(self, node: Node) -> _Sum:
-        expr = self.resolver.variable(node)
-        # Spellings of one column, such as lag(x) and lag(x, 1), are one variable.
-        label = expr.text if expr.op == "column" and not node.calls("I") else node.text
-        return self._term(label, expr)
+        terms: _Sum = {}
+        for one, expr in variables_of(self.resolver, node):
+            # Spellings of one column, such as lag(x) and lag(x, 1), are one variable.
+            label = expr.text if expr.op == "column" and not one.calls("I") else one.text
+            terms |= self._term(label, expr)
+        return terms
 
     def _strata(self, node: Node) -> _Sum:
         """Alone it gives baselines and no column, but it can interact like any factor."""

@@ -1,23 +1,25 @@
 """A formula's columns, as one training set defines them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from copy import copy
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nestreport.data.table import Floats, Kind, Rows
+from nestreport.data.table import Column, Floats, Kind, Rows, Table
 from nestreport.errors import listing
 from nestreport.formula.contrasts import contrast_of
 from nestreport.formula.expression import Expr
 from nestreport.formula.layout import Layout
 from nestreport.formula.rowwise import LAST_DAY, interval_names
 from nestreport.formula.smooths import MEANS
+from nestreport.formula.source import take
 from nestreport.formula.splines import RANGE
 from nestreport.formula.state import write_state
 from nestreport.formula.terms import Terms, is_factor
-from nestreport.formula.training import Evidence, Training
+from nestreport.formula.training import Evidence, Replay, Training
 from nestreport.formula.transforms import SPREADS
 
 
@@ -83,6 +85,14 @@ class Encoding:
         # Narrow blocks join, and are later centred, twice as fast column by column.
         matrix = np.empty((len(rows), self.width), order="F")
         return np.concatenate(blocks, axis=1, out=matrix) if blocks else matrix
+
+    def on(self, rows: Rows, given: Mapping[str, Column]) -> "Encoding":
+        """For a table of these rows alone, in which some columns have the `given` values."""
+        table, names = self._training.source.table, (leaf.detail for leaf in self.terms.leaves)
+        columns = {name: given.get(name) or take(table[name], rows) for name in names}
+        moved = copy(self)
+        moved._training, moved.key = Replay(self._training, Table(columns, len(rows))), None
+        return moved
 
     def offset(self, rows: Rows) -> Floats | None:
         offsets = [self._training.finite(expr, rows).values for expr in self.terms.offsets]

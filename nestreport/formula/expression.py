@@ -10,7 +10,7 @@ Functions = Mapping[str, Callable[..., Any] | None]  # the user's own; a record 
 
 
 class Lag(NamedTuple):
-    """A column, some periods earlier."""
+    """A column, some periods earlier. With none, it is the clock: the number of a row's period."""
 
     column: str
     periods: int
@@ -18,7 +18,8 @@ class Lag(NamedTuple):
     @property
     def name(self) -> str:
         """The name under which the table given to a `Designer` must hold these values."""
-        return f"lag({spell_name(self.column)}, {self.periods})"
+        column = spell_name(self.column)
+        return f"lag({column}, {self.periods})" if self.periods else f"period({column})"
 
 
 class Expr(NamedTuple):

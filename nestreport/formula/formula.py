@@ -15,6 +15,7 @@ from nestreport.formula.algebra import expand
 from nestreport.formula.arguments import match_arguments
 from nestreport.formula.expression import Functions
 from nestreport.formula.functions import BUILTINS
+from nestreport.formula.inverse import Inverse, invert
 from nestreport.formula.resolve import FLAGS, Resolver, is_basis
 from nestreport.formula.source import Source, describe_fault
 from nestreport.formula.syntax import (
@@ -91,6 +92,17 @@ class Response:
             resolver.variable(node)
         return resolver.warnings
 
+    def inverse(self, table: Table, functions: Functions) -> Inverse | None:
+        """The way back to its column's scale, if there is one that gives the table's values."""
+        if self.form != "value":
+            return None
+        expr = Resolver(table, BUILTINS, functions).variable(self._parts[0])
+        if not (back := invert(expr)):
+            return None
+        returned, own = back(Source(table, functions).whole(expr).values), table[back.column].values
+        rounding = 1e-9 * np.nanmax(np.abs(own), initial=0)
+        return None if (np.abs(returned - own) > rounding).any() else back
+
     def evaluate(self, table: Table, functions: Functions) -> tuple[Column, ...]:
         """Return one column, or two for `cbind` and `Surv`; NaN where R would give NA."""
         source, resolver = Source(table, functions), Resolver(table, BUILTINS, functions)
@@ -98,6 +110,12 @@ class Response:
         for node in self._parts:
             with carets(self._formula):
                 expr = resolver.variable(node)
+                if any(part.lag for part in expr.leaves()):
+                    raise MisreadError(
+                        node,
+                        "The response cannot look back. To model a change, write "
+                        "y ~ offset(lag(y, 1)) + …, or make it a column.",
+                    )
                 if self.form == "cbind":
                     resolver.numeric(node)
                 if expr.learned or is_basis(expr):

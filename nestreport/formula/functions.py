@@ -14,12 +14,12 @@ from nestreport.formula.expression import Expr, as_is
 from nestreport.formula.factors import FACTORS
 from nestreport.formula.resolve import Resolver
 from nestreport.formula.rowwise import MATHS
+from nestreport.formula.series import SERIES
 from nestreport.formula.smooths import smooth
 from nestreport.formula.syntax import MisreadError, Node
 from nestreport.formula.transforms import SPREADS, Scale, Summary
 from nestreport.words import say
 
-_LONGEST_LAG = 1_000_000
 _NUMPY = {  # its names for R's functions
     **{name: name for name in [*MATHS, "mean", "median", "min", "max"]},
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh")},
@@ -46,22 +46,6 @@ def _quoted_column(resolver: Resolver, node: Node) -> Expr:
     if args["name"].kind != "string":
         raise args.wrong("name", "in quotation marks")
     return resolver.column(args["name"], args["name"].value)
-
-
-def _lag(resolver: Resolver, node: Node) -> Expr:
-    args = Arguments(resolver, node, "x k? * n?")  # dplyr calls it n
-    name = "n" if "n" in args and "k" not in args else "k"
-    if name == "k" and "n" in args:
-        raise args.wrong("n", "left out when `k` is given")
-    if name in args and args.number(name) < 0:
-        raise MisreadError(
-            args[name], "A negative lag would look ahead. lag(x, 1) is x one period earlier."
-        )
-    periods = args.whole(name, 1, 0, _LONGEST_LAG)
-    resolver.periods += periods
-    expr = resolver.variable(args["x"])
-    resolver.periods -= periods
-    return expr
 
 
 def _maths(resolver: Resolver, node: Node) -> Expr:
@@ -211,6 +195,7 @@ def _standardize(resolver: Resolver, node: Node) -> Expr:
 BUILTINS: dict[str, Callable[[Resolver, Node], Expr]] = {
     **BASES,
     **FACTORS,
+    **SERIES,
     **dict.fromkeys(MATHS, _maths),
     **dict.fromkeys(("mean", "median", "min", "max", "quantile", *SPREADS), _summary),
     **dict.fromkeys(("pmin", "pmax"), _extreme),
@@ -224,7 +209,6 @@ BUILTINS: dict[str, Callable[[Resolver, Node], Expr]] = {
     "c": _combine,
     "center": _center,
     "is.na": _is_missing,
-    "lag": _lag,
     "log": _log,
     "round": _round,
     "s": smooth,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nestreport.data.labels import NUMBER, sort_labels
-from nestreport.data.table import Column, Floats
+from nestreport.data.table import SEVERAL_ZONES, Column, Floats
 from nestreport.errors import FormulaError, MissingCodeError
 from nestreport.formula.expression import Expr, Functions
 
@@ -247,6 +247,38 @@ def _cut(expr: Expr, x: Column) -> Column:
     return renamed(np.where(outside, np.nan, interval_codes(x.values, breaks, right)), labels)
 
 
+def _month(days: Floats) -> Floats:
+    return np.floor(days).astype("M8[D]").astype("M8[M]").astype(np.float64) % 12
+
+
+# Each unit's levels, and the position among them of a number of days since 1970.
+CALENDAR: dict[str, tuple[Iterable[object], Callable[[Floats], Floats]]] = {
+    "month": (range(1, 13), _month),
+    "quarter": (range(1, 5), lambda days: _month(days) // 3),
+    "wday": (("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"), lambda days: (days + 4) // 1 % 7),
+    "hour": (range(24), lambda days: (days * 24 + 1e-7) // 1 % 24),
+}
+
+
+def _calendar(expr: Expr, x: Column) -> Column:
+    """By the clocks of the development data's zone, in whatever zone new data are given."""
+    unit, zone = expr.detail
+    levels, position = CALENDAR[unit]
+    if zone == SEVERAL_ZONES and not x.zone:
+        raise FormulaError(
+            f"`{expr.text}` needs local times, but the offsets from UTC differ and name no zone. "
+            "Give the column a zone, or make the term a column."
+        )
+    dates = x if zone == SEVERAL_ZONES else Column("date", x.values, zone=zone)
+    codes = position(np.nan_to_num(dates.local()))
+    return Column("label", _unless_missing(codes, x.values), tuple(map(str, levels)))
+
+
+def _harmonic(expr: Expr, numbers: Column) -> Column:
+    wave, order, period = expr.detail
+    return Column("number", MATHS[wave](2 * np.pi * (order * numbers.values % period) / period))
+
+
 OPERATIONS: dict[str, Callable[..., Column]] = {
     "maths": lambda expr, x: Column("number", MATHS[expr.detail](x.values)),
     "negative": lambda expr, x: Column("number", -x.values),
@@ -272,6 +304,8 @@ OPERATIONS: dict[str, Callable[..., Column]] = {
     "relevel": _relevel,
     "strata": _strata,
     "cut": _cut,
+    "calendar": _calendar,
+    "harmonic": _harmonic,
 }
 
 

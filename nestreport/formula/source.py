@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -83,7 +84,7 @@ class Source:
     def _packed(self, expr: Expr) -> Column:
         # NumPy's vectorised functions may round differently on strided input.
         column = self.whole(expr)
-        return Column(column.kind, np.asarray(column.values, order="C"), column.levels)
+        return replace(column, values=np.asarray(column.values, order="C"))
 
     def labels(self, expr: Expr) -> Column:
         if expr.kind == "label":
@@ -184,4 +185,5 @@ def learn(expr: Expr, ordered: Floats) -> Parameters:
 
 
 def take(column: Column, rows: Rows) -> Column:
-    return Column(column.kind, column.values.take(rows, axis=0), column.levels)
+    values = column.values.take(rows, axis=0)
+    return Column(column.kind, values, column.levels, column.zone, column.offsets)

@@ -145,7 +145,7 @@ def _conformed(leaf: Expr, table: Table, levels: list[str]) -> Column:
                 f"`{name}` held {_NOUNS[leaf.kind]} when the model was fitted, but holds "
                 f"{_NOUNS[column.kind]} in the new data. Give it the same type."
             )
-    return Column(leaf.kind, column.values)
+    return Column(leaf.kind, column.values, (), column.zone, column.offsets)
 
 
 def _respelled(name: str, column: Column, levels: list[str]) -> Column:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nestreport.data.table import Column, Floats, Rows
+from nestreport.data.table import Column, Floats, Rows, Table
 from nestreport.errors import FitError, NestreportError
 from nestreport.formula.expression import Expr
 from nestreport.formula.rowwise import as_labels, operate, recoded
@@ -216,3 +216,12 @@ class Training:
             raise self.error(f"`{leaf.detail}` is missing in {name_rows(rows[missing])}. {remedy}")
         column.values[missing] = self.fill(leaf.detail)
         return column
+
+
+class Replay(Training):
+    """Another training set's lessons, applied to a table whose labels are numbered as its own."""
+
+    def __init__(self, taught: Training, table: Table) -> None:
+        super().__init__(Source(table, taught.source.functions), taught.rows[:0], taught.impute)
+        lessons = ("error", "fill", "parameters", "evidence", "counts", "levels", "column_levels")
+        vars(self).update({name: getattr(taught, name) for name in lessons})

@@ -44,10 +44,12 @@ class Measure:
     equation: str = ""
     details: Text = ""
     higher_is_better: bool = False
+    ideal: float | None = None  # if it is best at a value within its range, and so ranks nothing
     bounds: tuple[float, float] = (0.0, math.inf)
     aggregation: Aggregation = "pooled"  # by default
     references: tuple[Reference, ...] = ()
     remedy: str = ""  # for a split that leaves it undefined
+    undefined: Text = ""  # why it has no value, if it can say
     outputs: Outputs = (MEAN,)  # those that it scores
 
     def among(self, outputs: Outputs) -> Self:

@@ -94,6 +94,7 @@ class ARIMALearner(SeriesLearner[ARIMA]):
         level = centre[0] + scale[0] * estimates.pop("const", 0.0) - slopes @ centre[1:]
         estimates["sigma2"] *= scale[0] ** 2
         filtered = fit.filter_results
+        variance = filtered.state_cov[0, 0, 0]
         return {
             "estimates": ({} if lost else {"(Intercept)": level}) | estimates,
             "level": level,
@@ -102,7 +103,25 @@ class ARIMALearner(SeriesLearner[ARIMA]):
             "design": filtered.design[0, :, 0].tolist(),
             "transition": filtered.transition[:, :, 0].tolist(),
             "state": (filtered.predicted_state[:, -1] * scale[0]).tolist(),
+            "covariance": (filtered.predicted_state_cov[:, :, -1] / variance).tolist(),
+            "shock": filtered.selection[:, 0, 0].tolist(),
         }
+
+    @staticmethod
+    def advance(fit: State, y: Floats, x: Floats) -> State:
+        """By the Kalman filter, whose variances are in units of the innovations'."""
+        if "covariance" not in fit:
+            raise FitError("it was saved without its filter's variances, so run the study again")
+        keys = ("state", "covariance", "design", "transition", "shock")
+        state, covariance, design, transition, shock = (np.array(fit[key]) for key in keys)
+        for error in y - fit["level"] - x @ np.array(fit["slopes"]):
+            if not np.isnan(error):
+                gain = covariance @ design / (design @ covariance @ design)
+                state = state + gain * (error - design @ state)
+                covariance = covariance - np.outer(gain, design @ covariance)
+            state = transition @ state
+            covariance = transition @ covariance @ transition.T + np.outer(shock, shock)
+        return fit | {"state": state.tolist(), "covariance": covariance.tolist()}
 
     @staticmethod
     def forecast(fit: State, steps: Rows, x: Floats) -> Floats:

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 
 from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError
-from nestreport.families.catalogue import family_of, outputs_of
+from nestreport.families.catalogue import family_of
 from nestreport.metrics.follow_up import cut_short
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.metrics.outputs import MEAN, stacked
 from nestreport.models.grid import COMPLEXITY
 from nestreport.spec.models import UNTUNABLE, GridValue, ModelSpec, Params
 from nestreport.spec.study import StudySpec
@@ -107,6 +108,15 @@ class Fit(ABC):
     def predict(self, features: Features) -> Floats | Mapping[str, Floats]:
         """Each output by name, as (points, rows); or all in one array (`metrics/outputs.py`)."""
 
+    def predict_each(self, features: Features, points: int) -> Floats:
+        """The rows come in equal runs, one a point. Each point predicts the mean for its own."""
+        every = stacked((MEAN,), self.predict(features)).reshape(points, points, -1)
+        return every.diagonal().T
+
+    def as_predicted(self, features: Features) -> Features:
+        """The rows that it last predicted, with the inputs that its first point had for them."""
+        return features
+
     def squared_errors(self, test: RowSet, rows: Rows) -> Floats | None:
         """Each point's weighted sum of squared errors, if that is cheaper than predicting."""
         return None
@@ -142,7 +152,8 @@ class Learner(ABC, Generic[S]):
         """`study` has its family, and its `levels` if it has classes. Refuse what cannot suit."""
         self.spec = spec
         self.study = study
-        self.family, self.outputs = family_of(study), outputs_of(study)
+        self.family = family_of(study)
+        self.outputs = self.family.outputs
 
     def default_grid(self) -> dict[str, list[GridValue]]:
         """Axes to search beside the user's own."""

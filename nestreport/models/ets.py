@@ -115,6 +115,10 @@ class ETSLearner(SeriesLearner[ETS]):
         return _smoothed(first, y)[0] if absent.any() else last
 
     @staticmethod
+    def advance(fit: State, y: Floats, x: Floats) -> State:
+        return _smoothed(fit, y)[0]
+
+    @staticmethod
     def forecast(fit: State, steps: Rows, x: Floats) -> Floats:
         damping = fit["estimates"].get("damping_trend", 1.0) ** np.arange(1, steps.max() + 1)
         trend = fit["level"] + fit["slope"] * np.cumsum(damping)[steps - 1]

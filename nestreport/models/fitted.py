@@ -13,6 +13,7 @@ from nestreport.metrics.outputs import stacked
 from nestreport.models.base import DROPPED, Features, Fit, Sample
 from nestreport.models.model import Candidate, Model
 from nestreport.models.reduction import restore_encoding
+from nestreport.record.model import Limits
 from nestreport.splits.layout import Coded
 
 # Of each term that a fit uses: the coefficients other than 0 that mean the same in every fit.
@@ -26,6 +27,7 @@ class Fitted:
     candidate: Candidate
     fit: Fit  # whose first point is the candidate's
     encoding: Encoding
+    limits: Limits | None = None  # of a final fit, in a study with prediction intervals
 
     @cached_property
     def _state(self) -> dict[str, Any]:

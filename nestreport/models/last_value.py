@@ -35,9 +35,10 @@ def last_known(features: Features, through: Rows | int, season: int = 1) -> Floa
     return np.where(sources < 0, np.nan, features.sample.outcomes.observed[sources])
 
 
-def stand_in(training: Training) -> float:
+def stand_in(training: Features) -> float:
     """The forecast for a series of which nothing is known yet."""
-    return float(np.average(training.outcomes.observed, weights=training.outcomes.weight))
+    outcomes = training.sample.outcomes[training.rows]
+    return float(np.average(outcomes.observed, weights=outcomes.weight))
 
 
 def fall_back(features: Features, through: Rows | int, mean: float) -> tuple[Floats, list[Text]]:

@@ -47,8 +47,17 @@ class LinearFit(Fit):
 
     def linear(self, features: Features) -> Floats:
         linear = np.hstack([self.path.predict(chunk.x) for chunk in chunks(features)])
-        if features.offset is not None:
-            linear += features.offset
+        return self._mean(linear, features.offset)
+
+    def predict_each(self, features: Features, points: int) -> Floats:
+        path, shape = self.path, (points, len(features.rows) // points)
+        runs = (features.x - path.origin).T.reshape(len(path.origin), *shape)
+        linear = np.einsum("pc,cpr->pr", path.coefficients, runs) + path.intercepts[:, None]
+        return self._mean(linear.ravel(), features.offset).reshape(shape)
+
+    def _mean(self, linear: Floats, offset: Floats | None) -> Floats:
+        if offset is not None:
+            linear += offset
         return linear
 
     def mean(self, linear: Floats) -> Floats:

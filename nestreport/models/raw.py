@@ -85,6 +85,10 @@ class RawEncoding(Encoding):
         values = [self._values(raw, rows) for raw in self.columns]
         return np.reshape(values, (self.width, len(rows))).T
 
+    def on(self, rows: Rows, given: Mapping[str, Column]) -> Encoding:
+        columns = {name: given.get(name) or take(self.table[name], rows) for name in self.names}
+        return RawEncoding(Table(columns, len(rows)), self.columns)
+
     def offset(self, rows: Rows) -> None:
         return None
 

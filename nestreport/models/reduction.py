@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nestreport.data.table import Floats, Rows
+from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import RecordError, listing
 from nestreport.families.base import Family
 from nestreport.formula import Designer, Encoding
@@ -60,6 +60,9 @@ class ReducedEncoding(Encoding):
             return kept
         components = (x[:, reduction.mixed] - reduction.centre) @ np.transpose(reduction.loadings)
         return np.hstack([kept, components])
+
+    def on(self, rows: Rows, given: Mapping[str, Column]) -> Encoding:
+        return ReducedEncoding(self._full.on(rows, given), self._reduction)
 
     def state(self) -> dict[str, Any]:
         return {"full": self._full.state(), "reduction": self._reduction.model_dump()}

@@ -1,9 +1,11 @@
 """What ARIMA and ETS share: one fit for each series, and forecasts from the end of training."""
 
+import json
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from nestreport.models.last_value import fall_back, stand_in
 from nestreport.spec.study import StudySpec
 from nestreport.words import Text, say
 
+CACHED_CHARACTERS = 2**28  # a quarter of a gigabyte
 Forecast = Callable[[State, Rows, Floats], Floats]  # (a series' fit, steps ahead, columns)
 
 
@@ -115,24 +118,50 @@ class SeriesLearner(Learner[S]):
     def fit_series(self, y: Floats, x: Floats, point: S) -> State:
         """Fit consecutive periods; `y` is NaN in a period with no row."""
 
+    @staticmethod
+    @abstractmethod
+    def advance(fit: State, y: Floats, x: Floats) -> State:
+        """The fit after these further periods, with its parameters as they were."""
+
+    def updated(self, state: State, later: Features) -> State:
+        """A stored fit, with each series' origin moved to the last of its `later` rows."""
+        series = dict(state["series"])
+        lasts = {label: fit["last"] for label, fit in series.items()}
+        for label, y, x, last, latest in _histories(later, lasts):
+            if "repeats" in (fit := series[label]):
+                series[label] = fit | {"repeats": latest, "last": last}
+            else:
+                series[label] = self.advance(fit, y, x) | {"last": last}
+        return state | {"series": series}
+
+    def _fitted(self, fits: "_Fits", y: Floats, x: Floats, point: S) -> State:
+        """Rolling origins fit the same series in the inner loop, the outer, and finally."""
+        key = blake2b(repr(point.model_dump()).encode() + y.tobytes() + x.tobytes()).digest()
+        if key not in fits:
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")  # convergence is checked, not heard about
+                    fits.keep(key, self.fit_series(y, x, point))
+            except (FitError, ValueError) as error:
+                fits.keep(key, {"failure": str(error).rstrip(".")})
+        found: State = json.loads(fits[key])
+        return found
+
     def _scope(self) -> Text:
         return say("models.series_scope", group=self.study.group)
 
     def fit(self, training: Training, points: Sequence[S]) -> Fit:
         falls_back = self.study.group and self.study.fallback is not False
         fit = SeriesFit(self.forecast, [], stand_in(training) if falls_back else None)
-        histories = list(_histories(training))
+        histories, fits = list(_histories(training)), training.cache.setdefault(_Fits, _Fits())
         for at, point in enumerate(points):
             fit.points.append(series := {})
             reasons = []
             for label, y, x, last, latest in histories:
-                try:
-                    with warnings.catch_warnings():
-                        warnings.simplefilter("ignore")  # convergence is checked, not heard about
-                        series[label] = self.fit_series(y, x, point) | {"last": last}
-                except (FitError, ValueError) as error:
+                series[label] = self._fitted(fits, y, x, point) | {"last": last}
+                if "failure" in series[label]:
+                    reasons.append(series[label]["failure"])
                     series[label] = {"estimates": {}, "repeats": latest, "last": last}
-                    reasons.append(str(error).rstrip("."))
                     if not falls_back:
                         break
             if len(reasons) == (len(series) if falls_back else 1):
@@ -147,14 +176,35 @@ class SeriesLearner(Learner[S]):
         return SeriesFit(self.forecast, [dict(state["series"])], state.get("mean"))
 
 
-def _histories(training: Training) -> Iterator[tuple[str, Floats, Floats, int, float]]:
-    """Each series' label, response less offset, columns, last period and last response."""
-    observed = training.outcomes.observed
+class _Fits(dict[bytes, str]):
+    """As JSON, which is compact and exact. The oldest go first: later loops want later origins."""
+
+    characters = 0
+
+    def keep(self, key: bytes, fit: State) -> None:
+        while self.characters > CACHED_CHARACTERS:
+            self.characters -= len(self.pop(next(iter(self))))
+        self[key] = json.dumps(fit)
+        self.characters += len(self[key])
+
+
+def _histories(
+    training: Features, after: Mapping[str, int] | None = None
+) -> Iterator[tuple[str, Floats, Floats, int, float]]:
+    """Each series' label, response less offset, columns, last period and last response.
+
+    With `after`, only of the series that it names, and from the period after the one it gives.
+    """
+    observed = training.sample.outcomes.observed[training.rows]
     response = observed - (0 if training.offset is None else training.offset)
-    for label, positions, periods in _each_series(training):
-        if not np.diff(periods).all():
+    for label, every, times in _each_series(training):
+        if not np.diff(times).all():
             raise FitError("a series has several rows in one period")
-        places = periods - periods[0]
+        start = times[0] if after is None else after.get(label, times[-1]) + 1
+        if start > times[-1]:
+            continue
+        positions, periods = every[times >= start], times[times >= start]
+        places = periods - start
         y, x = np.full(places[-1] + 1, np.nan), np.zeros((places[-1] + 1, training.x.shape[1]))
         y[places], x[places] = response[positions], training.x[positions]
         yield label, y, x, int(periods[-1]), float(observed[positions[-1]])

@@ -43,7 +43,7 @@ class Plan:
     splits: list[Split]
     searches: list[
         list[Split]
-    ]  # each outer split's inner ones, then the final; [] if none is tuned
+    ]  # each outer split's inner ones, then the final; [] without an inner loop
     final_rows: RowSet
     keeps: frozenset[Structure] = frozenset()  # what the outer splits keep apart
     inner_keeps: frozenset[Structure] = frozenset()
@@ -64,7 +64,22 @@ class Plan:
     @cached_property
     def searched(self) -> list[Model]:
         """The models that the inner loop scores."""
-        return _searched(self.problem)
+        if not self.study.prediction_intervals:
+            return _searched(self.problem)
+        # After a held-out block, the responses that a naive forecast repeats are test responses.
+        return [
+            model
+            for model in [*self.problem.models, *self.benchmarks]
+            if model.name not in self.problem.unavailable
+            if not (model.learner.uses_history and "gap" in self.keeps)
+            or model in self.problem.models
+        ]
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether both loops forecast so many steps ahead of an origin."""
+        rolling = all(isinstance(scheme, RollingOrigin) for scheme in (self.outer, self.inner))
+        return rolling and not self.study.lead
 
     @cached_property
     def inner_splits(self) -> list[Split]:
@@ -74,7 +89,7 @@ class Plan:
     @property
     def fits(self) -> Fits:
         problem, sizes = self.problem, [len(search) for search in self.searches] or [0]
-        candidates = len(problem.candidates) if len(problem.candidates) > 1 else 0
+        candidates = len(problem.candidates) if problem.models[0] in self.searched else 0
         tuned_benchmarks = sum(len(model.candidates) for model in self.searched) - candidates
         # Under `best`, the procedure's choice is always its own model's too.
         own = len(problem.models) - (self.study.selection == "best" or len(problem.models) == 1)
@@ -138,7 +153,7 @@ def make_plan(problem: Problem) -> Plan:
     parents = [*(split.train for split in splits), final_rows]
     names = [*(f"inner {split.repeat}.{split.fold}" for split in splits), "final"]
     searches = []
-    if _searched(problem):
+    if _searched(problem) or study.prediction_intervals:
         for parent, name in zip(parents, names, strict=True):
             with _blaming(f"The inner scheme, in a training set of {counted(parent.size, 'row')},"):
                 searches.append(_made(inner, Request(layout, parent, name, stream.child(name))))
@@ -176,6 +191,8 @@ def _checked(plan: Plan) -> Plan:
         problem = problem.with_keys(keys)
         plan = replace(plan, problem=problem, study=study.model_copy(update=keys))
     _check_scorable(plan)
+    if study.prediction_intervals and plan.has_steps:
+        _check_inner_reach(plan)
     if study.importance:
         _check_permutable(plan)
     for model in models:
@@ -199,6 +216,16 @@ def _check_permutable(plan: Plan) -> None:
             f"`importance` would permute {count:,} predictors, past the limit of "
             f"{limits.PERMUTED_PREDICTORS:,}. Leave it out: the report still says how often each "
             "term was kept."
+        )
+
+
+def _check_inner_reach(plan: Plan) -> None:
+    outer, inner = (vars(one)["gap"] + vars(one)["horizon"] for one in (plan.outer, plan.inner))
+    if inner < outer:
+        raise StudyError(
+            f"Prediction limits come from the inner loop's errors, but it forecasts only "
+            f"{counted(inner, 'period')} ahead, and the outer loop {outer}. Give both schemes the "
+            "same `horizon` and `gap`."
         )
 
 

@@ -12,7 +12,8 @@ from nestreport.data.table import Floats, Rows, Table
 from nestreport.errors import StudyError, listing
 from nestreport.families.catalogue import family_of
 from nestreport.families.measures import measures_of
-from nestreport.formula import Formula, Lag, Response, parse
+from nestreport.formula import Formula, Inverse, Lag, Response, parse
+from nestreport.metrics.limits import measures_at
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Sample
@@ -26,7 +27,15 @@ from nestreport.planning.sample import (
     require_columns,
     with_lags,
 )
-from nestreport.planning.timing import past_of, periods_of, with_series_defaults
+from nestreport.planning.timing import (
+    check_forecasting,
+    past_of,
+    periods_of,
+    rolls_origin,
+    seasonal_naive,
+    with_season,
+    with_series_defaults,
+)
 from nestreport.record.base import NO_PREDICTORS
 from nestreport.spec import limits
 from nestreport.spec.models import GLM, ModelSpec
@@ -53,6 +62,19 @@ class Problem:
     @property
     def loss(self) -> Measure:
         return next(iter(self.measures.values()))
+
+    @cached_property
+    def fit_loss(self) -> Measure:
+        """The loss of what a fit predicts, before any limits are set round it."""
+        if not self.study.prediction_intervals:
+            return self.loss
+        bare = self.study.model_copy(update={"prediction_intervals": [], "metrics": []})
+        return _measures(bare, self.sample)[self.loss.name]
+
+    @cached_property
+    def inverse(self) -> Inverse | None:
+        """From the response back to its column."""
+        return self.response.inverse(self.sample.table, self.study.functions)
 
     @property
     def dot(self) -> list[str]:
@@ -160,16 +182,20 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     study, outcomes = code_outcome(study, response, table)
 
     dot = _dot(study, response, table)
-    models = [build_model(name, spec, study, table, dot) for name, spec in study.models.items()]
+    models = [
+        build_model(name, with_season(spec, study), study, table, dot)
+        for name, spec in study.models.items()
+    ]
     if (count := sum(len(model.candidates) for model in models)) > limits.CANDIDATES:
         raise StudyError(
             f"The models have {count:,} grid points, past the limit of {limits.CANDIDATES:,}. Use"
             " fewer."
         )
     benchmarks = [
-        build_model(name, spec, study, table, dot)
+        build_model(name, with_season(spec, study), study, table, dot)
         for name, spec in _benchmarks(study, models).items()
     ]
+    check_forecasting(study, response, table, lags_of([*models, *benchmarks]))
 
     fold_columns = [name for key, name in study.roles.items() if key.endswith(".column")]
     layout = Layout(
@@ -226,6 +252,11 @@ def _check_acceptance(study: StudySpec, measures: dict[str, Measure]) -> None:
         )
     for name, threshold in study.acceptance.items():
         low, high = measures[name].bounds
+        if measures[name].ideal is not None and not measures[name].higher_is_better:
+            raise StudyError(
+                f"`acceptance` names {name}, which can miss on either side, so one threshold "
+                "cannot judge it. Choose another measure."
+            )
         if not low <= threshold <= high:  # or `error_rate = 20` would always be met
             raise StudyError(
                 f"`acceptance` sets {name} to {threshold:g}, but it runs from {low:g} to {high:g}. "
@@ -235,13 +266,19 @@ def _check_acceptance(study: StudySpec, measures: dict[str, Measure]) -> None:
 
 def _with_default_measures(study: StudySpec, layout: Layout) -> StudySpec:
     defaults = list(family_of(study).default_measures)
-    forecasts = study.time and (study.outer is None or study.outer.scheme == "rolling_origin")
-    if study.metrics is None and forecasts and "mae" in defaults and not Panel(layout).repeated():
+    if (
+        study.metrics is None
+        and rolls_origin(study)
+        and "mae" in defaults
+        and not Panel(layout).repeated()
+    ):
         defaults = [*defaults, "mase"]
     loss = study.loss or defaults[0]
     metrics = (
         [name for name in defaults if name != loss] if study.metrics is None else study.metrics
     )
+    of_limits = [one.name for level in study.prediction_intervals for one in measures_at(level)]
+    metrics = [*metrics, *(name for name in of_limits if name not in metrics)]
     return study.model_copy(update={"loss": loss, "metrics": metrics})
 
 
@@ -260,7 +297,7 @@ def _without_predictors(models: list[Model]) -> str:
 def _benchmarks(study: StudySpec, models: list[Model]) -> dict[str, ModelSpec]:
     null = GLM(_without_predictors(models))
     automatic = {} if NO_PREDICTORS in study.models else {NO_PREDICTORS: null}
-    return {**automatic, **study.benchmarks}
+    return {**automatic, **seasonal_naive(study), **study.benchmarks}
 
 
 def _with_strata(layout: Layout, study: StudySpec, outcomes: Outcomes, rows: Rows) -> Layout:

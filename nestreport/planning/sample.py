@@ -1,6 +1,7 @@
 """A table with its roles read and its lags built, whether for development or for prediction."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,15 +60,17 @@ def panel_of(layout: Layout, need: str, sources: NDArray[np.bool_] | None = None
 def with_lags(
     table: Table, layout: Layout, lags: list[Lag], sources: NDArray[np.bool_] | None = None
 ) -> Table:
-    if not lags:
-        return table
+    columns = {}
+    for clock in (lag for lag in lags if not lag.periods):
+        codes = layout.require_periods().codes
+        columns[clock.name] = Column("number", np.where(codes < 0, np.nan, codes + 1))
+    if not (lags := [lag for lag in lags if lag.periods]):
+        return table.with_columns(columns) if columns else table
     panel = panel_of(layout, f"`{lags[0].name}`", sources)
     earlier = {periods: panel.earlier(periods) for periods in {lag.periods for lag in lags}}
-    columns = {}
     for lag in lags:
         column, rows = table[lag.column], earlier[lag.periods]
-        values = np.where(rows < 0, np.nan, column.values[rows])
-        columns[lag.name] = Column(column.kind, values, column.levels)
+        columns[lag.name] = replace(column, values=np.where(rows < 0, np.nan, column.values[rows]))
     return table.with_columns(columns)
 
 

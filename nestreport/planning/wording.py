@@ -119,7 +119,11 @@ def _assumptions(plan: Plan) -> Iterator[Message]:
     study, problem, forward = plan.study, plan.problem, "later" in plan.keeps
     if len(problem.candidates) == 1:
         design = untuned_design(plan)
-        yield say("protocol.single_candidate", design=design, benchmarks_tuned=bool(plan.searches))
+        if study.prediction_intervals:
+            yield say("forecasts.single_candidate", design=design)
+        else:
+            tuned = bool(plan.searches)
+            yield say("protocol.single_candidate", design=design, benchmarks_tuned=tuned)
     if outcome_info(plan).transformed:
         yield say("protocol.transformed_scale", response=problem.response.text)
     if study.lead:
@@ -138,7 +142,11 @@ def _assumptions(plan: Plan) -> Iterator[Message]:
         early = [
             name for name in columns_of(problem.models) if name not in (study.time, study.group)
         ]
-        early += [lag.name for lag in lags_of(problem.models) if lag.periods < ahead]
+        short = [lag for lag in lags_of(problem.models) if 0 < lag.periods < ahead]
+        if fed := [lag for lag in short if lag.column in problem.response.columns]:
+            transformed = problem.response.transformed
+            yield say("forecasts.recursive", column=fed[0].column, transformed=transformed)
+        early += [lag.name for lag in short if lag not in fed]
         if early := [*early, *filter(None, [study.exposure])]:
             yield say("protocol.known_in_advance", columns=early)
     if study.weights:

@@ -4,7 +4,15 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from nestreport.record.base import Part
+from nestreport.record.base import Number, Part
+
+
+class Limits(Part):
+    """How far prediction limits lie from a prediction, in units of its series' scale."""
+
+    half_widths: list[list[Number]]  # by level, then by step ahead from 1
+    by_step: bool  # if not, the one step stands for every row
+    scales: dict[str, float]  # by series; another gets their mean, and all get 1 if there are none
 
 
 class StoredModel(Part):
@@ -21,6 +29,7 @@ class StoredModel(Part):
     ranges: dict[str, tuple[float, float]] = {}  # of numbers and dates, in training
     design: dict[str, Any]
     fit: dict[str, Any] | None  # None if the fit has no plain form, and must be made again
+    limits: Limits | None = None
 
 
 class Benchmark(Part):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +48,8 @@ def _benchmarks(evaluation: Evaluation) -> Iterator[tuple[str, Benchmark]]:
         if (choice := loops.choices[-1].get(name)) is not None:
             candidate = loops.job.candidates[choice]
             with suppress(FitError):  # an assessment then says that it has no final fit
-                model = stored_model(plan, fit_final(plan, candidate))
+                final = replace(fit_final(plan, candidate), limits=loops.final_limits(name))
+                model = stored_model(plan, final)
                 yield name, Benchmark(params=candidate.params, final=model)
 
 
@@ -66,8 +68,9 @@ def input_histograms(plan: Plan, names: list[str]) -> dict[str, Histogram]:
 
 
 def output_columns(study: StudySpec, predicted: Floats) -> dict[str, Column]:
-    named = by_name(outputs_of(study), predicted)
-    return {name: Column("number", named[name]) for name in family_of(study).outputs}
+    own = family_of(study).outputs  # a fit's own predictions come without limits
+    named = by_name(outputs_of(study) if predicted.ndim > 1 else own, predicted)
+    return {name: Column("number", named[name]) for name in own}
 
 
 def output_histograms(study: StudySpec, predicted: Floats) -> dict[str, Histogram]:

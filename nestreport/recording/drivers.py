@@ -1,10 +1,12 @@
 """What drives the predictions: effects, importance, and the terms over the outer folds."""
 
+from dataclasses import replace
 from statistics import median
 
 from nestreport.evaluation.results import Evaluation
 from nestreport.inference.importance import importance
 from nestreport.models.fitted import Kept
+from nestreport.record.base import PROCEDURE
 from nestreport.record.drivers import CoefficientRange, Drivers, TermStability
 from nestreport.recording.effects import effects
 
@@ -14,10 +16,12 @@ def drivers(evaluation: Evaluation) -> Drivers:
     results = [result for _, result in evaluation.loops.refits]
     curves, held = effects(evaluation.final, plan.problem.sample, plan.final_rows.rows())
     permuted = [result.permuted for result in results]
+    if evaluation.loops.limits:  # which are not permuted
+        outer = replace(outer, predicted={PROCEDURE: outer.predicted[PROCEDURE][:, 0]})
     return Drivers(
         effects=curves,
         held=held,
-        importance=importance(outer, study, plan.problem.loss, permuted)
+        importance=importance(outer, study, plan.problem.fit_loss, permuted)
         if study.importance
         else [],
         permutations=evaluation.loops.job.permutations,

@@ -19,12 +19,10 @@ def _ranges(table: Table, rows: Rows | slice) -> dict[str, tuple[float, float]]:
 def stored_model(plan: Plan, final: Fitted) -> StoredModel:
     study, problem = plan.study, plan.problem
     table, terms = problem.sample.table, final.candidate.terms
-    learner = final.model.learner
-    time = (
-        table[study.time]
-        if study.time and (terms.lags or learner.uses_history or learner.needs_origin)
-        else None
-    )
+    learner, limits = final.model.learner, final.limits
+    looks_back = terms.lags or learner.uses_history or learner.needs_origin
+    has_periods = looks_back or (limits and (limits.by_step or limits.scales))
+    time = table[study.time] if study.time and has_periods else None
     names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
     names += [study.time, study.group] if time else []
     names += problem.response.columns if learner.uses_history else []
@@ -44,4 +42,5 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
         | _ranges(table.select(earlier), slice(None)),
         design=final.encoding.state(),
         fit=final.fit.state(),
+        limits=limits,
     )

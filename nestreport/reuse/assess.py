@@ -91,7 +91,7 @@ class Assessor:
         stored = self.predictor.stored
         unseen = [name for name in response_of(study).columns if name not in dict(stored.lags)]
         notes += far_outside(stored, table, unseen)
-        is_predicted = ~np.isnan(predicted.reshape(table.n_rows, -1).sum(axis=1))
+        is_predicted = ~np.isnan(predicted.reshape(table.n_rows, -1)[:, 0])
         flow = self._flow(outcomes, is_predicted)
         units = [
             name if name in self._needed and name in table else None
@@ -215,7 +215,7 @@ class Assessor:
             except DataError as error:
                 cause = str(error).removeprefix("The final model cannot predict these rows: ")
                 return say("assessments.cannot_predict", error=cause[:1].upper() + cause[1:])
-            if lost := int(np.isnan(predicted.reshape(len(scored), -1).sum(axis=1))[scored].sum()):
+            if lost := int(np.isnan(predicted.reshape(len(scored), -1)[:, 0])[scored].sum()):
                 return say("assessments.lacks_rows", count=lost)
             notes.extend(own)
             return predicted

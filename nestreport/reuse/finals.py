@@ -1,7 +1,7 @@
 """A run's final model and benchmarks, ready to predict: as stored, or else fitted again."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from nestreport.errors import FitError, RecordError
@@ -89,7 +89,10 @@ class Finals:
             final = None
         if not final:
             return say("assessments.no_final_fit")
-        return Predictor(self.study, stored_model(self._plan, final), data, final.fit)
+        stored = stored_model(
+            self._plan, replace(final, limits=kept.final.limits if kept else None)
+        )
+        return Predictor(self.study, stored, data, final.fit)
 
     @property
     def used_development_data(self) -> bool:

@@ -14,3 +14,4 @@ SPLITS = 1_000_000  # outer and inner together
 STUDY_BYTES = 4_000_000
 RECORD_BYTES = 200_000_000  # of record.json
 RISK_TIMES = 20
+LEVELS = 9  # of prediction intervals

@@ -21,7 +21,7 @@ from nestreport.spec import limits
 from nestreport.spec.base import Label, Name, Real, Spec, Whole, plain
 from nestreport.spec.document import Document
 from nestreport.spec.estimator import Estimator
-from nestreport.spec.forecasters import ARIMA, ETS
+from nestreport.spec.forecasters import ARIMA, ETS, Season
 from nestreport.spec.metric import Metric
 from nestreport.spec.models import GAM, GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
 from nestreport.spec.read import ReadOptions
@@ -124,6 +124,9 @@ class StudySpec(Spec):
     weights: Name | None = None
     exposure: Name | None = None
     lead: Whole | None = Field(default=None, ge=1)
+    recursive: bool = False
+    season: Season | None = None
+    prediction_intervals: Annotated[list[Probability], BeforeValidator(plain)] = []
     periods: Literal["calendar", "observed"] | None = None
     fallback: bool | None = None
     mase_scale: Literal["series", "pooled"] | None = None
@@ -179,6 +182,13 @@ class StudySpec(Spec):
             return times
         return sorted(set(times)) if len(set(times)) > 1 else times[0]
 
+    @field_validator("prediction_intervals")
+    @classmethod
+    def _ascending(cls, levels: list[float]) -> list[float]:
+        if len(distinct := sorted({round(level, 8) for level in levels})) > limits.LEVELS:
+            raise ValueError(f"may list {limits.LEVELS} levels at most")
+        return distinct
+
     @field_serializer("functions")
     def _names_only(self, functions: dict[str, Any]) -> dict[str, None]:
         return dict.fromkeys(functions)
@@ -202,8 +212,19 @@ class StudySpec(Spec):
         for one in [self.loss, *(self.metrics or [])]:
             if isinstance(one, Metric) and own.setdefault(one.name, one) != one:
                 raise ValueError(f"has two measures named `{one.name}`; give each its own `name`")
-        if self.lead and not self.time:
-            raise ValueError("has `lead` but no `time` column to count periods in; name one")
+        for key in ("lead", "recursive", "season"):
+            if getattr(self, key) and not self.time:
+                raise ValueError(f"has `{key}` but no `time` column to count periods in; name one")
+        if self.recursive and self.lead:
+            raise ValueError(
+                "has `recursive`, which forecasts from one origin, and `lead`, which moves the "
+                "origin each period; keep one"
+            )
+        if self.recursive and self.importance:
+            raise ValueError(
+                "has `importance`, which cannot permute lags that `recursive` takes from the "
+                "forecasts themselves; keep one"
+            )
         return self
 
     @property

@@ -15,6 +15,7 @@ from nestreport.evaluation.progress import progress_bar
 from nestreport.evaluation.tasks import Task, perform
 from nestreport.planning.plan import Plan
 from nestreport.record.evidence import Audit
+from nestreport.record.model import Limits
 from nestreport.spec.estimator import LibraryModel
 from nestreport.splits.rows import Partition, Split
 from nestreport.splits.stream import Stream
@@ -33,8 +34,9 @@ def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit
     sampled = np.unique(np.linspace(count - 1, 0, min(folds, count)).round().astype(int)).tolist()
     faults, fixed = _faults([_one_fold(plan, at) for at in sampled], jobs)
     lags_sound, on_lags = check_lags(plan)
+    design = {"tuned": bool(plan.searches), "recursive": plan.study.recursive}
     findings = faults or [
-        say("audit.nothing_moved", sampled=len(sampled), folds=count, tuned=bool(plan.searches)),
+        say("audit.nothing_moved", sampled=len(sampled), folds=count, **design),
         say("audit.nothing_remembered"),
     ]
     if fixed:
@@ -68,6 +70,10 @@ def _moved(before: Floats | None, after: Floats | None) -> bool:
     before, after = np.asarray(before), np.asarray(after)
     scale = np.abs(before[np.isfinite(before)]).max(initial=0)
     return not np.allclose(before, after, rtol=0, atol=ROUNDING * scale, equal_nan=True)
+
+
+def _numbers(limits: Limits) -> Floats:
+    return np.append(np.array(limits.half_widths, dtype=float), sum(limits.scales.values()))
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,15 @@ class _FoldAudit:
         held = self.test
         if periods and origin is not None:  # the gap and the future are unknown too
             held = np.union1d(held, problem.rows[periods.codes[problem.rows] > origin])
+        if periods and self.plan.study.recursive:  # earlier rows rightly reach later forecasts
+            is_later = (periods.codes > (origin or 0)) & ~np.isnan(problem.sample.outcomes.observed)
+            held = np.union1d(held, is_later.nonzero()[0])  # excluded rows are others' lags too
+            middle = np.median(np.unique(periods.codes[self.test]))
+            yield from (
+                _Change(held, one)
+                for one in (NO_ROWS, self.test[periods.codes[self.test] > middle])
+            )
+            return
         looks_back = any(model.learner.uses_history for model in self.baseline.job.models.values())
         for half, pick in enumerate((np.min, np.max)):
             unknown, last = held, None
@@ -146,6 +161,9 @@ class _FoldAudit:
                 return say("audit.inner_scores", models=list(names), choice=choice)
         if before.choices[0] != after.choices[0]:
             return say("audit.choice")
+        for limits, others in zip(before.limits, after.limits, strict=True):
+            if any(_moved(_numbers(limits[at]), _numbers(others[at])) for at in limits):
+                return say("audit.limits")
         (task, old_fit), (_, new_fit) = before.refits[0], after.refits[0]
         periods, moved = job.sample.layout.periods, []
         for place, index in enumerate(task.candidates):

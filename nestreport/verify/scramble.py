@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nestreport.data.table import Column, Floats, Rows
+from nestreport.data.table import Floats, Rows
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import columns_of, lags_of
+from nestreport.planning.sample import with_lags
 from nestreport.splits.stream import Stream
 
 _TRIES = 30
@@ -33,6 +34,8 @@ class Scrambler:
 
         inputs = {*columns_of(models), *(lag.name for lag in lags_of(models)), study.exposure}
         inputs -= {study.group, study.time}
+        fed = [lag for lag in lags_of(models) if lag.column in problem.response.columns]
+        inputs -= {lag.name for lag in fed if study.recursive}
         donors = self._unlike(responses, outcomes.observed, random)
         columns = {
             name: _swapped(table[name].values, responses, donors)
@@ -48,11 +51,12 @@ class Scrambler:
         for name in sorted(filter(None, inputs)):
             own = random.permutation(donors) if mixed and name != study.exposure else donors
             columns[name] = _swapped(table[name].values, predictors, own)
+        table = table.with_columns({k: replace(table[k], values=v) for k, v in columns.items()})
+        if study.recursive:  # a test row's own lags hold responses from after the origin
+            table = with_lags(table, sample.layout, fed)
         sample = replace(
             sample,
-            table=table.with_columns(
-                {k: Column(table[k].kind, values, table[k].levels) for k, values in columns.items()}
-            ),
+            table=table,
             outcomes=Outcomes(observed, weight, dict(zip(outcomes.extra, extra, strict=True))),
             layout=replace(sample.layout, observed=observed),
             log_exposure=None if exposure is None else _swapped(exposure, predictors, donors),

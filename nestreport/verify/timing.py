@@ -12,7 +12,7 @@ from nestreport.words import Message, say
 def check_lags(plan: Plan) -> tuple[bool, Message | None]:
     """Whether the lags are sound, and a message on them if there are any."""
     problem = plan.problem
-    lags = lags_of([*problem.models, *plan.benchmarks])
+    lags = [lag for lag in lags_of([*problem.models, *plan.benchmarks]) if lag.periods]
     if not lags:
         return True, None
     for lag in lags:
@@ -22,11 +22,13 @@ def check_lags(plan: Plan) -> tuple[bool, Message | None]:
             )
     ahead = _furthest_ahead(plan)
     short = [lag for lag in lags if lag.periods < ahead]
-    if leaking := [lag.name for lag in short if lag.column in problem.response.columns]:
-        return False, say("audit.lags_unknown", lags=leaking)
+    unknown = [lag.name for lag in short if lag.column in problem.response.columns]
+    if unknown and not plan.study.recursive:
+        return False, say("audit.lags_unknown", lags=unknown)
     of_response = any(lag.column in problem.response.columns for lag in lags)
-    assumed = [lag.name for lag in short]
-    return True, say("audit.lags_sound", lags=len(lags), of_response=of_response, assumed=assumed)
+    assumed = [lag.name for lag in short if lag.name not in unknown]
+    facts = {"of_response": of_response, "assumed": assumed, "recursive": bool(unknown)}
+    return True, say("audit.lags_sound", lags=len(lags), **facts)
 
 
 def _first_miscopied(plan: Plan, lag: Lag) -> int | None:
