@@ -18,7 +18,13 @@ from nestreport.formula import Terms
 from nestreport.models import estimator_parts as parts
 from nestreport.models.base import Fit, Training
 from nestreport.models.estimator_classes import Classes, check_thresholds
-from nestreport.models.estimator_columns import Columns, about_values, check_columns
+from nestreport.models.estimator_columns import (
+    Columns,
+    about_values,
+    check_columns,
+    check_selectors,
+    encodes_categories,
+)
 from nestreport.models.estimator_fit import (
     EstimatorFit,
     Fitted,
@@ -142,6 +148,7 @@ class EstimatorLearner(LibraryLearner[Estimator]):
         self.is_random = self.is_random or bool(parts.unseeded(estimator))
         facts = {
             "staged": _rounds_parameter(estimator) in self.spec.grid,
+            "encodes": encodes_categories(estimator),
             "by_group": bool(parts.group_splitters(estimator)),
             "last_step_weighted": bool(self.study.weights or self.study.exposure)
             and any(isinstance(part, Pipeline) for part in held),
@@ -189,7 +196,7 @@ class EstimatorLearner(LibraryLearner[Estimator]):
 
     def details(self) -> Text:
         spec, study = self.spec, self.study
-        facts = ("switched_off", "staged", "by_group", "last_step_weighted", "scored_by")
+        facts = "switched_off", "staged", "encodes", "by_group", "last_step_weighted", "scored_by"
         return say(
             "estimators.details",
             made=spec.code or spec.class_name,
@@ -208,7 +215,9 @@ class EstimatorLearner(LibraryLearner[Estimator]):
         present = np.empty(0, dtype=np.intp)
         if self.classifies:
             present, y = np.unique(y, return_inverse=True)
-        columns = Columns.of(training.encoding, self.libraries)
+        # A pipeline's first step knows raw columns by the data's names, whatever comes after it.
+        keeps_names = self.raw_columns and isinstance(self.prototype, Pipeline)
+        columns = Columns.of(training.encoding, () if keeps_names else self.libraries)
         fit = EstimatorFit(self.family, len(points), columns, present)
         estimators = [self._configured(point) for point in points]
         shared: dict[str, dict[int, int | None]] = {}  # points that differ only in their rounds
@@ -243,6 +252,7 @@ class EstimatorLearner(LibraryLearner[Estimator]):
         """Make its parameters mean, in this training set, what the user meant by them."""
         parts.seed(estimator, training.seed)
         check_columns(estimator, fit.columns.names, training.encoding.term_of_column)
+        check_selectors(estimator, fit.columns)
         if len(fit.present):
             if Classes not in training.cache:
                 training.cache[Classes] = Classes.of(self.study, training.sample.table)

@@ -22,6 +22,7 @@ CATEGORIES = (
 )
 CHOSEN = (*CATEGORIES, "interaction_cst", "interaction_constraints")
 ONE_FOR_EACH = ("monotonic_cst", "monotone_constraints", "feature_types", "feature_weights")
+TEXT_TYPES = (object, str, "object", "O", "str", "string")
 OF_VALUES = ("categories", "knots", "missing", "missing_values", "zero_as_missing")
 READERS_OF_VALUES = (
     "AdditiveChi2Sampler",
@@ -57,6 +58,11 @@ def about_values(estimator: Any) -> list[str]:
     kinds = [type(part).__name__ for part in parts(estimator)]
     names = [one.name for one in settings(estimator) if _speaks_of_values(one)]
     return list(dict.fromkeys([*names, *(kind for kind in kinds if kind in READERS_OF_VALUES)]))
+
+
+def encodes_categories(estimator: Any) -> bool:
+    """Whether an encoder or a vectorizer in it has its own rule for a label that is new."""
+    return any(one.key in ("handle_unknown", "analyzer") for one in settings(estimator))
 
 
 def frame_names(names: Sequence[str], libraries: Sequence[str]) -> list[str]:
@@ -127,6 +133,20 @@ def _references(value: Any) -> Iterator[Any]:
     else:
         for item in value:
             yield from _references(item)
+
+
+def check_selectors(estimator: Any, columns: Columns) -> None:
+    """A selector of text columns finds no category, and the rest would be fitted without them."""
+    empty = columns.frame(np.empty((0, len(columns.names))))
+    for one in filter(_sees_our_columns, settings(estimator)):
+        steps = one.value if one.key == "transformers" and columns.levels else ()
+        for name, _, chosen in steps:
+            wanted = np.ravel(getattr(chosen, "dtype_include", None) or []).tolist()
+            if any(kind in TEXT_TYPES for kind in wanted) and not len(chosen(empty)):
+                raise StudyError(
+                    f"has the step `{name}`, which selects no column, as text comes as categories."
+                    ' Select `dtype_include="category"`.'
+                )
 
 
 def check_columns(estimator: Any, names: Sequence[str], terms: Sequence[int]) -> None:

@@ -18,7 +18,8 @@ from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError
 from nestreport.families.base import Family
 from nestreport.models.base import Features, Fit, Training
-from nestreport.models.estimator_columns import Columns
+from nestreport.models.estimator_columns import Columns, encodes_categories
+from nestreport.models.raw import RawEncoding
 from nestreport.models.scaling import Scaling
 from nestreport.words import Text
 
@@ -82,9 +83,14 @@ class EstimatorFit(Fit):
         predicted: Floats = np.full((self.count, len(features.rows), *classes), np.nan)
         for fitted in self.fitted:
             x = fitted.scaling.apply(features.x) if fitted.scaling else features.x
+            columns, encoding = self.columns, features.encoding
+            if isinstance(encoding, RawEncoding) and encodes_categories(fitted.estimator):
+                encoding = encoding.with_levels_of(features.rows)
+                columns = Columns.of(encoding, ())._replace(names=columns.names)
+                x = encoding.matrix(features.rows)
             try:
                 with quietly():
-                    self.columns.give(partial(self._fill, predicted, fitted), x)
+                    columns.give(partial(self._fill, predicted, fitted), x)
             except Exception as error:  # the estimator's own, of any kind
                 if self.count == 1:
                     raise FitError(reason(error)) from error

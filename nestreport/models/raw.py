@@ -59,6 +59,16 @@ class RawEncoding(Encoding):
     def restore(cls, table: Table, state: Mapping[str, Any]) -> "RawEncoding":
         return cls(table, [Raw(name, state["labels"].get(name)) for name in state["raw"]])
 
+    def with_levels_of(self, rows: Rows) -> "RawEncoding":
+        """With these rows' new categories after those of training."""
+        columns = []
+        for name, levels in self.columns:
+            if levels is not None:
+                found = as_labels(take(self.table[name], rows)).codes()[1]
+                levels = list(dict.fromkeys([*levels, *found]))
+            columns.append(Raw(name, levels))
+        return RawEncoding(self.table, columns)
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)

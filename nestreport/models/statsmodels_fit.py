@@ -1,13 +1,14 @@
 """The columns that statsmodels is given, and its results as a fit."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nestreport.data.table import Floats, Rows
-from nestreport.errors import FitError
+from nestreport.errors import FitError, StudyError
 from nestreport.families.base import Family
 from nestreport.formula import parse
 from nestreport.models.base import DROPPED, Features, Fit, State, Training
@@ -19,6 +20,7 @@ from nestreport.spec.study import StudySpec
 from nestreport.words import Text, say
 
 INTERCEPT = "(Intercept)"
+ROWS_TRIED = 20
 SEPARATED = 100  # a standard error, in log odds across one standard deviation of its column
 
 
@@ -48,12 +50,14 @@ class Design(NamedTuple):
         return frame_names([INTERCEPT] * self.intercept + [names[at] for at in self.kept], ())
 
     def frame(self, features: Features) -> pd.DataFrame:
-        return pd.DataFrame(self.matrix(features), columns=self.names(features.encoding.names))
+        """Indexed by position in the data, so that residuals can be matched to their rows."""
+        names = self.names(features.encoding.names)
+        return pd.DataFrame(self.matrix(features), features.rows, names)
 
     @staticmethod
-    def response(study: StudySpec, values: Any) -> "pd.Series[Any]":
+    def response(study: StudySpec, values: Any, rows: Rows) -> "pd.Series[Any]":
         response = parse(study.formula).response
-        return pd.Series(values, name=response and response.text)
+        return pd.Series(values, rows, name=response and response.text)
 
 
 class StoredFit(Fit):
@@ -77,8 +81,7 @@ class StatsmodelsFit(Fit):
         self.notes: dict[int, list[Text]] = {}
 
     def add(self, at: int, results: Any, training: Training) -> None:
-        if not np.isfinite(np.asarray(results.params)).all():
-            raise FitError("an estimate is not finite")
+        self._check(results, training)
         self.results[at], self._training = results, training
         notes: list[Text] = [] if self.design.is_whole else [DROPPED]
         if self.family.link == "logit" and self.present is None:
@@ -88,6 +91,24 @@ class StatsmodelsFit(Fit):
             notes += [say("models.separation")] * bool((errors * spread > SEPARATED).any())
         if notes:
             self.notes[at] = notes
+
+    def _check(self, results: Any, training: Training) -> None:
+        """Refuse a model that quietly drops rows, or takes an exposure for something else."""
+        name, rows = type(results.model).__name__, len(training.rows)
+        if (fitted := len(getattr(results.model, "endog", training.rows))) != rows:
+            raise StudyError(
+                f"is {name}, which fitted {fitted:,} rows when given {rows:,}. Leave the rows that"
+                " it cannot model out of the data."
+            )
+        if self.family.study.exposure and training.offset is not None:
+            x, offset = self.design.matrix(training)[:ROWS_TRIED], training.offset[:ROWS_TRIED]
+            with quietly():
+                once, twice = (results.predict(x, offset=offset + np.log(k)) for k in (1, 2))
+            if not np.allclose(twice, 2 * once, atol=0, equal_nan=True):
+                raise StudyError(
+                    f"is {name}, whose predictions are not proportional to the study's `exposure`."
+                    " Choose a model with a log link."
+                )
 
     def _predicted(self, results: Any, features: Features) -> Floats:
         offset = {} if features.offset is None else {"offset": features.offset}
@@ -117,7 +138,8 @@ class StatsmodelsFit(Fit):
     def state(self) -> State | None:
         """None unless coefficients and a link give what the model's own `predict` does."""
         results, training, design = self.results[0], self._training, self.design
-        link = getattr(getattr(results.model, "family", results.model), "link", "Identity")
+        usual = "Log" if self.family.link == "log" else "Identity"
+        link = getattr(getattr(results.model, "family", results.model), "link", usual)
         link = described("link", link)
         if self.present is not None or not isinstance(link, str | dict):
             return None
@@ -128,11 +150,29 @@ class StatsmodelsFit(Fit):
         return state if np.allclose(ours, theirs, rtol=1e-11, atol=1e-13) else None
 
     def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
-        params, own = self.results[0].params, self.design.names(self._training.encoding.names)
-        if not isinstance(params, pd.Series):
-            return []
+        """Thresholds and a precision are on their own scale, not as statsmodels codes them."""
+        model, params = self.results[0].model, self.results[0].params
+        own = self.design.names(self._training.encoding.names)
         readable = dict(zip(own, self.design.names(names), strict=True))
-        return [(readable.get(str(name), f"({name})"), value) for name, value in params.items()]
+        labels = [] if self.present is None else np.take(self.family.classes or [], self.present)
+        if isinstance(params, pd.DataFrame):
+            return [
+                (f"{label} against {labels[0]}: {readable[str(name)]}", value)
+                for label, (_, column) in zip(labels[1:], params.items(), strict=True)
+                for name, value in column.items()
+            ]
+        if not isinstance(params, pd.Series) or not set(own) <= set(params.index):
+            return []
+        found = [(readable.get(str(name), f"({name})"), value) for name, value in params.items()]
+        if hasattr(model, "link_precision"):
+            found[-1] = found[-1][0], float(model.link_precision.inverse(params.iloc[-1]))
+        if hasattr(model, "transform_threshold_params"):
+            cuts = model.transform_threshold_params(params.to_numpy())[1:-1]
+            found[len(own) :] = [
+                (f"(Threshold {low} | {high})", float(cut))
+                for (low, high), cut in zip(pairwise(labels), cuts, strict=True)
+            ]
+        return found
 
     def as_library_object(self, training: Training) -> Any:
         return self.results[0]

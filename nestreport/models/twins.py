@@ -53,7 +53,8 @@ def _lacking(what: str) -> StudyError:
 def _data(learner: Learner[Any], training: Training, constant: bool = True) -> tuple[Any, Any]:
     """If not `constant`, the model has something in the intercept's place."""
     design = Design.learn(training, training.encoding.intercept, constant)
-    return design.response(learner.study, training.outcomes.observed), design.frame(training)
+    y = design.response(learner.study, training.outcomes.observed, training.rows)
+    return y, design.frame(training)
 
 
 def _refuse_weights(learner: Learner[Any], name: str) -> None:
@@ -113,7 +114,7 @@ def _classes(learner: MultinomialLearner, training: Training, fit: Any) -> tuple
     _refuse_weights(learner, "OrderedModel" if learner.is_ordinal else "MNLogit")
     y, x = _data(learner, training, constant=not learner.is_ordinal)
     labels = pd.Categorical(np.take(fit.levels, y.astype(int)), fit.labels, ordered=True)
-    y = pd.Series(labels, name=y.name)
+    y = pd.Series(labels, y.index, name=y.name)
     if learner.is_ordinal:
         model = OrderedModel(y, x, training.offset, distr="logit")
         start = model.fit(method="bfgs", maxiter=1000, disp=False).params

@@ -143,7 +143,7 @@ class Predictor:
             _warn(str(message))
         for factor, count in encoding.unseen(rows).items():
             got = (
-                "a missing value"
+                "the estimator's rule for unknown ones"
                 if self.learner.raw_columns
                 else "a weight of evidence of 0"
                 if "woe(" in factor

@@ -83,6 +83,8 @@ def built(name: str, value: Any) -> Any:
 
 def described(name: str, value: Any) -> Any:
     """What `built` makes an equal object from; the object itself if there is no such thing."""
+    if name in HOMES and isinstance(value, type) and value.__module__ == HOMES[name][0]:
+        return value.__name__
     if name not in HOMES or type(value).__module__ != HOMES[name][0]:
         return value
     kind = type(value)
@@ -95,9 +97,8 @@ def described(name: str, value: Any) -> Any:
         try:
             if _state(built(name, data)) != _state(value):
                 return value
-            for key in list(data)[
-                1:
-            ]:  # leave out the defaults, but a family's link is worth saying
+            # Leave out the defaults, but a family's link is worth saying.
+            for key in list(data)[1:]:
                 fewer = {other: one for other, one in data.items() if other != key}
                 if key != "link" and _state(built(name, fewer)) == _state(value):
                     data = fewer

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn import clone
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -73,9 +73,23 @@ def test_only_the_other_models_columns_are_imputed():
     assert result.record.rows.imputed == {"x": 18}
     assert result.record.final.model == "raw"
     assert_allclose(result.predict(GAPPED), with_transformer().fit(FRAME, DATA.y).predict(FRAME))
-    with pytest.warns(UserWarning, match="new level of site got a missing value"):
-        new = result.predict(pd.DataFrame({"x": [0, 0], "site": ["z", None]}))
-    assert new[0] == new[1]
+
+
+@pytest.mark.parametrize(
+    "make", [with_transformer, lambda: HistGradientBoostingRegressor(max_iter=5)]
+)
+def test_a_new_category_gets_the_estimators_own_treatment(make):
+    result = study(nr.Estimator(make(), raw_columns=True)).run(GAPPED)
+    new = pd.DataFrame({"x": 0.0, "site": ["z", None, "b"]})
+    with pytest.warns(UserWarning, match="1 row with a new level of site"):
+        found = result.predict(new)
+    assert_allclose(found, make().fit(FRAME, DATA.y).predict(new.astype({"site": "category"})))
+
+
+def by_type(kind):
+    chosen = make_column_selector(dtype_include=kind)
+    steps = ColumnTransformer([("text", OneHotEncoder(), chosen)], remainder="passthrough")
+    return nr.Estimator(make_pipeline(steps, Ridge()), raw_columns=True)
 
 
 SWAPPED = Pipeline([("scale", MinMaxScaler()), ("fit", Ridge())])
@@ -158,6 +172,7 @@ def test_grids_share_the_draws_and_survive_the_record():
     [
         (nr.Estimator(with_transformer()), "`site`.*`raw_columns`"),
         (nr.Estimator(Ridge(), formula="~ log(x^2)", raw_columns=True), "`log"),
+        (by_type(object), 'selects no column.*"category"'),
         (nr.Estimator(Ridge(), pca=1, raw_columns=True), "`pca`"),
         (
             nr.Estimator(SWAPPED, grid={"fit": [DecisionTreeRegressor()], "fit__alpha": [1]}),

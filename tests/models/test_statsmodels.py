@@ -31,6 +31,10 @@ def study(model, response="y", right="a + b", **keys):
     return nr.Study(f"{response} ~ {right}", models={"m": model}, **keys)
 
 
+def coefficients(result):
+    return {one.name: one.value for one in result.record.final.coefficients}
+
+
 CASES = {
     "rlm": (
         study(nr.Statsmodels(sm.RLM, M=sm.robust.norms.TukeyBiweight(c=4))),
@@ -126,6 +130,44 @@ def test_classes_get_a_probability_each():
     model = nr.Statsmodels(OrderedModel, distr="logit", method="bfgs")
     theirs, ours = (study(one, "grade", family="ordinal").run(DATA) for one in (model, nr.GLM()))
     assert_allclose(theirs.predict(DATA), ours.predict(DATA), atol=1e-4)
+    assert coefficients(theirs) == pytest.approx(coefficients(ours), abs=1e-3)
+    theirs, ours = (
+        study(one, "grade", "a", family="multinomial").run(DATA)
+        for one in (nr.Statsmodels(sm.MNLogit), nr.GLM())
+    )
+    assert coefficients(theirs) == pytest.approx(coefficients(ours), rel=1e-6)
+
+
+def test_a_precision_is_reported_on_its_own_scale():
+    found, theirs = CASES["beta"][0].run(DATA), CASES["beta"][1](DATA)
+    wanted = theirs.model.predict(theirs.params, which="precision")[0]
+    assert coefficients(found)["(precision)"] == pytest.approx(wanted, rel=1e-4)
+
+
+def test_clustered_errors_use_the_studys_groups_and_residuals_keep_their_rows():
+    data = DATA.assign(y=DATA.y.mask(DATA.index == 3))
+    final = study(nr.Statsmodels(sm.OLS, cov_type="cluster"), group="g").run(data).final_model(data)
+    data = data.dropna()
+    wanted = smf.ols("y ~ a + b", data).fit(cov_type="cluster", cov_kwds={"groups": data.g})
+    assert_allclose(final.bse, wanted.bse)
+    assert_allclose(final.resid[4], wanted.resid[4])
+
+
+def test_autoregressive_errors_follow_time_and_not_the_files_order():
+    data, serial = DATA.assign(t=DATA.index % 5), sm.cov_struct.Autoregressive(grid=True)
+    declared = study(nr.Statsmodels(sm.GEE, cov_struct=serial), group="g", time="t")
+    result = declared.run(data.sample(frac=1, random_state=0))
+    wanted = smf.gee("y ~ a + b", "g", data, cov_struct=serial).fit()
+    assert_allclose(result.predict(data), wanted.predict(data))
+
+
+def test_a_search_that_overshoots_is_restarted():
+    data = sm.datasets.randhie.load_pandas().data.sample(400, random_state=0, ignore_index=True)
+    data = data.assign(e=np.random.default_rng(0).uniform(0.5, 3, 400)).sample(200, random_state=7)
+    keys = {"response": "mdvis", "right": "disea + lncoins", "exposure": "e", "outer": nr.KFold(2)}
+    theirs = study(nr.Statsmodels(sm.NegativeBinomialP), **keys).run(data)
+    ours = study(nr.GLM(), family="negative_binomial", **keys).run(data)
+    assert_allclose(theirs.predict(data), ours.predict(data), rtol=1e-4)
 
 
 def test_a_repeated_column_is_dropped_and_counted():
@@ -142,6 +184,9 @@ def test_a_fit_that_does_not_converge_is_a_counted_failure(kind, response):
     result = study(model, response, inner=nr.KFold(2)).run(DATA)
     assert result.tuning.failed_searches.tolist() == [3, 0]
     assert "did not converge" in result.record.fit_problems[0].what
+
+
+COUNTS = {"family": "poisson"}
 
 
 def from_file(name, **keys):
@@ -161,6 +206,14 @@ def from_file(name, **keys):
             "Sqrt link",
         ),
         (nr.Statsmodels(sm.GEE), {}, "needs groups"),
+        (nr.Statsmodels(sm.OLS, cov_type="cluster"), {}, "needs groups"),
+        (nr.Statsmodels(sm.GEE, maxiter=1), {"group": "g"}, "did not converge"),
+        (nr.Statsmodels(sm.Logit), {"response": "good", "exposure": "w"} | COUNTS, "proportional"),
+        (nr.Statsmodels(sm.TruncatedLFPoisson), {"response": "grade"} | COUNTS, "rows when given"),
+        (nr.Statsmodels(sm.GLM), {"response": "n", "family": "negative_binomial"}, "dispersion"),
+        (nr.Statsmodels(BetaModel), {"response": "n"}, "strictly between"),
+        (nr.Statsmodels(sm.MNLogit), {"response": "good"}, "multinomial or ordinal"),
+        (nr.Statsmodels(sm.RLM), {"response": "grade", "family": "ordinal"}, "each class"),
         (nr.Statsmodels(sm.GLM, var_weights=[1, 2]), {}, "Give the study `weights`"),
         (nr.Statsmodels(sm.RLM, maxitr=3), {}, "Did you mean `maxiter`"),
         (nr.Statsmodels(sm.RLM, M="Huber"), {}, "Did you mean `HuberT`"),
