@@ -77,7 +77,7 @@ class Assessed:
         lines = [
             {"rows": part.rows}
             | {name: one.value for name, one in part.metrics.items()}
-            | {"stability": part.diagnostics.stability[0].index}
+            | {"stability": part.prediction_shift}
             for part in self.record.parts
         ]
         if not lines:

@@ -1,9 +1,10 @@
 """assessment-N.json: the final model and the benchmarks, scored on other data."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from nestreport.record.base import Part
-from nestreport.record.descriptions import Characteristic
+from nestreport.record.descriptions import Characteristic, MethodInfo
 from nestreport.record.diagnostics import Diagnostics
 from nestreport.record.drivers import Rating
 from nestreport.record.results import Check, Comparison, Estimate, Extent, Scored
@@ -25,6 +26,12 @@ class Scores(Part):
     def rows(self) -> int:
         return self.rows_scored or self.rows_predicted or 0
 
+    @property
+    def prediction_shift(self) -> float | None:
+        """The stability index of the predictions: the largest, if there are several outputs."""
+        own = [one.index for one in self.diagnostics.stability if one.is_prediction]
+        return max((index for index in own if index is not None), default=None)
+
 
 class Assessment(Scores):
     format: Literal[1, 2] = 2
@@ -39,8 +46,16 @@ class Assessment(Scores):
     ratings: list[Rating] = []  # in the bands of the run's scorecard
     by: str | None = None
     parts: list[Scores] = []
+    interval_methods: dict[str, MethodInfo] = {}
+    withheld: dict[str, int] = {}  # in a PDF: how many small parts, subgroups and groups
     # What it takes to make it again, besides the data.
     all_columns: str = ""  # a hash, of those that only a benchmark or a table needs too
     read: dict[str, Any] = {}
     had_history: bool = False
     had_development_data: bool = False
+
+
+def latest(assessments: Sequence[Assessment]) -> int:
+    """The position of the one that a report gives in full: the last with outcomes, if any has."""
+    scored = (at for at, one in enumerate(assessments) if one.metrics)
+    return max(scored, default=len(assessments) - 1)

@@ -1,12 +1,13 @@
 """What of a record may leave the run folder: in a report's pages, and embedded in its PDF."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
-from nestreport.record.assessment import Assessment, Scores
-from nestreport.record.base import Part
+from nestreport.record.assessment import Assessment, Scores, latest
+from nestreport.record.base import PROCEDURE, Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Band, Diagnostics, Slice
 from nestreport.record.drivers import Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
@@ -175,28 +176,45 @@ def printable(record: Record) -> Record:
 
 def as_record(assessment: Assessment, record: Record) -> Record:
     """The run's record with an assessment's figures in place of its own, for the same tables."""
-    own = {
-        key: getattr(assessment, key)
-        for key in ("benchmarks", "comparisons", "diagnostics", "checks")
-    }
+    same = ("benchmarks", "diagnostics", "checks", "characteristics")
+    own = {key: getattr(assessment, key) for key in same}
     if assessment.metrics:
         loss = assessment.metrics[record.estimate.measure]
-        own |= {
-            "estimate": loss,
-            "metrics": assessment.metrics,
-            "models": {record.final.model: loss},
-        }
-    card = record.scorecard and _with(record.scorecard, ratings=assessment.ratings)
-    return _with(record, characteristics=assessment.characteristics, scorecard=card, **own)
+        own |= {"estimate": loss, "metrics": assessment.metrics, "models": {}}
+    return _with(
+        record,
+        comparisons=[_with(one, first=PROCEDURE) for one in assessment.comparisons],
+        extent=assessment.extent or record.extent,
+        scorecard=record.scorecard and _with(record.scorecard, ratings=assessment.ratings),
+        **own,
+    )
 
 
-def printable_assessment(assessment: Assessment, record: Record) -> Assessment:
-    """By the same rules."""
+def _slice_counts(assessment: Assessment) -> Counter[str]:
+    found = assessment.diagnostics
+    subgroups = sum(map(len, found.by_subgroup.values()))
+    return Counter(parts=len(assessment.parts), groups=len(found.by_group), subgroups=subgroups)
+
+
+def printable_assessment(assessment: Assessment, record: Record, *, in_full: bool) -> Assessment:
+    """By the same rules. One that is not printed in full keeps only what monitoring needs."""
     shown = printable(as_record(assessment, record))
     kept = {key: getattr(shown, key) for key in ("characteristics", "diagnostics", "checks")}
-    return _with(
+    if not in_full:
+        found = assessment.diagnostics
+        summaries = [_with(one, curve=[]) for one in found.calibration]
+        kept["diagnostics"] = Diagnostics(calibration=summaries, stability=found.stability)
+        return _with(assessment, parts=[], ratings=[], **kept)
+    large = _with(
         assessment, parts=_large(assessment.parts), ratings=_large(assessment.ratings), **kept
     )
+    withheld = Counter(assessment.withheld) + _slice_counts(assessment) - _slice_counts(large)
+    return _with(large, withheld=dict(withheld))
+
+
+def printable_assessments(assessments: Sequence[Assessment], record: Record) -> list[Assessment]:
+    full = latest(assessments)
+    return [printable_assessment(x, record, in_full=k == full) for k, x in enumerate(assessments)]
 
 
 def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:

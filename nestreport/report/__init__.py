@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from nestreport.errors import ReportError, StudyError, listing, suggestion
-from nestreport.record.public import printable
+from nestreport.record.public import printable, printable_assessments
 from nestreport.record.schema import Run
 from nestreport.report.blocks import Report
 from nestreport.report.build import build
@@ -49,7 +49,8 @@ def write_reports(
 
     statements = _statements(run, document)
     chosen = load_template(template or statements.template or "paper")
-    source = Source(printable(run.record), run.record, run.assessments, statements, chosen)
+    assessments = printable_assessments(run.assessments, run.record)
+    source = Source(printable(run.record), run.record, assessments, statements, chosen)
     files = [user_path(path) for path in paths]
     report = build(source)
     adapted = [(for_format(report, source, file), file) for file in files]
@@ -75,14 +76,16 @@ def write_report(
 
 def methods(run: Run) -> Methods:
     """The methods paragraph, with the results paragraph and the references as attributes."""
-    return methods_of(context(_whole(run), []))
+    return methods_of(context(whole(run), []))
 
 
 def tables(run: Run) -> "dict[str, pd.DataFrame]":
     """Every table that applies to the run, whole, unrounded and with small groups included."""
-    import pandas as pd
+    return frames(everything(run))
 
-    report = everything(run)
+
+def frames(report: Report) -> "dict[str, pd.DataFrame]":
+    import pandas as pd
 
     def plain(value: Any) -> Any:
         return "".join(map(report.words, spans(value))) if isinstance(value, list | Span) else value
@@ -117,7 +120,7 @@ def figure(run: Run, name: str) -> "Figure":
             f"This run has no figure `{name}`.{suggestion(name, names)} "
             f"It has {listing(names, 20)}."
         )
-    return draw(run.record, found[name])
+    return draw(whole(run), found[name])
 
 
 def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
@@ -127,11 +130,11 @@ def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
         raise ReportError(str(error)) from None
 
 
-def _whole(run: Run) -> Source:
+def whole(run: Run) -> Source:
     template = blank()._replace(parts=frozenset(get_args(Part)) - {"control", "sign_off"})
     return Source(run.record, run.record, run.assessments, Document(), template)
 
 
 def everything(run: Run) -> Report:
     """The document with every part that applies."""
-    return build(_whole(run))
+    return build(whole(run))

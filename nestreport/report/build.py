@@ -1,5 +1,6 @@
 """Assemble the document from its sections' templates."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from string import ascii_uppercase
@@ -16,9 +17,12 @@ from nestreport.report.manuscript import methods_of
 from nestreport.report.markup import MarkupError, plain, tree, words_of
 from nestreport.report.overrides import PROTOCOL, require_protocol
 from nestreport.report.references import Citations
-from nestreport.report.source import Source
+from nestreport.report.source import ASSESSED, Source
 from nestreport.report.table import Column
 from nestreport.report.text import clip, printable_text
+
+_ASSESSMENT = "sections/parts/assessment.j2"
+_BEFORE_A_NAME = re.compile(r'<(table|figure) name="|<ref to="(table|figure)-')
 
 
 class _Builder:
@@ -28,9 +32,10 @@ class _Builder:
         self.words = self.context["words"]
         self.reader, cited = Reader(held, self.words.cut_short), Citations()
         methods = cache(lambda: methods_of(self.context))
+        self.shared = {"ref": self.ref, "cite": cited.always}
         self.context |= {
-            "ref": self.ref,
-            "cite": cited.always,
+            **self.shared,
+            "assessment_in_full": self.assessment_in_full,
             "methods": methods,
             "references": lambda: sorted({*methods().references, *cited.formatted()}),
         }
@@ -38,6 +43,12 @@ class _Builder:
     def ref(self, kind: str, name: str) -> Any:
         dropped = kind == "section" and name in self.source.template.dropped
         return self.words.omitted() if dropped else ref(kind, name)
+
+    def assessment_in_full(self) -> Markup:
+        """Its tables and figures are like the run's, so here they take other names."""
+        own = context(self.source.assessed(), self.reader.held) | self.shared
+        markup = environment().get_template(_ASSESSMENT).render(own)
+        return Markup(_BEFORE_A_NAME.sub(rf"\g<0>{ASSESSED}", markup))
 
     def read(self, file: str) -> tuple[str, list[Block]]:
         """A template's title and blocks."""
@@ -100,3 +111,10 @@ def build(source: Source) -> Report:
             require_protocol(report, builder.read(OURS + PROTOCOL)[1])
             _check_names(report)
     return report
+
+
+def build_assessment(source: Source) -> Report:
+    """The latest assessment alone."""
+    with wording(source):
+        section = Section("summary", "", *_Builder(source.assessed()).read(_ASSESSMENT))
+    return Report("", "", "", source.record.run_id, source.document.paper_size, [section])

@@ -118,22 +118,29 @@ def context(source: Source, held: list[list[Column]]) -> dict[str, Any]:
         "record": record,
         **{key: getattr(record, key) for key in ("study", "outcome", "protocol", "estimate")},
         "measure": record.measure_info[record.estimate.measure],
-        "tuned": len(record.candidates) > 1,
+        "tuned": len(record.candidates) > 1 and source.about is None,
         "warnings": [check for check in record.checks if check.status == "warning"],
         "thresholds": list(_thresholds(record)),
         "automatic": (NO_PREDICTORS, "last_value"),
         "assessments": source.assessments,
+        "assessment": None if source.about is None else source.assessments[source.about],
+        "position": source.about,
+        "developed": source.complete.metrics,
         "totals": _totals(source),
         "smallest": SMALLEST,
         "document": source.document.model_dump(),
         "said": lambda key: source.said(key),
         "statements": _statements(source),
         "sections": template.outline,
-        "parts": template.parts,
+        "parts": template.parts if source.about is None else frozenset(),
         "crosswalks": template.crosswalks,
         "asked_as_superseded": template.asked_as_superseded,
         **{make.__name__: holding(make) for make in makers},
         "intervals": holding(partial(columns.intervals, record.estimate.confidence)),
         "unprinted": holding(_unprinted),
     }
-    return found | {"words": phrases("report", "words", found)}
+    found["words"] = phrases("report", "words", found)
+    if source.about is not None:
+        return found | {"assessed": phrases("assessed", "assessed", found)}
+    latest = context(source.assessed(), held)["assessed"] if source.assessments else None
+    return found | {"assessed": latest}

@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
-from nestreport.record.assessment import Assessment
+from nestreport.record.assessment import Assessment, latest
+from nestreport.record.public import as_record
 from nestreport.record.schema import Record
 from nestreport.report.template import Template, load_template
 from nestreport.spec.document import Document
+
+ASSESSED = "assessment_"  # before the names of its tables and figures, in a report
 
 
 class Source(NamedTuple):
@@ -14,6 +17,13 @@ class Source(NamedTuple):
     assessments: list[Assessment]
     document: Document
     template: Template
+    about: int | None = None  # the position of the assessment whose figures stand in `record`
+
+    def assessed(self) -> "Source":
+        """The same for the latest assessment, which the run's templates can then describe."""
+        at = latest(self.assessments)
+        record = as_record(self.assessments[at], self.record)
+        return self._replace(record=record, about=at)
 
     def additions(self) -> list[str]:
         """What the report has that rendering the record alone would not give it."""

@@ -12,6 +12,7 @@ from nestreport.data import Reading, fingerprint
 from nestreport.data.table import Floats, Table
 from nestreport.errors import DataError, listing
 from nestreport.families.catalogue import family_of
+from nestreport.inference.methods import METHODS
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.extent import extent_of
 from nestreport.planning.outcome import code_outcome
@@ -117,6 +118,7 @@ class Assessor:
             found = doubts.Found(tested, scores, list(stored.kinds), left_out)
             checks = list(doubts.checks(found))
             roles = {one.name: one.role for one in record.characteristics if one.name in table}
+            methods = [one.method for one in [*scores.metrics.values(), *scores.comparisons]]
             return Assessment(
                 **vars(scores),
                 run_id=record.run_id,
@@ -128,6 +130,7 @@ class Assessor:
                 extent=extent_of(study, tested.layout, outcomes, found.rows),
                 characteristics=described(study, table, roles, flow.used, outcomes),
                 ratings=tested.ratings(),
+                interval_methods={key: METHODS[key] for key in methods if key},
                 by=self.by,
                 parts=self._scored_parts(tested, parts),
                 read=self.predictor.options,

@@ -25,9 +25,12 @@ def compare_assessments(
     history: Any,
     tolerance: Tolerance,
     *,
-    as_printed: bool,
+    printed_in_full: int | None,
 ) -> list[int]:
-    """Each set of data must be that of some assessment. Return the numbers of those that agree."""
+    """Each set of data must be that of some assessment. Return the numbers of those that agree.
+
+    `printed_in_full` is that assessment's number, if `filed` are as a PDF holds them.
+    """
     try:
         predictor = finals.predictor()
     except RecordError as error:
@@ -40,7 +43,7 @@ def compare_assessments(
             past = history if old.had_history or old.format == 1 else None
             assessor = Assessor(own, replace(predictor, options=old.read), data, past, old.by)
             if _was_of(old, assessor):
-                _compare(number, old, assessor, tolerance, as_printed)
+                _compare(number, old, assessor, tolerance, printed_in_full)
                 agreed.append(number)
         if len(agreed) == before:
             name = data if isinstance(data, str | PathLike) else f"set {position}"
@@ -60,7 +63,7 @@ def _was_of(old: Assessment, assessor: Assessor) -> bool:
 
 
 def _compare(
-    number: int, old: Assessment, assessor: Assessor, tolerance: Tolerance, as_printed: bool
+    number: int, old: Assessment, assessor: Assessor, tolerance: Tolerance, in_full: int | None
 ) -> None:
     finals, stored = assessor.finals, assessor.predictor
     needs = {
@@ -75,7 +78,8 @@ def _compare(
             new = assessor.assessment()
     except DataError as error:
         raise UndecidedError(f"Assessment {number} cannot be made again. {error}") from None
-    new = printable_assessment(new, finals.run.record) if as_printed else new
+    if in_full:
+        new = printable_assessment(new, finals.run.record, in_full=number == in_full)
     kept = _FORMAT_1 if old.format == 1 else None
     sides = (one.model_dump(mode="json", include=kept, exclude={"source"}) for one in (old, new))
     for difference in tolerance.differences(next(sides), next(sides)):

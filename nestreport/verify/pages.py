@@ -123,7 +123,8 @@ def _first_change(printed: str, again: str, tolerance: Tolerance) -> list[str]:
 
 def _compare_tables(pdf: Pdf, fresh: Record, tolerance: Tolerance) -> tuple[set[str], list[str]]:
     """The tables checked, and those that hold no results, are not the rerun's, or are missing."""
-    document = report.everything(Run(printable(fresh), {}, {}))
+    filed = pdf.rendering.assessments if pdf.rendering else []
+    document = report.everything(Run(printable(fresh), {}, {}, filed))
     results = {
         table.name: table
         for table in document.tables

@@ -25,6 +25,7 @@ from nestreport.evaluation.run import evaluate
 from nestreport.planning.identity import versions
 from nestreport.planning.plan import Plan, make_plan
 from nestreport.planning.prepare import prepare
+from nestreport.record.assessment import latest
 from nestreport.record.files import digest, read_bytes, read_json
 from nestreport.record.identity import run_id
 from nestreport.record.loading import (
@@ -120,7 +121,7 @@ def verify(
                     sets,
                     history,
                     comparison.tolerance,
-                    as_printed=bool(pdf),
+                    printed_in_full=latest(stored.assessments) + 1 if pdf else None,
                 )
                 found.compared += [f"every figure of assessment {k}" for k in agreed]
                 if rest := [k for k in filed if k not in agreed]:

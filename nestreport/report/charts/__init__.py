@@ -6,10 +6,10 @@ from io import BytesIO
 from matplotlib.figure import Figure
 
 from nestreport.errors import ReportError, suggestion
-from nestreport.record.schema import Record
 from nestreport.report import blocks
-from nestreport.report.charts import agreement, design, drivers, losses, tuning
+from nestreport.report.charts import agreement, design, drivers, losses, monitoring, tuning
 from nestreport.report.charts.style import styled
+from nestreport.report.source import ASSESSED, Source
 
 CHARTS = {
     "flow": design.flow,
@@ -35,11 +35,16 @@ _METADATA = {
 }
 
 
-def draw(record: Record, figure: blocks.Figure) -> Figure:
-    if figure.name not in CHARTS:
-        raise ReportError(f"There is no chart `{figure.name}`.{suggestion(figure.name, CHARTS)}")
+def draw(source: Source, figure: blocks.Figure) -> Figure:
+    name, words = figure.name, defaultdict(str, figure.words)
+    if name.startswith(ASSESSED) and source.assessments:
+        source, name = source.assessed(), name.removeprefix(ASSESSED)
     with styled():
-        return CHARTS[figure.name](record, defaultdict(str, figure.words))
+        if name in CHARTS:
+            return CHARTS[name](source.record, words)
+        if name in ("monitoring", "by") and source.assessments:
+            return monitoring.losses(source, words)
+    raise ReportError(f"There is no chart `{name}`.{suggestion(name, CHARTS)}")
 
 
 def saved(figure: Figure, kind: str, *, outlines: bool = False) -> bytes:

@@ -52,7 +52,7 @@ def html(report: Report, source: Source) -> str:
         return "".join(map(report.words, spans(text)))
 
     logo = source.template.logo
-    images = {one.name: _svg(saved(draw(source.record, one), "svg")) for one in report.figures}
+    images = {one.name: _svg(saved(draw(source, one), "svg")) for one in report.figures}
     equations = {
         one.tex: _svg(saved(drawn, "svg", outlines=True))
         for one in report.equations

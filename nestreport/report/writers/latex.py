@@ -91,9 +91,7 @@ def latex(report: Report, source: Source, path: Path) -> dict[str, bytes]:
         )
 
     folder = re.sub(r"[^A-Za-z0-9_-]", "_", path.stem) + "-figures"
-    files = {
-        f"{folder}/{one.name}.pdf": saved(draw(source.record, one), "pdf") for one in report.figures
-    }
+    files = {f"{folder}/{one.name}.pdf": saved(draw(source, one), "pdf") for one in report.figures}
     if logo := source.template.logo:
         files[f"{folder}/logo.png"] = logo
     text = render(

@@ -192,7 +192,7 @@ class _Writer:
                 for figure in figures:
                     self.block(figure)
             case blocks.Figure(name, caption, description):
-                self.picture(saved(draw(self.source.record, block), "png"), description, self.width)
+                self.picture(saved(draw(self.source, block), "png"), description, self.width)
                 self.caption(f"figure-{name}", caption)
             case Table() if block.printed:
                 self.table(block)
