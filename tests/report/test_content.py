@@ -110,7 +110,7 @@ def test_checks_audit_lock_and_assessments_are_reported():
     ]
     audit = Audit(passed=False, findings=["Fold 2 moved."], blind_spots="Earlier columns.")
     lock = LockStatus(
-        fingerprint="f" * 64, written="2026", departures=["`seed` changed."], earlier_runs=3
+        fingerprint="f" * 64, written="2026", departures=["seed changed."], earlier_runs=3
     )
     later = Assessment(
         run_id="r",

@@ -80,7 +80,7 @@ def test_no_check_names_a_small_group_for_its_loss():
 def test_evidence_that_names_no_group_is_printed_as_it_is():
     record = studies.run_of(studies.panel(), "y ~ x", group="site", time="year").record
     assert "the worst `site` holds" in findings(record)
-    assert printable(record).checks == record.checks
+    assert findings(printable(record)) == findings(record)
 
 
 def test_coefficients_of_small_groups_are_not_printed():
