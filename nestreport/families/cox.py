@@ -69,7 +69,11 @@ class Cox(Family):
     def describe(self, response: Response) -> tuple[Text, Text]:
         event = None if self.study.event is None else spelled(self.study.event)
         return say("outcomes.time_to_event", response=response.text), say(
-            "outcomes.risk", times=self.when(*self.times), event=event, competing=self.competing
+            "outcomes.risk",
+            times=self.when(*self.times),
+            event=event,
+            status=response.columns[-1],
+            competing=self.competing,
         )
 
     def categories(self, outcomes: Outcomes) -> tuple[list[str], Floats]:

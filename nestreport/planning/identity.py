@@ -43,6 +43,7 @@ def data_info(problem: Problem) -> DataInfo:
         coding={name: coding(reading.table[name]) for name in columns},
         fingerprint=digest(columns),
         dot=problem.dot,
+        labels={k: text for k, text in reading.table.variable_labels.items() if k in columns},
     )
 
 

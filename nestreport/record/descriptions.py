@@ -113,6 +113,7 @@ class DataInfo(Part):
     coding: dict[str, str]  # name → its kind, and any order given to its labels
     fingerprint: str
     dot: list[str] = []  # the columns that a formula's `.` stood for, in order
+    labels: dict[str, str] = {}  # the file's own words for the columns used
 
 
 class RowCounts(Part):

@@ -11,7 +11,7 @@ from nestreport.record.public import printable, printable_assessments
 from nestreport.record.schema import Run
 from nestreport.report.blocks import Report
 from nestreport.report.build import build
-from nestreport.report.context import context
+from nestreport.report.context import context, wording
 from nestreport.report.manuscript import Methods, methods_of
 from nestreport.report.overrides import for_format
 from nestreport.report.source import Source
@@ -76,12 +76,13 @@ def write_report(
 
 def methods(run: Run) -> Methods:
     """The methods paragraph, with the results paragraph and the references as attributes."""
-    return methods_of(context(whole(run), []))
+    with wording(source := whole(run)):
+        return methods_of(context(source, []))
 
 
 def tables(run: Run) -> "dict[str, pd.DataFrame]":
     """Every table that applies to the run, whole, unrounded and with small groups included."""
-    return frames(everything(run))
+    return frames(build(whole(run), raw_names=True))
 
 
 def frames(report: Report) -> "dict[str, pd.DataFrame]":
@@ -124,17 +125,20 @@ def figure(run: Run, name: str) -> "Figure":
 
 
 def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
+    recorded = run.record.study.get("document", {})
     try:
-        return Document.from_mapping({**run.record.study.get("document", {}), **(changes or {})})
+        merged = Document.from_mapping({**recorded, **(changes or {})})
+        return merged.model_copy(update={"labels": recorded.get("labels", {}) | merged.labels})
     except StudyError as error:
         raise ReportError(str(error)) from None
 
 
-def whole(run: Run) -> Source:
+def whole(run: Run, changes: Mapping[str, Any] | None = None) -> Source:
+    document = Document(labels=_statements(run, changes).labels)
     template = blank()._replace(parts=frozenset(get_args(Part)) - {"control", "sign_off"})
-    return Source(run.record, run.record, run.assessments, Document(), template)
+    return Source(run.record, run.record, run.assessments, document, template)
 
 
-def everything(run: Run) -> Report:
+def everything(run: Run, document: Mapping[str, Any] | None = None) -> Report:
     """The document with every part that applies."""
-    return build(whole(run))
+    return build(whole(run, document))

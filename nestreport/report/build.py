@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from nestreport.errors import listing
 from nestreport.report.blocks import Block, Report, Section, Statement
-from nestreport.report.context import context, outline, wording
+from nestreport.report.context import context, wording
 from nestreport.report.elements import Reader
 from nestreport.report.jinja import OURS, environment, ref
 from nestreport.report.manuscript import methods_of
@@ -19,6 +19,7 @@ from nestreport.report.overrides import PROTOCOL, require_protocol
 from nestreport.report.references import Citations
 from nestreport.report.source import ASSESSED, Source
 from nestreport.report.table import Column
+from nestreport.report.template import outline
 from nestreport.report.text import clip, printable_text
 
 _ASSESSMENT = "sections/parts/assessment.j2"
@@ -93,10 +94,10 @@ def _check_names(report: Report) -> None:
         raise MarkupError(f"the text refers to {listing(sorted(missing))}, which it does not have")
 
 
-def build(source: Source) -> Report:
+def build(source: Source, *, raw_names: bool = False) -> Report:
     record = source.record
     byline = (source.said(key) for key in ("authors", "organisation", "date"))
-    with wording(source):
+    with wording(source, raw_names=raw_names):
         builder = _Builder(source)
         title = record.study.get("title") or plain(builder.words.title())
         report = Report(

@@ -1,11 +1,10 @@
 """What a section's template can read."""
 
 import re
-import tomllib
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from jinja2 import Undefined
@@ -17,20 +16,23 @@ from nestreport.record.public import SMALLEST
 from nestreport.record.schema import Record
 from nestreport.report import columns
 from nestreport.report.jinja import each, phrases
-from nestreport.report.jinja import source as read
+from nestreport.report.markup import plain
 from nestreport.report.source import Source
 from nestreport.report.table import Column
+from nestreport.report.template import outline
 from nestreport.words import using
-from nestreport.words.layers import layers
-
-_loads = lru_cache(tomllib.loads)
+from nestreport.words.names import labelled
 
 
 @contextmanager
-def wording(source: Source) -> Iterator[None]:
-    """Use the organisation's words, and say where a template fails."""
+def wording(source: Source, *, raw_names: bool = False) -> Iterator[None]:
+    """Use the organisation's and the author's words, and say where a template fails."""
     template = source.template
-    with using(template.folder, template.reworded if template.reword else None):
+    names = {} if raw_names else source.labels
+    with (
+        using(template.folder, template.reword.apply if template.reword else None),
+        labelled(names),
+    ):
         try:
             yield
         except NestreportError:
@@ -46,10 +48,6 @@ def wording(source: Source) -> Iterator[None]:
                 f"The template in {template.folder} cannot be rendered: "
                 f"{''.join(places[-1:])}{error}."
             ) from None
-
-
-def outline() -> dict[str, Any]:
-    return _loads(read(layers()[-1], "outline.toml") or "")
 
 
 def _thresholds(record: Record) -> Iterator[dict[str, Any]]:
@@ -83,7 +81,7 @@ def _statements(source: Source) -> dict[str, dict[str, Any]]:
     return {
         key: {
             "section": section if section in kept else kept[-1],
-            "label": label,
+            "label": plain(Markup(source.template.reword.apply(label))),
             "text": source.said(key) and re.split(r"\n\s*\n", source.said(key)),
         }
         for section, labels in outline()["statements"].items()
@@ -129,6 +127,7 @@ def context(source: Source, held: list[list[Column]]) -> dict[str, Any]:
         "totals": _totals(source),
         "smallest": SMALLEST,
         "document": source.document.model_dump(),
+        "labelled": source.labels,
         "said": lambda key: source.said(key),
         "statements": _statements(source),
         "sections": template.outline,

@@ -16,7 +16,7 @@ from nestreport.report import columns, drivers, formatting, scores
 from nestreport.report.markup import plain
 from nestreport.report.text import clip
 from nestreport.words import macros
-from nestreport.words.filters import code, listing, tidy
+from nestreport.words.filters import code, in_words, listing, tidy
 from nestreport.words.layers import Layer, layers
 from nestreport.words.rounding import Rounding
 
@@ -102,7 +102,11 @@ def uncapital(text: str) -> Markup:
 def naming(phrase: str, name: str) -> Markup:
     """Set a column's name in code type where the phrase first has it."""
     parts = re.split(rf"(?<!\S){re.escape(name)}(?![^\s,)])", plain(phrase), maxsplit=1)
-    return code(clip(name, 240)).join(parts) if parts[1:] else escape(phrase)
+    return (
+        code(clip(name, 240)).join(parts)
+        if parts[1:] and in_words(name) == name
+        else escape(phrase)
+    )
 
 
 def with_citation(phrase: str, citation: str) -> Markup:

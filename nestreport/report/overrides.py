@@ -50,20 +50,27 @@ def _refusal(folder: Path, path: Path, reason: str) -> ReportError:
     )
 
 
+def _changes_in_latex(file: Path) -> list[str]:
+    """Other than to its preamble, which is style."""
+    if not file.is_file():
+        return []
+    text = file.read_text("utf-8-sig", errors="replace")
+    if not re.search(r"<%[-+]?\s*extends", text):
+        return ["the whole page"]
+    return sorted(set(re.findall(r"<%[-+]?\s*block\s+(\w+)", text)) - {"preamble"})
+
+
 def for_format(report: Report, source: Source, path: Path) -> Report:
     """The report, with what the organisation's page adds if that page is not this format's."""
     if not (folder := source.template.folder):
         return report
     own = {".tex": _TEX, ".docx": None}.get(path.suffix.lower(), _PAGE)
-    pages = [name for name in (_PAGE, _TEX) if (folder / name).is_file()]
-    if own in pages or not pages:
+    changes = _changes_in_latex(folder / _TEX)
+    if not (folder / _PAGE).is_file():
+        if changes and own != _TEX:
+            raise _refusal(folder, path, f"{_TEX} changes {listing(changes)} in LaTeX alone")
         return report
-    if _PAGE not in pages:
-        text = (folder / _TEX).read_text("utf-8-sig", errors="replace")
-        changed = set(re.findall(r"<%[-+]?\s*block\s+(\w+)", text)) - {"preamble"}
-        if changed or not re.search(r"<%[-+]?\s*extends", text):
-            what = listing(sorted(changed)) or "the whole page"
-            raise _refusal(folder, path, f"{_TEX} changes {what} in LaTeX alone")
+    if own == _PAGE or (own == _TEX and changes):
         return report
     try:
         return _with_additions(report, source, folder)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from nestreport.record.assessment import Assessment, latest
 from nestreport.record.public import as_record
 from nestreport.record.schema import Record
-from nestreport.report.template import Template, load_template
+from nestreport.report.template import Template, load_template, outline
 from nestreport.spec.document import Document
 
 ASSESSED = "assessment_"  # before the names of its tables and figures, in a report
@@ -24,6 +24,11 @@ class Source(NamedTuple):
         at = latest(self.assessments)
         record = as_record(self.assessments[at], self.record)
         return self._replace(record=record, about=at)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The author's words for columns and models, or else the file's."""
+        return dict(outline()["labels"]) | self.record.data.labels | self.document.labels
 
     def additions(self) -> list[str]:
         """What the report has that rendering the record alone would not give it."""

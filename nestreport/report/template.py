@@ -8,11 +8,12 @@ from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import model_validator
 
 from nestreport.errors import ReportError, StudyError, listing, suggestion
+from nestreport.report.rewording import Rewording
 from nestreport.spec.base import Spec
 from nestreport.spec.document import Document
 from nestreport.spec.paths import user_path
@@ -30,7 +31,7 @@ class Item(Spec):
     by: Literal["run", "both", "author", "outside"]
     section: str | None = None  # that holds the generated part
     statement: str | None = None  # the `[document]` key that holds the author's part
-    needs: Literal["group", "time", "subgroups", "tuning"] | None = None
+    needs: Literal["group", "time", "subgroups", "tuning", "assessment"] | None = None
 
     @model_validator(mode="after")
     def _check_targets(self) -> Self:
@@ -66,7 +67,7 @@ class Template(NamedTuple):
     crosswalks: dict[str, Crosswalk]
     sections: list[str]
     appendices: list[str]
-    reword: dict[str, str] = {}
+    reword: Rewording = Rewording()
     folder: Path | None = None  # an organisation's own
     logo: bytes | None = None  # PNG
     asked_as_superseded: bool = False
@@ -79,22 +80,14 @@ class Template(NamedTuple):
     def dropped(self) -> set[str]:
         return set(blank().outline) - set(self.outline)
 
-    def reworded(self, source: str) -> str:
-        """In one pass, so that no new wording is itself reworded."""
-        olds = sorted(self.reword, key=len, reverse=True)
-        pattern = "|".join(f"({_loosely(old)})" for old in olds)
-        return re.sub(pattern, lambda found: self.reword[olds[(found.lastindex or 1) - 1]], source)
-
-
-def _loosely(words: str) -> str:
-    """A pattern for these words, wherever a template breaks its lines."""
-    return r"\s+".join(map(re.escape, words.split()))
-
 
 @cache
+def outline() -> dict[str, Any]:
+    return tomllib.loads(packaged("outline.toml").read_text("utf-8"))
+
+
 def blank() -> Template:
-    outline = tomllib.loads(packaged("outline.toml").read_text("utf-8"))
-    return Template("", frozenset(), {}, outline["sections"], outline["appendices"])
+    return Template("", frozenset(), {}, outline()["sections"], outline()["appendices"])
 
 
 def packaged(*path: str) -> Traversable:
@@ -127,8 +120,8 @@ def _extended(base: Template, settings: Settings, folder: Path | None) -> Templa
     for name, previous in settings.after.items():
         home = appendices if previous in appendices else sections
         home.insert(home.index(previous) + 1 if previous in home else 0, name)
-    subtitle = settings.subtitle or base.subtitle
-    return Template(subtitle, parts, crosswalks, sections, appendices, settings.reword, folder)
+    subtitle, reword = settings.subtitle or base.subtitle, Rewording(settings.reword)
+    return Template(subtitle, parts, crosswalks, sections, appendices, reword, folder)
 
 
 def _unknown(names: Iterable[str], known: Iterable[str], what: str) -> Iterator[str]:
@@ -150,30 +143,25 @@ def _faults(template: Template, settings: Settings, folder: Path) -> Iterator[st
                 f"{topic}.{name}" for name in re.findall(r"%[-+]?\s*macro\s+([^\W_]\w*)", text)
             )
 
-    outline, own = template.outline, [file.stem for file in sources([folder], "sections/*.j2")]
+    placed, own = template.outline, [file.stem for file in sources([folder], "sections/*.j2")]
     known = [*own, *(file.stem for file in sources(folders(), "sections/*.j2"))]
-    if "summary" in settings.drop or len(set(outline)) < len(outline):
+    if "summary" in settings.drop or len(set(placed)) < len(placed):
         yield "The summary, which states the protocol, always comes first. No section comes twice."
     cited = (item.section for one in template.crosswalks.values() for item in one.items)
-    yield from _unknown([*outline, *settings.drop, *filter(None, cited)], known, "is no section")
+    yield from _unknown([*placed, *settings.drop, *filter(None, cited)], known, "is no section")
     yield from _unknown(
-        settings.after.values(), outline, "is not in the outline, so nothing can follow it"
+        settings.after.values(), placed, "is not in the outline, so nothing can follow it"
     )
     yield from _unknown(
-        own, outline, "is in sections/ but not in the outline. Place it with `after`"
+        own, placed, "is in sections/ but not in the outline. Place it with `after`"
     )
     ours = (name for root in folders() for name in macros(root))
     yield from _unknown(macros(folder), ours, "is in text/, but is no macro of ours")
     if template.reword:
-        everything = "\0".join(
-            [
-                *sources(folders(), "*/**/*.j2").values(),
-                *sources(folders(), "outline.toml").values(),
-            ]
-        )
-        for old in template.reword:
-            if not old.strip() or not re.search(_loosely(old), everything):
-                yield f"`reword` has “{old}”, which no template says. Copy the words from its file."
+        texts = [*sources(folders(), "*/**/*.j2").values()]
+        texts += [label for one in outline()["statements"].values() for label in one.values()]
+        for old in template.reword.unused(texts):
+            yield f"`reword` has “{old}”, which no template says. Copy the words from its file."
 
 
 def load_template(name: str | os.PathLike[str]) -> Template:

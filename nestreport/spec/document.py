@@ -16,6 +16,7 @@ def _as_text(value: Any) -> Any:
 
 
 Statement = Annotated[Annotated[str, Field(max_length=20_000)] | None, BeforeValidator(_as_text)]
+Label = Annotated[str, Field(pattern=r"\S", max_length=200)]
 TemplateName = Literal["paper", "clinical", "model_risk", "SR 11-7"]
 
 
@@ -24,6 +25,7 @@ class Document(Spec):
 
     template: TemplateName | None = None
     paper_size: Literal["A4", "Letter"] = "A4"
+    labels: dict[str, Label] = {}  # a column's or a model's name → the words printed for it
 
     authors: Statement = None
     organisation: Statement = None

@@ -28,7 +28,7 @@ STAGE_OF_FILE: dict[str, Stage] = {
 # The rerun's input, or facts about the machine, the file and the past, which no rerun can give.
 _NOT_RESULTS: dict[str, Any] = {
     **dict.fromkeys(["study", "run_id", "versions", "hashes", "lock", "first_format"], True),
-    "data": {"source", "notes", "decimal", "coding"},
+    "data": {"source", "notes", "decimal", "coding", "labels"},
 }
 
 

@@ -124,7 +124,8 @@ def _first_change(printed: str, again: str, tolerance: Tolerance) -> list[str]:
 def _compare_tables(pdf: Pdf, fresh: Record, tolerance: Tolerance) -> tuple[set[str], list[str]]:
     """The tables checked, and those that hold no results, are not the rerun's, or are missing."""
     filed = pdf.rendering.assessments if pdf.rendering else []
-    document = report.everything(Run(printable(fresh), {}, {}, filed))
+    stated = pdf.rendering.document if pdf.rendering else None
+    document = report.everything(Run(printable(fresh), {}, {}, filed), stated)
     results = {
         table.name: table
         for table in document.tables
@@ -149,7 +150,7 @@ def _lines(table: Table, words: Any) -> Iterator[dict[str | None, str]]:
     def plain(text: Any) -> str:
         return " ".join(normalize("NFKC", "".join(map(words, spans(text)))).split())
 
-    for at, row in enumerate(replace(table, most=table.length, picked=None).rows):
+    for at, row in enumerate(replace(table, picked=range(table.length)).rows):
         cells = {
             plain(one.header): plain(cell) for one, cell in zip(table.columns, row, strict=True)
         }

@@ -7,8 +7,10 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from nestreport import errors
-from nestreport.words.names import label_of
+from nestreport.words.names import labels
 from nestreport.words.rounding import level
+
+_NAME = re.compile(r"""`[^`]+`|"[^"]*"|'[^']*'|[\w.]++(?!\(| = )""")
 
 
 def tidy(text: str) -> Markup:
@@ -23,12 +25,25 @@ def code(text: object) -> Markup:
 
 def label(name: str) -> str:
     """The author's words for a column or a model, or else its name."""
-    return label_of(name) or name
+    return labels().get(name, name)
 
 
 def named(name: str) -> Markup:
     """The same, with a name in code type."""
-    return escape(label_of(name) or code(name))
+    return escape(labels().get(name) or code(name))
+
+
+def in_words(term: str) -> str:
+    """A piece of formula, or a coefficient's name, with the author's words for its columns."""
+
+    def word(found: re.Match[str]) -> str:
+        return labels().get(found[0].strip("`"), found[0])
+
+    def part(text: str) -> str:
+        head, colon, level = text.partition(": ")
+        return (labels().get(head) or _NAME.sub(word, head)) + colon + level
+
+    return labels().get(term) or " × ".join(map(part, term.split(" × ")))
 
 
 def backticks(text: str) -> Markup:
@@ -84,6 +99,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         code,
         label,
         named,
+        in_words,
         backticks,
         capital,
         listing,

@@ -7,13 +7,13 @@ from contextvars import ContextVar
 _labels: ContextVar[Mapping[str, str] | None] = ContextVar("labels", default=None)
 
 
-def label_of(name: str) -> str | None:
-    return (_labels.get() or {}).get(name)
+def labels() -> Mapping[str, str]:
+    return _labels.get() or {}
 
 
 @contextmanager
-def labelled(labels: Mapping[str, str]) -> Iterator[None]:
-    token = _labels.set(labels)
+def labelled(words: Mapping[str, str]) -> Iterator[None]:
+    token = _labels.set(words)
     try:
         yield
     finally:

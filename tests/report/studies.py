@@ -10,6 +10,12 @@ from pypdf import PdfReader
 
 import nestreport as nr
 from nestreport.record.schema import Run
+from nestreport.report.build import build
+from nestreport.report.source import Source
+from nestreport.report.table import Table
+from nestreport.report.template import load_template
+from nestreport.report.text import spans
+from nestreport.spec.document import Document
 
 AWKWARD = ["<script>", "{{ 7*7 }}", r"\input{x}", "50% & more_", "=1+1", "$a^$", "[b]--c"]
 LONG = "a_very_long_name_without_any_space_" * 6
@@ -101,6 +107,30 @@ def many_terms():
 
 
 STRESS = [many_origins, many_groups, many_candidates, many_terms, awkward]
+
+
+def texts(block):
+    """All that a block prints."""
+    if isinstance(block, Table):
+        if not block.printed:
+            return []
+        rows = [[one.header for one in block.columns], *block.rows]
+        return [block.caption, [[cell, " | "] for row in rows for cell in row], block.footnote]
+    names = ("label", "text", "items", "paragraphs", "caption")
+    return [*(getattr(block, name, "") for name in names), *getattr(block, "words", {}).values()]
+
+
+def sections(run, template="paper", **statements):
+    """Section name → its words, without drawing anything."""
+    source = Source(
+        run.record, run.record, run.assessments, Document(**statements), load_template(template)
+    )
+    built = build(source)
+
+    def words(block):
+        return " ".join("".join(map(built.words, spans(part))) for part in texts(block))
+
+    return {s.name: " ".join(" ".join(map(words, s.blocks)).split()) for s in built.sections}
 
 
 def html_text(path):

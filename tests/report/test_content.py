@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 import pytest
 from report import studies
+from report.studies import sections
 
 import nestreport as nr
 from nestreport import report
@@ -16,31 +17,8 @@ from nestreport.errors import ReportError
 from nestreport.record.assessment import Assessment
 from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.results import Check
-from nestreport.report.build import build
-from nestreport.report.source import Source
-from nestreport.report.table import Table
-from nestreport.report.template import BUILT_IN, load_template
-from nestreport.report.text import spans
+from nestreport.report.template import BUILT_IN
 from nestreport.spec.document import Document
-
-
-def sections(run, template="paper", **statements):
-    """Section name → its words, without drawing anything."""
-    source = Source(
-        run.record, run.record, run.assessments, Document(**statements), load_template(template)
-    )
-    built = build(source)
-
-    def words(block):
-        if isinstance(block, Table):
-            cells = [[cell, " | "] for row in block.rows for cell in row]
-            parts = [block.caption, cells, block.footnote] if block.printed else []
-        else:
-            names = ("label", "text", "items", "paragraphs", "caption")
-            parts = [getattr(block, name, "") for name in names]
-        return " ".join("".join(map(built.words, spans(part))) for part in parts)
-
-    return {s.name: " ".join(" ".join(map(words, s.blocks)).split()) for s in built.sections}
 
 
 @pytest.mark.parametrize("template", BUILT_IN)
@@ -63,7 +41,13 @@ def test_page_one_has_the_protocol_and_not_the_tuned_score():
 
 
 def test_every_document_key_is_printed():
-    keys = set(Document.model_fields) - {"template", "paper_size", "authors", "organisation"}
+    keys = set(Document.model_fields) - {
+        "template",
+        "paper_size",
+        "labels",
+        "authors",
+        "organisation",
+    }
     text = " ".join(sections(studies.grouped(), **{key: f"<{key}>" for key in keys}).values())
     assert all(f"<{key}>" in text for key in keys)
 
@@ -95,7 +79,7 @@ def test_acceptance_follows_each_measures_direction():
 def test_out_of_time_is_claimed_only_for_forward_splits():
     assert "results are out of time" in sections(studies.forecast(), "model_risk")["heterogeneity"]
     assert (
-        "no result in this report is out of time"
+        "none of its results is out of time"
         in sections(studies.grouped(), "model_risk")["heterogeneity"]
     )
 
@@ -125,7 +109,7 @@ def test_checks_audit_lock_and_assessments_are_reported():
     found = sections(dataclasses.replace(run, assessments=[later, later]))
     for fact in (
         "1 of 3 checks raised a warning",
-        "no_skill: Bad.",
+        "t. Bad.",
         "audit failed",
         "departs from",
     ):
@@ -134,7 +118,7 @@ def test_checks_audit_lock_and_assessments_are_reported():
         "No proxy.",
         "All we have.",
         "Bad. Add terms.",
-        "pooling",
+        "Not applicable to this study: t.",
         "Fold 2 moved.",
         "seed changed.",
         "3 earlier runs on these data since then; runs made before the lock are not counted",
@@ -142,6 +126,7 @@ def test_checks_audit_lock_and_assessments_are_reported():
     ):
         assert fact in found["checks"]
     assert "audit failed. The study departed from its locked plan." in found["methods"]
+    assert "But for Section 11, the validation is internal" in found["checks"]
     for fact in ("2 assessments", "new.csv", "Rows were seen."):
         assert fact in found["assessments"]
     assert report.tables(run)["checks"].code.tolist() == [

@@ -10,6 +10,7 @@ from nestreport.report import blocks
 from nestreport.report.charts import agreement, design, drivers, losses, monitoring, tuning
 from nestreport.report.charts.style import styled
 from nestreport.report.source import ASSESSED, Source
+from nestreport.words.names import labelled
 
 CHARTS = {
     "flow": design.flow,
@@ -39,7 +40,7 @@ def draw(source: Source, figure: blocks.Figure) -> Figure:
     name, words = figure.name, defaultdict(str, figure.words)
     if name.startswith(ASSESSED) and source.assessments:
         source, name = source.assessed(), name.removeprefix(ASSESSED)
-    with styled():
+    with styled(), labelled(source.labels):
         if name in CHARTS:
             return CHARTS[name](source.record, words)
         if name in ("monitoring", "by") and source.assessments:

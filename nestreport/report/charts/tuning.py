@@ -23,6 +23,7 @@ from nestreport.report.charts.style import (
     named_ticks,
     number_ticks,
 )
+from nestreport.words import filters
 
 MOST_PANELS = 6
 MOST_CURVES = 4
@@ -42,7 +43,7 @@ def tuning(record: Record, words: Words) -> Figure:
     )
     for axes, model in zip(panels.flat, models, strict=False):
         _panel(axes, record, model, words)
-        axes.set_title(label(model, 64 // columns))
+        axes.set_title(label(filters.label(model), 64 // columns))
     for axes in panels.flat[len(models) :]:
         axes.remove()
     first = panels[0, 0]

@@ -38,7 +38,7 @@ def render(
     if not folder:
         return environment.get_template(name).render(values)
     try:
-        return environment.get_template(name).render(
+        page = environment.get_template(name).render(
             values, record=public_record(source.complete, worded=True)
         )
     except Exception as error:  # whatever an organisation's template does wrong
@@ -46,3 +46,10 @@ def render(
         raise ReportError(
             f"The template in {folder} cannot be rendered ({type(error).__name__}{line}): {error}"
         ) from None
+    rows = next(table.rows for table in report.tables if table.name == "protocol")
+    if not all(filters["inline"](fact) in page for _, fact in rows):
+        raise ReportError(
+            f"The template in {folder} cannot be used: its {name} drops the statement of the "
+            f'protocol. Make it extend "nestreport/{name}".'
+        )
+    return page
