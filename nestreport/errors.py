@@ -1,7 +1,8 @@
 """The errors users see. Each message gives the cause and the remedy."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -47,6 +48,15 @@ class ReportError(NestreportError):
 
 class NoPangoError(ReportError):
     """A PDF needs a system library that is not installed."""
+
+
+@contextmanager
+def blaming(subject: str) -> Iterator[None]:
+    """Begin the message of any `StudyError` with this."""
+    try:
+        yield
+    except StudyError as error:
+        raise type(error)(f"{subject} {error}") from error.__cause__
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

@@ -119,6 +119,6 @@ def checkpoints(plan: Plan, destination: Destination | None) -> Iterator[Journal
     with file:
         journal = Journal(file, destination.path)
         if done := len(journal.finished):
-            total = len(plan.inner_splits) + len(plan.splits)
+            total = plan.n_tasks
             print(f"Resuming: {done:,} of {total:,} splits are already fitted.", file=sys.stderr)
         yield journal

@@ -1,5 +1,6 @@
 """A plan carried out: the estimates, the final model and the checks."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,12 @@ from nestreport.data.table import Floats
 from nestreport.errors import FitError
 from nestreport.evaluation.evidence import gather
 from nestreport.evaluation.loops import Checkpoints, Loops, Progress, run_loops
+from nestreport.evaluation.replicates import Replicate, run_replicates
 from nestreport.evaluation.results import Evaluation
 from nestreport.inference.comparisons import compare
 from nestreport.inference.estimates import estimate
-from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.inference.outer import Fold, OuterPredictions, Rules
+from nestreport.inference.refitted import standard_errors
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.fitted import Fitted
@@ -32,12 +35,19 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Evaluation:
     with one_blas_thread():
-        loops = run_loops(plan, jobs, checkpoints, progress)
-        evaluation = _conclude(plan, loops)
+        first = len(plan.inner_splits) + len(plan.splits)
+
+        def after(earlier: int) -> Progress | None:
+            return progress and (lambda done, _: progress(earlier + done, plan.n_tasks))
+
+        loops = run_loops(plan, jobs, checkpoints, after(0))
+        evaluation = _conclude(plan, loops, run_replicates(plan, jobs, checkpoints, after(first)))
         return replace(evaluation, checks=run_checks(gather(evaluation)))
 
 
-def _conclude(plan: Plan, loops: Loops) -> Evaluation:
+def _conclude(
+    plan: Plan, loops: Loops, replicates: Iterable[tuple[Replicate, Replicate]]
+) -> Evaluation:
     problem, study = plan.problem, plan.study
     found = {name: loops.predictions(name) for name in [PROCEDURE, *loops.job.models]}
     if isinstance(found[PROCEDURE], str):
@@ -52,11 +62,16 @@ def _conclude(plan: Plan, loops: Loops) -> Evaluation:
         plan, {name: one for name, one in found.items() if not isinstance(one, str)}
     )
     aggregation, confidence = study.aggregation or "pooled", study.confidence
+    measures = [
+        (measure, _aggregation(measure, problem.loss, aggregation))
+        for measure in problem.measures.values()
+    ]
+    again = ((outer_predictions(*one), outer_predictions(*other)) for one, other in replicates)
+    errors = standard_errors(study.confidence_method, again, measures)
+    outer = replace(outer, rules=Rules.of(dict(study), errors))
     metrics = {
-        name: estimate(
-            outer, measure, PROCEDURE, _aggregation(measure, problem.loss, aggregation), confidence
-        )
-        for name, measure in problem.measures.items()
+        measure.name: estimate(outer, measure, PROCEDURE, how, confidence)
+        for measure, how in measures
     }
     headline = metrics[problem.loss.name]
     if headline.value is None:

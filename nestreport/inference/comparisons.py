@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nestreport.inference.estimates import Scoring, Uncertainty, uncertainty
+from nestreport.inference.estimates import Scoring, Statistic, Uncertainty, uncertainty
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import ROUNDING, Influence, cosine, diebold_mariano
 from nestreport.metrics.measure import Average, Measure, Ranking
@@ -32,10 +32,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _of_forecasts(
+def _by_diebold_mariano(
     outer: OuterPredictions, value: float, influence: Influence
 ) -> _Difference | None:
-    if outer.steps is None:
+    if outer.steps is None or outer.rules.forecast_test != "diebold_mariano":
         return None
     # Forecasts made h periods ahead share errors with those for the h − 1 periods before.
     periods = outer.sampling.units["period"]
@@ -57,27 +57,22 @@ def _differences(
     aggregation: Aggregation,
 ) -> list[_Difference]:
     @cache
-    def scored(name: str) -> tuple[float, Influence]:
-        scoring = Scoring(outer, measure, name)
-        mean = scoring.mean(aggregation)
-        return mean.value, scoring.influence(mean, aggregation)
+    def scored(name: str) -> Statistic:
+        return Scoring(outer, measure, name).statistic(aggregation)
 
     def difference(first: str, second: str) -> _Difference:
-        (one, on_one), (other, on_other) = scored(first), scored(second)
-        value, size = one - other, max(abs(one), abs(other))
-        if not math.isfinite(value):
+        one, other = scored(first), scored(second)
+        found, size = one.less(other), max(abs(one.value), abs(other.value))
+        if not math.isfinite(value := found.value):
             return _Difference(value, reason=say("estimates.undefined", measure=measure.label))
         if np.array_equal(outer.predicted[first], outer.predicted[second]):
             return _Difference(0.0)
-        influence = Influence(
-            on_one.values - on_other.values, (on_one.leverage + on_other.leverage) / 2
-        )
-        test = uncertainty(outer, measure, influence, paired=True)
+        test = uncertainty(outer, measure, found)
         if isinstance(test, Message):
             return _Difference(value, reason=test)
-        if not test.spread.is_zero(size):
+        if not test.observed.is_zero(size):
             forecasts = (
-                _of_forecasts(outer, value, influence)
+                _by_diebold_mariano(outer, value, found.influence())
                 if test.unit == "period" and isinstance(measure, Average | Ranking)
                 else None
             )
@@ -99,7 +94,10 @@ def _sentence(made: Comparison, found: _Difference, label: Text, tests: int) -> 
     return say(
         "estimates.compared",
         **about,
-        **made.model_dump(include={"verdict", "lower", "upper", "confidence"}),
+        **made.model_dump(include={"verdict", "confidence"}),
+        lower=made.printed.lower,
+        upper=made.printed.upper,
+        matched=made.ordinary_lower is None,
         p=made.p_holm,
         tests=tests,
         unit=found.test.unit,
@@ -117,18 +115,23 @@ def compare(
 ) -> list[Comparison]:
     """Each pair's difference, with Holm's correction over those that can be tested.
 
-    The verdict follows the corrected p-value. The intervals are made at the level where Holm's
-    steps stop, so that one excludes 0 exactly when its verdict is better or worse.
+    The verdict follows the corrected p-value. `lower` and `upper` are made at the level where
+    Holm's steps stop, so that they exclude 0 exactly when the verdict is better or worse.
     """
     differences, alpha = _differences(outer, measure, pairs, aggregation), 1 - confidence
     p_values = {k: d.test.spread.p_value(d.value) for k, d in enumerate(differences) if d.test}
     adjusted = dict(zip(p_values, holm(list(p_values.values())), strict=True))
     stopped_at = alpha / max(sum(p >= alpha for p in adjusted.values()), 1)
 
+    def ordinary(limits: tuple[float, float]) -> dict[str, float]:
+        if outer.rules.comparison_method == "format_1":
+            return {}
+        return {"ordinary_lower": limits[0], "ordinary_upper": limits[1]}
+
     def judge(k: int, found: _Difference) -> dict[str, Any]:
         verdict = "not tested" if found.reason else "not shown to differ"
         if found.test is None:
-            alike = {"lower": 0.0, "upper": 0.0, "p_value": 1.0, "p_holm": 1.0}
+            alike = {"lower": 0.0, "upper": 0.0, "p_value": 1.0, "p_holm": 1.0} | ordinary((0, 0))
             return {"verdict": verdict, **({} if found.reason else alike)}
         if adjusted[k] < alpha:
             verdict = "better" if (found.value > 0) == measure.higher_is_better else "worse"
@@ -137,6 +140,7 @@ def compare(
             "verdict": verdict,
             "lower": lower,
             "upper": upper,
+            **ordinary(found.test.spread.limits(found.value, confidence)),
             "p_value": p_values[k],
             "p_holm": adjusted[k],
             "method": found.test.method,

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
-from nestreport.inference.estimates import Scoring, uncertainty
+from nestreport.inference.estimates import Scoring, by_design
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import Influence
 from nestreport.metrics.measure import Measure
@@ -73,7 +73,7 @@ def importance(
             pulls += (pull := (on_after.values - on_before.values) / times)
             if len(pull) == len(donor):
                 pulls[donor] += pull  # a row counts twice: it also lends its value to another
-        found = uncertainty(outer, loss, Influence(pulls, on_before.leverage), paired=True)
+        found = by_design(outer, loss, Influence(pulls, on_before.leverage), 0.0, paired=True)
         if isinstance(found, Message) or not math.isfinite(value):
             return Importance(predictor=predictor, value=value)
         lower, upper = found.spread.limits(value, study.confidence)

@@ -2,6 +2,7 @@
 
 from nestreport.inference.sampling import FEWEST_COSINES, FITTING_NOISE, WIDENING
 from nestreport.record.descriptions import MethodInfo
+from nestreport.spec.study import StudySpec
 from nestreport.words import say
 
 _SANDWICH = r"\frac{G}{G - 1} \sum_g u_g^2"
@@ -28,19 +29,32 @@ _METHODS = {
         r"\frac{n_{\mathrm{test}}}{n_{\mathrm{train}}}\right)",
         ["nadeau2003"],
     ),
+    "conservative_z": (
+        r"\mathrm{SE}^2 = \frac{1}{2M} \sum_{m=1}^{M} (e_m - e'_m)^2",
+        ["nadeau2003"],
+    ),
+    "bates": (
+        r"\mathrm{SE}^2 = \frac{K - 1}{K}\,\frac{1}{RK} \sum_{r,k} "
+        r"\left((e_{rk} - e'_{rk})^2 - v_{rk}\right)",
+        ["bates2024"],
+    ),
     "diebold_mariano": (
         r"\mathrm{SE}^2 = \frac{T\,(\gamma_0 + 2 \sum_{k=1}^{h-1} \gamma_k)}"
         r"{(T - h)(T - h + 1)}",
         ["diebold1995", "harvey1997"],
     ),
 }
-_CONSTANTS = {"widening": WIDENING, "noise": FITTING_NOISE, "fewest": FEWEST_COSINES}
-METHODS = {
-    name: MethodInfo(
-        phrase=say(f"intervals.{name}"),
-        details=say(f"intervals.{name}_details", **_CONSTANTS),
-        equation=equation,
-        references=references,
+
+
+def method_info(name: str, study: StudySpec) -> MethodInfo:
+    equation, references = _METHODS[name]
+    details = say(
+        f"intervals.{name}_details",
+        widening=WIDENING,
+        noise=FITTING_NOISE,
+        fewest=FEWEST_COSINES,
+        noise_in_differences=study.comparison_method != "format_1",
+        repeats=study.confidence_repeats,
     )
-    for name, (equation, references) in _METHODS.items()
-}
+    phrase = say(f"intervals.{name}")
+    return MethodInfo(phrase=phrase, details=details, equation=equation, references=references)

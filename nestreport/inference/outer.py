@@ -1,10 +1,10 @@
 """The outer loop's predictions: all that estimates, intervals and diagnostics are made from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from nestreport.inference.sampling import Sampling
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import by_name
 from nestreport.record.base import PROCEDURE
+from nestreport.record.results import StandardError
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
 from nestreport.splits.scheme import Structure
@@ -25,6 +26,20 @@ class Fold(NamedTuple):
     fold: int
     n_train: int
     entries: slice
+
+
+class Rules(NamedTuple):
+    """How the study has its intervals and tests made."""
+
+    confidence_method: str = "auto"
+    forecast_test: str = "cosine"
+    comparison_method: str | None = None
+    standard_errors: Sequence[StandardError] = ()  # of a method that refits
+
+    @classmethod
+    def of(cls, study: Mapping[str, Any], errors: Sequence[StandardError] = ()) -> "Rules":
+        keys = {key: study[key] for key in cls._fields if study.get(key)}
+        return cls(**keys, standard_errors=errors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +58,7 @@ class OuterPredictions:
     periods: Coded | None  # codes count the periods of the table as read
     steps: Rows | None  # periods ahead of what was known, under forward splits
     exposure: Floats | None
+    rules: Rules = Rules()  # noqa: RUF009
 
     @cached_property
     def _repeats(self) -> list[list[Fold]]:

@@ -19,7 +19,7 @@ from nestreport.record.base import Interval
 from nestreport.words import Message, say
 
 FEWEST_UNITS = 3
-# These three were chosen by the simulation in docs/statistics.md.
+# These three were chosen by the simulation in docs/coverage.md.
 FEWEST_COSINES = 6
 WIDENING = 2.5
 FITTING_NOISE = 3.5
@@ -118,6 +118,12 @@ def diebold_mariano(totals: Floats, horizon: int) -> Spread | None:
     variance = totals @ totals + 2 * sum(totals[k:] @ totals[:-k] for k in range(1, horizon))
     correction = (n - horizon) * (n - horizon + 1) / n**2
     return Spread(math.sqrt(variance / correction), n - 1) if variance > 0 else None
+
+
+def corrected_t(scores: Floats, test_to_train: float) -> Spread:
+    """Nadeau and Bengio's, from the folds' scores."""
+    variance = float(scores.var(ddof=1)) * (1 / len(scores) + test_to_train)
+    return Spread(math.sqrt(variance), len(scores) - 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nestreport.data.table import Floats
 from nestreport.families.catalogue import family_of, outputs_of
-from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import by_name
 from nestreport.record.base import PROCEDURE
@@ -94,4 +94,5 @@ def from_tables(run: Run) -> OuterPredictions:
         periods=coded("period"),
         steps=table["step"].to_numpy(np.intp) if "step" in table else None,
         exposure=numbers("exposure") if "exposure" in table else None,
+        rules=Rules.of(record.study, record.standard_errors),
     )

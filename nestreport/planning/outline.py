@@ -30,7 +30,7 @@ class Outline:
 
     @property
     def fits(self) -> Fits:
-        """The numbers of `inner`, `outer`, `final_inner`, `final` and `other` fits."""
+        """The numbers of `inner`, `outer`, `final_inner`, `final`, `other` and `interval` fits."""
         return self._plan.fits
 
     @cached_property
@@ -90,7 +90,9 @@ class Outline:
             "Candidates": f"{len(problem.candidates):,} ({sizes})",
             "Fits": f"{fits.inner:,} inner and {counted(fits.outer, 'outer refit')}, then "
             f"{fits.final_inner + fits.final:,} for the final model and up to {fits.other:,} for "
-            "benchmarks and each model's own estimate",
+            "benchmarks and each model's own estimate"
+            + f"; up to {fits.interval:,} more for `confidence_method`"
+            * bool(fits.interval),
         }
 
     def __repr__(self) -> str:

@@ -1,7 +1,5 @@
 """Every split of both loops, made and checked before the first fit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -10,7 +8,7 @@ import numpy as np
 
 from nestreport.checks import design
 from nestreport.checks.catalogue import check_waivers
-from nestreport.errors import StudyError, counted
+from nestreport.errors import StudyError, blaming, counted
 from nestreport.families.catalogue import family_of
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN
@@ -18,10 +16,11 @@ from nestreport.models.model import Model, build_model
 from nestreport.planning.entry import entry_times, goes_forward, with_known_follow_up
 from nestreport.planning.memory import check_memory
 from nestreport.planning.prepare import Problem, columns_of
+from nestreport.planning.replicates import Replicates, check_method, replicates_of
 from nestreport.record.results import Fits
 from nestreport.spec import limits
 from nestreport.spec.models import LastValue
-from nestreport.spec.study import StudySpec
+from nestreport.spec.study import CONFIDENCE_REPEATS, StudySpec
 from nestreport.splits.catalogue import scheme_for
 from nestreport.splits.folds import GroupKFold, KFold
 from nestreport.splits.rows import Partition, RowSet, Split
@@ -51,6 +50,7 @@ class Plan:
         default_factory=dict
     )  # a stopping check's code → what it found
     on_trial: Model | None = None  # `last_value`, kept as a benchmark if it turns out to be defined
+    replicates: Replicates | None = None  # for a `confidence_method` that refits
 
     @property
     def benchmarks(self) -> list[Model]:
@@ -86,6 +86,17 @@ class Plan:
         """Without repeats: rolling origins have most of theirs in common."""
         return list(dict.fromkeys(split for search in self.searches for split in search))
 
+    @cached_property
+    def replicated(self) -> "Plan":
+        """With the replicates' splits as its outer ones, and no final selection."""
+        splits, _, searches = self.replicates or Replicates([], [], [])
+        study = self.study.model_copy(update={"importance": False})
+        return replace(self, study=study, splits=splits, searches=searches, replicates=None)
+
+    @property
+    def n_tasks(self) -> int:
+        return sum(len(one.inner_splits) + len(one.splits) for one in (self, self.replicated))
+
     @property
     def fits(self) -> Fits:
         problem, sizes = self.problem, [len(search) for search in self.searches] or [0]
@@ -93,12 +104,15 @@ class Plan:
         tuned_benchmarks = sum(len(model.candidates) for model in self.searched) - candidates
         # Under `best`, the procedure's choice is always its own model's too.
         own = len(problem.models) - (self.study.selection == "best" or len(problem.models) == 1)
+        again = self.replicated
         return Fits(
             inner=sum(sizes[:-1]) * candidates,
             outer=len(self.splits),
             final_inner=sizes[-1] * candidates,
             final=1,
             other=sum(sizes) * tuned_benchmarks + len(self.splits) * (own + len(self.benchmarks)),
+            interval=len(again.inner_splits) * (candidates + tuned_benchmarks)
+            + len(again.splits) * (1 + own + len(self.benchmarks)),
         )
 
 
@@ -109,14 +123,6 @@ def _searched(problem: Problem) -> list[Model]:
         if len(model.candidates) > 1 and model.name not in problem.unavailable
     ]
     return [*(problem.models if len(problem.candidates) > 1 else []), *tuned]
-
-
-@contextmanager
-def _blaming(subject: str) -> Iterator[None]:
-    try:
-        yield
-    except StudyError as error:
-        raise type(error)(f"{subject} {error}") from error.__cause__
 
 
 def _made(scheme: Scheme, request: Request) -> list[Split]:
@@ -134,14 +140,14 @@ def make_plan(problem: Problem) -> Plan:
     stream = Stream(str(study.seed))
     everything = Partition("all", layout.n_rows, rows, np.zeros(len(rows), dtype=np.intp)).whole()
     request = Request(layout, everything, "outer", stream.child("outer"))
-    with _blaming("The outer scheme"):
+    with blaming("The outer scheme"):
         default = RollingOrigin() if study.time else GroupKFold() if study.group else KFold()
         outer = (scheme_for(study.outer) if study.outer else default).with_defaults(layout)
         if {"later", "gap"} & (outer.promises() or set()):
             request = replace(request, rows=by_period(request))
         outer = outer.as_outer(request)
         splits = _made(outer, request)
-    with _blaming("The inner scheme"):
+    with blaming("The inner scheme"):
         inner = scheme_for(study.inner) if study.inner else outer.default_inner(request)
         inner = inner.with_defaults(layout)
 
@@ -155,7 +161,7 @@ def make_plan(problem: Problem) -> Plan:
     searches = []
     if _searched(problem) or study.prediction_intervals:
         for parent, name in zip(parents, names, strict=True):
-            with _blaming(f"The inner scheme, in a training set of {counted(parent.size, 'row')},"):
+            with blaming(f"The inner scheme, in a training set of {counted(parent.size, 'row')},"):
                 searches.append(_made(inner, Request(layout, parent, name, stream.child(name))))
                 refuse_too_many(len(searches[0]) * len(parents), limits.SPLITS)
         design.check_nesting(zip(parents, searches, strict=True))
@@ -166,7 +172,28 @@ def make_plan(problem: Problem) -> Plan:
         problem = replace(problem, sample=replace(problem.sample, entry=entry))
         splits, searches = with_known_follow_up(splits, searches, entry)
     plan = _checked(Plan(problem, study, outer, inner, splits, searches, final_rows))
-    return replace(plan, on_trial=_last_value(plan))
+    return _with_inference(replace(plan, on_trial=_last_value(plan)), request)
+
+
+def _with_inference(plan: Plan, request: Request) -> Plan:
+    """With the defaults, and the further splits, that its intervals and tests need."""
+    study, method = plan.study, plan.study.confidence_method
+    defaults: dict[str, object] = {"confidence_repeats": CONFIDENCE_REPEATS.get(method)}
+    if "later" in plan.keeps and not study.lead:
+        defaults["forecast_test"] = "cosine"
+    study = study.model_copy(update={k: getattr(study, k) or v for k, v in defaults.items()})
+    with blaming(f'confidence_method = "{method}"'):
+        check_method(study, plan.outer, plan.splits)
+    if not study.confidence_repeats:
+        return replace(plan, study=study)
+    with blaming(f'confidence_method = "{method}" runs the study again on parts of the data.'):
+        found = replicates_of(study, plan.outer, plan.inner if plan.searches else None, request)
+        every = [*found.splits, *(split for search in found.searches for split in search)]
+        sample, parents = plan.problem.sample, (split.train for split in found.splits)
+        design.check_nesting(zip(parents, found.searches, strict=False))
+        design.check_classes(study, sample, [design.Loop("extra", plan.outer, every, sample, None)])
+        family_of(study).check_training(sample.outcomes, [split.train for split in every])
+    return replace(plan, study=study, replicates=found)
 
 
 def _checked(plan: Plan) -> Plan:

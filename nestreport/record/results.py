@@ -60,9 +60,26 @@ class Comparison(Part):
     df: Number = None
     verdict: Literal["better", "worse", "not shown to differ", "not tested"]
     sentence: Text
+    ordinary_lower: Number = None  # at `confidence`; `lower` and `upper` match Holm's verdict
+    ordinary_upper: Number = None
+
+    @property
+    def printed(self) -> Interval:
+        """With the ordinary limits; format 1 had only the others."""
+        if self.ordinary_lower is None:
+            return Interval(value=self.difference, lower=self.lower, upper=self.upper)
+        return Interval(value=self.difference, lower=self.ordinary_lower, upper=self.ordinary_upper)
 
     def __str__(self) -> str:
         return str(self.sentence)
+
+
+class StandardError(Part):
+    """From running the procedure again: of one model's score, or of the difference of two."""
+
+    measure: str
+    models: list[str]
+    value: float
 
 
 class Candidate(Part):
@@ -156,6 +173,7 @@ class Fits(Part):
     final_inner: int
     final: int
     other: int  # for benchmarks, and at most this many refits for each model's own estimate
+    interval: int = 0  # at most, for a `confidence_method` that runs the procedure again
 
 
 class FitProblem(Part):

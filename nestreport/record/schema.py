@@ -31,6 +31,7 @@ from nestreport.record.results import (
     FitProblem,
     Fits,
     OuterFold,
+    StandardError,
 )
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Record(Part):
     models: dict[str, Estimate]
     benchmarks: dict[str, Estimate]
     comparisons: list[Comparison]
+    standard_errors: list[StandardError] = []  # under a `confidence_method` that refits
     outer_folds: list[OuterFold]
     tuning: list[CandidateScores]  # one for each candidate; empty when there is only one
     tuned_gap: Number  # how much better the final inner score looks than the estimate

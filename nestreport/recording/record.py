@@ -8,7 +8,7 @@ import numpy as np
 from nestreport.evaluation.results import Evaluation
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import scores
-from nestreport.inference.methods import METHODS
+from nestreport.inference.methods import method_info
 from nestreport.inference.tables import to_tables
 from nestreport.planning import wording
 from nestreport.planning.extent import extent, held_out_label
@@ -106,7 +106,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
             )
             for name, one in problem.measures.items()
         },
-        interval_methods={key: METHODS[key] for key in methods if key},
+        interval_methods={key: method_info(key, study) for key in methods if key},
         candidates=[Candidate(model=one.model, params=one.params) for one in problem.candidates],
         benchmark_candidates=[
             Candidate(model=one.model, params=one.params)
@@ -120,6 +120,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         models=evaluation.models,
         benchmarks=evaluation.benchmarks,
         comparisons=evaluation.comparisons,
+        standard_errors=list(evaluation.outer.rules.standard_errors),
         outer_folds=_outer_folds(evaluation),
         tuning=_tuning(evaluation),
         tuned_gap=gap and (-gap if problem.loss.higher_is_better else gap),

@@ -51,7 +51,7 @@ def interval(part: Any, of: str = "value") -> Interval:
 
 def intervals(
     confidence: float,
-    key: str,
+    key: str | None,
     header: str,
     parts: Sequence[Any],
     show: Rounding | None = None,
@@ -67,8 +67,8 @@ def intervals(
 
     return [
         Column(key, None, [one.value for one in found], numeric=True),
-        Column("lower", None, [one.lower for one in found], numeric=True),
-        Column("upper", None, [one.upper for one in found], numeric=True),
+        Column(key and "lower", None, [one.lower for one in found], numeric=True),
+        Column(key and "upper", None, [one.upper for one in found], numeric=True),
         Column(None, plain(header), known, lambda one: rounding(one)(one.value), numeric=True),
         Column(None, f"{level(confidence)} CI", limited, lambda o: rounding(o).limits(o), True),
     ]

@@ -12,7 +12,7 @@ from nestreport.data import Reading, fingerprint
 from nestreport.data.table import Floats, Table
 from nestreport.errors import DataError, listing
 from nestreport.families.catalogue import family_of
-from nestreport.inference.methods import METHODS
+from nestreport.inference.methods import method_info
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.extent import extent_of
 from nestreport.planning.outcome import code_outcome
@@ -130,7 +130,7 @@ class Assessor:
                 extent=extent_of(study, tested.layout, outcomes, found.rows),
                 characteristics=described(study, table, roles, flow.used, outcomes),
                 ratings=tested.ratings(),
-                interval_methods={key: METHODS[key] for key in methods if key},
+                interval_methods={key: method_info(key, study) for key in methods if key},
                 by=self.by,
                 parts=self._scored_parts(tested, parts),
                 read=self.predictor.options,

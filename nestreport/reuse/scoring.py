@@ -15,7 +15,7 @@ from nestreport.inference.calibration import calibration
 from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import estimate
-from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.inference.ratings import ratings
 from nestreport.inference.stability import shift
 from nestreport.metrics.forecast import Past
@@ -118,6 +118,7 @@ class Tested:
             periods=among_rows(self.layout.periods),
             steps=None,
             exposure=None if self.exposure is None else self.exposure[rows],
+            rules=Rules(comparison_method=self.run.record.study["comparison_method"]),
         )
 
     def scores(self, label: str | None = None, among: Mask | bool = True) -> Scores:

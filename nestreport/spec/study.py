@@ -89,6 +89,7 @@ AnyModel = Annotated[
     PlainSerializer(_own_keys),
 ]
 Aggregation = Literal["pooled", "fold_mean"]
+CONFIDENCE_REPEATS = {"conservative_z": 10, "bates": 25}  # of the methods that refit, by default
 Probability = Annotated[Real, Field(gt=0, lt=1)]
 RiskTime = Annotated[Real, Field(gt=0)]
 RiskTimes = Annotated[list[RiskTime], Field(min_length=1, max_length=limits.RISK_TIMES)]
@@ -141,6 +142,10 @@ class StudySpec(Spec):
     selection: Literal["best", "one_se"] = "best"
     seed: Whole = Field(default=0, ge=0)
     confidence: Real = Field(default=0.95, ge=0.5, lt=1)
+    confidence_method: Literal["auto", "corrected_t", "conservative_z", "bates"] = "auto"
+    confidence_repeats: Whole | None = Field(default=None, ge=2, le=1000)
+    forecast_test: Literal["cosine", "diebold_mariano"] | None = None
+    comparison_method: Literal["format_1"] | None = None
     subgroups: list[Name] = []
     thresholds: Annotated[list[Probability], BeforeValidator(plain)] = [0.5]
     importance: bool = False
@@ -231,6 +236,23 @@ class StudySpec(Spec):
     def risk_times(self) -> list[float]:
         """In ascending order; none outside a survival study."""
         return times if isinstance(times := self.risk_time or [], list) else [times]
+
+    @model_validator(mode="after")
+    def _check_inference(self) -> Self:
+        refits = self.confidence_method in CONFIDENCE_REPEATS
+        if refits and self.time:
+            raise ValueError(
+                f'has `time`, but confidence_method = "{self.confidence_method}" deals the data at '
+                'random, which would train on the future; use "auto"'
+            )
+        if self.confidence_repeats and not refits:
+            raise ValueError(
+                'has `confidence_repeats`, which only confidence_method = "conservative_z" or '
+                '"bates" uses; choose one, or leave the key out'
+            )
+        if self.forecast_test and not self.time:
+            raise ValueError("has `forecast_test` but no `time`; name one, or leave the key out")
+        return self
 
     @property
     def roles(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nestreport.inference.outer import Fold, OuterPredictions
+from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.splits.layout import Coded
 
@@ -31,6 +31,7 @@ def made(
     periods=None,
     steps=None,
     exposure=None,
+    rules=None,
     **others,
 ):
     """`folds` is a number of equal folds in each repeat, or a list of every fold's size."""
@@ -55,6 +56,7 @@ def made(
         periods=coded(periods),
         steps=None if steps is None else np.array(steps),
         exposure=None if exposure is None else np.array(exposure, float),
+        rules=Rules(**rules or {}),
     )
 
 

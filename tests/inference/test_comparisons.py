@@ -1,14 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from inference.made import made, reference
 from scipy import stats
 
 from nestreport.inference.comparisons import compare, holm
+from nestreport.inference.outer import Rules
 from nestreport.metrics.classes import AUC, ERROR_RATE
 from nestreport.metrics.numeric import MAE, MSE
 from nestreport.words.filters import p_value
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+
+DIEBOLD_MARIANO = {"forecast_test": "diebold_mariano"}
 
 
 def against_other(outer, measure=MSE):
@@ -19,6 +25,7 @@ def forecasts(steps, periods=None):
     r = reference("forecasts")
     periods = np.arange(36) if periods is None else periods
     design = {"folds": 3, "keeps": ["later"], "periods": periods, "steps": steps}
+    design["rules"] = DIEBOLD_MARIANO
     return against_other(made(np.zeros(36), r["first"], other=r["second"], **design))
 
 
@@ -40,6 +47,7 @@ def test_a_horizon_too_long_for_diebold_mariano_gets_the_cosine():
 
 def test_a_verdict_that_rests_on_uncorrelated_differences_says_so():
     design = {"folds": 24, "keeps": ["later"], "periods": range(24), "steps": [1] * 24}
+    design["rules"] = DIEBOLD_MARIANO
     lasting, passing = (
         against_other(made([0] * 24, [2] * 24, other=2.3 + swings, **design), MAE)
         for swings in (np.repeat([0.6, -0.6], 12), np.tile([0.6, 0.6, -0.6, -0.6], 6))
@@ -57,7 +65,10 @@ def test_holm_matches_r():
 def test_paired_test_by_hand():
     # Differences −1, −1, −3, −3; training on as many rows as are scored doubles the variance.
     outer = made([0] * 4, [1] * 4, other=[2, 2, 4, 4], folds=2, n_train=4)
-    found = against_other(outer, MAE)
+    noise = 3.5 * 1 / 4  # b times the smaller loss, over the rows
+    today = 2 * stats.t.sf(2 / np.sqrt(2 / 3 + noise**2), 3)
+    assert against_other(outer, MAE).p_value == pytest.approx(today)
+    found = against_other(replace(outer, rules=Rules(comparison_method="format_1")), MAE)
     assert found.p_value == pytest.approx(2 * stats.t.sf(2 / np.sqrt(2 / 3), 3))
     assert found.sentence == (
         "On the same held-out rows, the procedure was not shown to differ from “other”: the "
@@ -83,6 +94,8 @@ def test_verdict_interval_and_p_value_always_agree():
             assert one.verdict == (side or "not shown to differ")
             assert (one.p_holm < 0.1) == bool(side)
             saved_by_holm += one.p_value < 0.1 <= one.p_holm
+            assert (one.p_value < 0.1) == (one.ordinary_lower * one.ordinary_upper > 0)
+            assert one.lower <= one.ordinary_lower < one.ordinary_upper <= one.upper
             verdicts.add(one.verdict)
     assert saved_by_holm > 10
     assert len(verdicts) == 3

@@ -8,11 +8,12 @@ from scipy import stats
 
 from nestreport.inference.estimates import Scoring, estimate, scores
 from nestreport.inference.jackknife import clustered
-from nestreport.inference.methods import METHODS
+from nestreport.inference.methods import method_info
 from nestreport.inference.sampling import Influence, cosine, independent
 from nestreport.metrics.classes import AUC, BRIER, ERROR_RATE, F1, LOG_LOSS, accuracy
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.numeric import MAE, MSE, R2, RMSE
+from nestreport.spec.study import StudySpec
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -155,7 +156,7 @@ def test_groups_that_cannot_be_scored_are_not_units():
 def test_each_design_gets_its_method_and_ignores_the_scale_of_weights(method):
     result = found(made(Y, P, weight=W, **DESIGNS[method]))
     assert result.method == method
-    assert method in METHODS
+    assert "not installed" not in method_info(method, StudySpec("y ~ x")).details
     scaled = limits(made(Y, P, weight=1e6 * W, **DESIGNS[method]))
     assert scaled == pytest.approx((result.lower, result.upper))
 
