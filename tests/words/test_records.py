@@ -14,7 +14,7 @@ import pytest
 
 import nestreport as nr
 from nestreport.checks.catalogue import RULES
-from nestreport.record.migration import IMPLIED, as_format_1, migrated_record
+from nestreport.record.migration import as_format_1, migrated_record
 from nestreport.record.public import printable
 from nestreport.record.schema import Record
 from nestreport.words import say
@@ -24,6 +24,7 @@ KINDS = Path(__file__).parents[1] / "record" / "format_1" / "kinds"
 NAMES = sorted(study.stem for study in KINDS.glob("*.toml"))
 QUICK = ("binomial", "cox", "mixed")
 NOT_OURS = ("study", "equation", "formula", "text", "coding", "verdict", "excluded", "custom_code")
+NOT_OURS += ("coefficients",)  # named, as in "(Log baseline cumulative hazard)"
 
 
 def strings(value, key=""):
@@ -86,9 +87,8 @@ def test_format_1_reads_whole_and_again_after_saving(name, tmp_path):
 def test_format_1_implies_its_defaults_where_they_apply():
     cox, lags, gamma = (nr.load(KINDS / name).record.study for name in ("cox", "lags", "gamma"))
     assert (cox["censoring"], gamma["censoring"]) == ("training", None)
-    assert all(
-        lags.get(key, one.value) == one.value for key, one in IMPLIED.items() if one.given == "time"
-    )
+    assert (lags["forecast_test"], gamma["forecast_test"]) == ("diebold_mariano", None)
+    assert (lags["mase_scale"], gamma["comparison_method"]) == ("pooled", "format_1")
     assert "censoring" not in as_format_1(cox)
     assert as_format_1(cox | {"censoring": "test"})["censoring"] == "test"
 
