@@ -15,7 +15,7 @@ import nestreport as nr
 from nestreport import report
 from nestreport.errors import ReportError
 from nestreport.inference.methods import METHODS
-from nestreport.metrics import classes, numeric, survival
+from nestreport.metrics import classes, forecast, numeric, survival
 from nestreport.report.writers.omml import omml
 
 
@@ -53,8 +53,8 @@ def test_an_equation_keeps_its_structure():
     )
     assert shape(r"\sqrt{(a + \hat{y})^2}") == "rad(deg() e(sSup(e(d(e(a + acc(e(y))))) sup(2))))"
     assert shape(r"\mathrm{TP} < |x|") == "TP < d(e(x))"
-    assert [omml(tex) for tex in (r"\input{x}", r"\frac{a", "a}", "x^")] == [None] * 4
-    parts = [part for one in (classes, numeric, survival) for part in vars(one).values()]
+    assert [omml(tex) for tex in (r"\input{x}", r"\frac{a", "a}", "x^", r"\vec{x}")] == [None] * 5
+    parts = [part for one in (classes, forecast, numeric, survival) for part in vars(one).values()]
     ours = {getattr(part, "equation", "") for part in [*METHODS.values(), *parts]} - {""}
     assert len(ours) > 15 and [tex for tex in ours if not omml(str(tex))] == []
 
@@ -87,6 +87,7 @@ def test_a_reference_document_gives_its_styles_and_page_but_not_its_text(run, tm
     page.page_width, page.left_margin, page.right_margin = Mm(150), Mm(20), Mm(20)
     page.header.paragraphs[0].text, page.footer.paragraphs[0].text = "Our bank", "Confidential"
     reference.add_paragraph("Sample text")
+    reference.add_section()  # it inherits the header and the footer
     reference.save(tmp_path / "reference.docx")
     (tmp_path / "template.toml").write_text("")
     made = docx.Document(report.write_report(run, tmp_path / "r.docx", template=tmp_path))
@@ -118,3 +119,4 @@ def test_libreoffice_renumbers_references_after_an_edit(file, tmp_path):
     after = " ".join(studies.pdf_text(tmp_path / "edited.pdf").split())
     old, new = (int(re.search(r"Table (\d+) identifies", text)[1]) for text in (before, after))
     assert new == old + 1 and f"Table {new}. Seeds" in after
+    assert "∑" in after, "LibreOffice draws equations only with its Math part installed"

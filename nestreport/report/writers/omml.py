@@ -3,18 +3,16 @@
 import re
 from collections import deque
 from html import escape
+from unicodedata import combining
+
+from matplotlib.mathtext import get_unicode_index
 
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\d+(?:\.\d+)?|\S")
-_GREEK = "alpha beta gamma delta theta lambda mu nu pi rho sigma tau phi Lambda Sigma Phi"
-_SYMBOLS = {
-    **dict(zip((f"\\{name}" for name in _GREEK.split()), "αβγδθλμνπρστφΛΣΦ", strict=True)),
-    **{r"\cdot": "⋅", r"\cdots": "⋯", r"\cup": "∪", r"\in": "∈", r"\pm": "±", r"\times": "×"},
-    **{r"\geq": "≥", r"\leq": "≤", r"\neq": "≠", "-": "−", "'": "′"},
-    **{r"\,": "\u2009", r"\;": "\u2005", "\\ ": "\u2005", r"\quad": "\u2003"},
-}
-_FUNCTIONS = {r"\Pr", r"\cos", r"\exp", r"\log", r"\max", r"\min"}
-_STYLES = {r"\mathrm": "p", r"\mathbf": "b"}
-_ACCENTS = {r"\hat": "\u0302", r"\bar": "\u0305"}
+_SPACES = {r"\,": "\u2009", r"\;": "\u2005", "\\ ": "\u2005", r"\quad": "\u2003"}
+_SYMBOLS = {**_SPACES, "-": "−", "'": "′"}
+_FUNCTIONS = {r"\Pr", r"\cos", r"\exp", r"\ln", r"\log", r"\max", r"\min", r"\sin"}
+_STYLES = {r"\mathrm": "p", r"\operatorname": "p", r"\mathbf": "b"}
+_ACCENTS = {r"\hat": "\u0302", r"\tilde": "\u0303", r"\bar": "\u0305"}
 _CLOSING = {"(": ")", "[": "]", "|": "|"}
 _ENDS_A_SUM = {"+", "-", "=", ","}
 
@@ -23,8 +21,17 @@ def omml(tex: str) -> str | None:
     """The XML of an `m:oMath`'s contents. None if the TeX is not in the subset."""
     try:
         return _Parser(tex).until(set())
-    except (LookupError, RecursionError):
+    except (LookupError, ValueError, RecursionError):
         return None
+
+
+def _symbol(token: str) -> str:
+    if token in _SYMBOLS:
+        return _SYMBOLS[token]
+    letters = chr(get_unicode_index(token)) if token.startswith("\\") else token
+    if token == "}" or combining(letters[0]):
+        raise ValueError(token)
+    return letters
 
 
 def _tag(name: str, *parts: str, **properties: str) -> str:
@@ -91,10 +98,8 @@ class _Parser:
             return _tag("acc", _tag("e", self._atom()), chr=_ACCENTS[token])
         if token in _STYLES:
             self.tokens.popleft()  # the opening brace
-            letters = [_SYMBOLS.get(one, one) for one in iter(self.tokens.popleft, "}")]
-            return _run("".join(letters).replace("\\", ""), _STYLES[token])
+            letters = map(_symbol, iter(self.tokens.popleft, "}"))
+            return _run("".join(letters), _STYLES[token])
         if token in _FUNCTIONS:
             return _run(token[1:], "p")
-        if token.startswith("\\") or token == "}":
-            return _run(_SYMBOLS[token])
-        return _run(_SYMBOLS.get(token, token))
+        return _run(_symbol(token))

@@ -142,8 +142,10 @@ class _Writer:
         lines = header * table.has_header + table.rows
         grid = self.file.add_table(0, len(table.columns))
         grid.autofit = False
+        # The shares suit Times, and an organisation's font may be wider.
+        room = min(1 / sum(table.widths), 1.25 if self.source.template.folder else 1)
         for column, share in zip(grid.columns, table.widths, strict=True):
-            column.width = Length(int(self.width * share))
+            column.width = Length(int(self.width * share * room))
         xml = self.body.sectPr.getprevious()
         xml.tblStyle_val = self.styles["Report Table"]
         look = {"firstRow": int(table.has_header), "firstColumn": 0, "noVBand": 1}
@@ -165,8 +167,8 @@ class _Writer:
 
     def block(self, block: blocks.Block) -> None:
         match block:
-            case blocks.Paragraph(text):
-                self.paragraph(text)
+            case blocks.Paragraph(text, style):
+                self.paragraph(text, "Note" if style == "note" else "Normal")
             case blocks.Heading(text):
                 self.paragraph(text, "Heading 2")
             case blocks.Bullets(items):

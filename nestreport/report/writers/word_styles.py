@@ -67,6 +67,8 @@ def blank(folder: Path | None, paper_size: str) -> Any:
             style = file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH, name not in _OUR_OWN)
             style.base_style = None if name == "Normal" else file.styles["Normal"]
             _define(file, name)
+            if has_reference and name != "Normal":
+                style.font.size = _beside_normal(file, name)
         elif not has_reference:
             _define(file, name)
             style = file.styles[name]
@@ -77,6 +79,13 @@ def blank(folder: Path | None, paper_size: str) -> Any:
     if "Report Table" not in file.styles:
         file.styles.element.append(parse_xml(_TABLE_STYLE))
     return file
+
+
+def _beside_normal(file: Any, name: str) -> Length:
+    """The size of a style that a reference lacks: as ours is to our body text, and no larger."""
+    ours, theirs = STYLES["Normal"][0], file.styles["Normal"].font.size or Pt(11)
+    size = STYLES[name][0] * theirs.pt / ours
+    return Pt(round(2 * (min(size, 8) if name == "Table Text" else size)) / 2)
 
 
 def _define(file: Any, name: str) -> None:
@@ -100,7 +109,11 @@ def _emptied(path: Path) -> Any:
         file: Any = Document(str(path))
     except Exception:  # python-docx has errors of many kinds for a damaged file
         raise ReportError(f"{path} cannot be read. Save it again as a Word document.") from None
-    file.element.body.get_or_add_sectPr()
+    # Only the last section stays. It may have inherited its headers and footers.
+    last = file.element.body.get_or_add_sectPr()
+    links = file.element.xpath("//w:headerReference|//w:footerReference")
+    for link in {(one.tag, one.get(qn("w:type"))): one for one in links}.values():
+        last.insert(0, link)
     file.element.body.clear_content()
     ours = {name.casefold(): BabelFish.ui2internal(name) for name in STYLES}
     for style in file.styles:  # LibreOffice spells the built-in names with other capitals
