@@ -32,10 +32,11 @@ MOST_NOISE = 0.4  # correcting for more would magnify chance
 
 @check
 def pooling(found: Evidence) -> Finding:
-    rankings = [
-        (math.inf if one.fold_mean is None else abs(one.pooled - one.fold_mean), measure, one)
+    rankings = [  # on the AUC's scale, where Gini's gap is twice as wide
+        (gap / (measure.bounds[1] - measure.bounds[0]), measure, one)
         for measure, one in found.performance.metrics.values()
-        if isinstance(measure, Ranking) and one.pooled is not None
+        if isinstance(measure, Ranking) and not measure.is_maximum and one.pooled is not None
+        for gap in [math.inf if one.fold_mean is None else abs(one.pooled - one.fold_mean)]
     ]
     if not rankings:
         return not_applicable()

@@ -12,6 +12,7 @@ from nestreport.errors import FitError
 from nestreport.evaluation.results import Evaluation
 from nestreport.families.base import Size
 from nestreport.families.catalogue import family_of, outputs_of
+from nestreport.formula import Encoding
 from nestreport.inference.calibration import calibration
 from nestreport.inference.estimates import Scoring
 from nestreport.inference.outer import OuterPredictions
@@ -54,14 +55,19 @@ def _data(problem: Problem) -> Data:
     return Data(read, sample, problem.response, flow.used, rows, flow.excluded, predictors)
 
 
+def _bin_weights(encoding: Encoding) -> int:
+    """A `woe()` term is one column, but its bins' values are estimated from the outcomes too."""
+    return sum(max(len(bins.rows) - 2, 0) for bins in encoding.bins().values())
+
+
 def _width(evaluation: Evaluation, candidate: Candidate, sampled: Rows) -> int:
     """Only a factor's depends on which rows are seen."""
     problem, terms, settings = evaluation.plan.problem, candidate.terms, candidate.settings
     if candidate is evaluation.final.candidate:
-        return evaluation.final.encoding.width
+        return evaluation.final.encoding.width + _bin_weights(evaluation.final.encoding)
     try:
         encoding = problem.fitter.designer.learn(terms, problem.rows if terms.factors else sampled)
-        width = encoding.width
+        width = encoding.width + _bin_weights(encoding)
     except FitError:  # which `failed_fits` reports
         width = len(terms.products)
     return min(width, settings.screen or width, settings.pca or width)

@@ -1,5 +1,6 @@
 """A formula's columns, as one training set defines them."""
 
+import math
 from collections.abc import Hashable, Mapping
 from copy import copy
 from itertools import pairwise
@@ -27,6 +28,16 @@ def _shown(value: float, kind: Kind) -> str:
     if kind == "date" and abs(value) < LAST_DAY:
         return str(np.datetime64(round(value), "D"))
     return f"{value:.6g}"
+
+
+def _end(value: float, kind: Kind, among: list[float]) -> str:
+    """A break as a person applies it: whole if it is short, else to what tells the breaks apart."""
+    if kind == "date":  # one between two days leaves the earlier day in the lower bin
+        return _shown(np.floor(value), kind)
+    gap = min((abs(value - other) for other in among if other != value), default=abs(value) or 1)
+    places = max(4 - math.floor(math.log10(gap)), 0)
+    is_short = f"{value:.9g}" == f"{value:.12g}"
+    return f"{value if is_short else round(value, places):z,.12g}".replace("-", "−")
 
 
 class Bins(NamedTuple):
@@ -126,7 +137,7 @@ class Encoding:
     def bins(self) -> dict[str, Bins]:
         return {
             expr.text: Bins(
-                [leaf.raw_name for leaf in expr.leaves()],
+                [leaf.raw_name for leaf in expr.args[1].leaves()],
                 self._training.counts(expr.args[0]),
                 self._training.evidence(expr),
                 self._ends(expr),
@@ -140,11 +151,7 @@ class Encoding:
             return {}
         breaks, digits = self._training.parameters(cut)["breaks"], cut.detail.digits
         names = interval_names([-np.inf, *breaks, np.inf], True, False, digits)
-        # A date is in the bin of its own day, so a break between two days is the earlier one.
-        shown = [
-            _shown(np.floor(one), x.kind) if x.kind == "date" else f"{one:z,.{digits}g}"
-            for one in breaks
-        ]
+        shown = [_end(one, x.kind, breaks) for one in breaks]
         return dict(zip(names, pairwise([None, *shown, None]), strict=True))
 
     def describe(self) -> list[tuple[str, str, str]]:

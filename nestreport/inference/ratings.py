@@ -1,7 +1,7 @@
 """Held-out predictions in a scorecard's rating bands."""
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import betaincinv, logit
 
 from nestreport.families.target import Target
 from nestreport.inference.observed import observed_interval
@@ -25,12 +25,18 @@ def doublings(outer: OuterPredictions, scale: Scorecard) -> list[float]:
 
 
 def _rate(part: Target, sampling: Sampling, confidence: float) -> Interval:
-    """A band without events, or without non-events, gets Clopper and Pearson's limit."""
-    if part.observed.any() and (part.observed < 1).any():
+    """Clopper and Pearson's interval for independent rows, or where every outcome is the same."""
+    rate = part.mean_observed()[0]
+    is_plain = "row" in sampling.units and not np.ptp(part.weight) and not (part.observed % 1).any()
+    if not is_plain and part.observed.any() and (part.observed < 1).any():
         return observed_interval(part, sampling, confidence)
-    units = min(len(one.codes) for one in sampling.units.values())
-    rate, reach = part.observed[0], 1 - ((1 - confidence) / 2) ** (1 / units)
-    return Interval(value=rate, lower=max(rate - reach, 0), upper=min(rate + reach, 1))
+    units, tail = min(len(one.codes) for one in sampling.units.values()), (1 - confidence) / 2
+    events, others = units * rate, units * (1 - rate)
+    return Interval(
+        value=rate,
+        lower=betaincinv(events, others + 1, tail) if part.observed.any() else 0,
+        upper=betaincinv(events + 1, others, 1 - tail) if not part.observed.all() else 1,
+    )
 
 
 def ratings(outer: OuterPredictions, study: StudySpec, scale: Scorecard) -> list[Rating]:

@@ -129,6 +129,7 @@ KS = replace(
     equation=r"\max_t\,|\Pr(p_i \leq t \mid y_i = 1) - \Pr(p_i \leq t \mid y_i = 0)|",
     details=say("measures.ks_details"),
     pairs=_pairs_at_widest_gap,
+    is_maximum=True,
 )
 
 

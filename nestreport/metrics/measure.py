@@ -140,6 +140,7 @@ class Ranking(Measure):
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     aggregation: Aggregation = "fold_mean"
+    is_maximum: bool = False  # over thresholds, and so higher in a smaller test set
 
     def score(self, outcomes: Outcomes, predicted: Floats) -> Floats:
         if not self.is_defined(outcomes):

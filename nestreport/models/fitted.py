@@ -1,6 +1,6 @@
 """One fitted candidate, and what can be asked of it whatever its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -50,12 +50,11 @@ class Fitted:
         if self.candidate.settings.pca or is_dense:
             return None
         names = encoding.readable_names
-        estimates = dict(self.fit.coefficients(names))
-        prefixes = ["", *_class_prefixes(self.model.learner.family.classes or [])]
+        estimates = _by_column(self.fit.coefficients(names), names)
         any_dropped = DROPPED in self.fit.notes.get(0, ())
         kept: Kept = {}
         for name, term in zip(names, encoding.term_of_column, strict=True):
-            own = {key: estimates[key] for at in prefixes if (key := at + name) in estimates}
+            own = estimates[name]
             # A fit that gives a column no coefficient uses it, unless it dropped some.
             if term >= 0 and (any(own.values()) if own else not any_dropped):
                 shown = own if terms.is_comparable(term) else {}
@@ -65,8 +64,16 @@ class Fitted:
         return kept if sum(map(len, kept.values())) <= MOST_COLUMNS else None
 
 
-def _class_prefixes(classes: list[str]) -> list[str]:
-    return [f"{label}{end}: " for label in classes for end in ("", f" against {classes[0]}")]
+def _by_column(coefficients: list[tuple[str, float]], names: Sequence[str]) -> Kept:
+    """A fit with one for each class or cause puts that before the column, as in "death: age"."""
+    found: Kept = {name: {} for name in names}
+    for key, value in coefficients:
+        column = key
+        while column and column not in found:
+            column = column.partition(": ")[2]
+        if column:
+            found[column][key] = value
+    return found
 
 
 def rows_of(sample: Sample, rows: Rows) -> Sample:

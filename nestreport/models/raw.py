@@ -8,6 +8,7 @@ import numpy as np
 from nestreport.data.table import Column, Floats, Rows, Table
 from nestreport.errors import StudyError, listing
 from nestreport.formula import Encoding, Terms
+from nestreport.formula.encoding import Bins
 from nestreport.formula.rowwise import as_labels, recoded
 from nestreport.formula.source import take
 
@@ -119,6 +120,9 @@ class RawEncoding(Encoding):
     def state(self) -> dict[str, Any]:
         labels = {name: levels for name, levels in self.columns if levels is not None}
         return {"raw": list(self.names), "labels": labels}
+
+    def bins(self) -> dict[str, Bins]:
+        return {}
 
     def describe(self) -> list[tuple[str, str, str]]:
         return [(name, "levels", listing(levels)) for name, levels in self.columns if levels]

@@ -64,7 +64,8 @@ class Attribute(Part):
     rows: int | None = None
     event_rate: Number = None
     woe: Number = None
-    points: Number = None  # for the bin, or for each unit of the column
+    points: Number = None
+    per_unit: bool = False  # of the column; or else for a row in the bin, or with the level
 
 
 class ScoredTerm(Part):

@@ -14,10 +14,10 @@ from nestreport.record.drivers import Effect, Held
 from nestreport.record.public import SMALLEST
 from nestreport.splits.layout import Coded
 
-POINTS = 25  # on a curve
+POINTS = 49  # on a curve
 MOST_LEVELS = 12
 MOST_EFFECTS = 100
-_MOST_CELLS = 12_000_000  # of the design for all the curves
+_MOST_CELLS = 24_000_000  # of the design for all the curves
 _FEW_VALUES = 5
 
 

@@ -4,7 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 from nestreport.evaluation.results import Evaluation
+from nestreport.formula.contrasts import contrast_of
 from nestreport.formula.encoding import Bins
+from nestreport.formula.terms import is_factor
 from nestreport.inference.ratings import doublings, ratings
 from nestreport.record.drivers import Attribute, ScorecardFacts, ScoredTerm
 from nestreport.spec.scorecard import Scorecard
@@ -22,24 +24,25 @@ def scorecard(evaluation: Evaluation) -> ScorecardFacts | None:
     terms, binned = evaluation.final.candidate.terms, encoding.bins()
     intercept, slopes = _log_odds(evaluation)
     found: dict[str, ScoredTerm] = {}
+    inside = set()  # of other terms, as is woe(x) in woe(x):z
     for name, term, slope in zip(
         encoding.readable_names, encoding.term_of_column, slopes, strict=False
     ):
-        label, points = terms.labels[term] if term >= 0 else name, -scale.factor * slope
+        is_term = term >= 0  # or else an indicator of a missing value
+        label = terms.labels[term] if is_term else name
+        parts = [expr for _, expr in terms.products[term]] if is_term else []
         if label in binned:
             found[label] = _binned(label, binned[label], slope, scale)
         elif slope:
+            inside |= {one.text for expr in parts for one in expr.walk()}
+            is_level = all(is_factor(x) and contrast_of(x).scheme == "Treatment" for x in parts)
+            line = Attribute(label=name, points=-scale.factor * slope, per_unit=not is_level)
             before = found[label].attributes if label in found else []
-            found[label] = ScoredTerm(
-                term=label,
-                columns=sorted(terms.variables[term]) if term >= 0 else [],
-                attributes=[*before, Attribute(label=name, points=points)],
-            )
-    found |= {
-        text: _binned(text, bins, np.nan, scale)
-        for text, bins in binned.items()
-        if text not in found
-    }
+            columns = sorted(terms.variables[term]) if is_term else []
+            found[label] = ScoredTerm(term=label, columns=columns, attributes=[*before, line])
+    for text in (text for text in binned if text not in found):
+        is_left_out = bool(slopes) and text not in inside
+        found[text] = _binned(text, binned[text], 0.0 if is_left_out else np.nan, scale)
     return ScorecardFacts(
         **scale.model_dump(),
         base_points=scale.score(intercept),

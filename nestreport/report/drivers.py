@@ -44,5 +44,6 @@ def scorecard_lines(card: ScorecardFacts) -> list[Row]:
     return [base | {"of": None, "term": "(Intercept)"}] * (card.base_points is not None) + [
         vars(one) | {"of": term, "term": term.term, "first": not k}
         for term in card.terms
+        if term.coefficient != 0
         for k, one in enumerate(term.attributes)
     ]

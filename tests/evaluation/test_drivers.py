@@ -65,7 +65,7 @@ def test_an_effect_holds_the_others_at_typical_values(result):
     for one in drivers.effects:
         grid = pd.DataFrame(typical | {one.predictor: one.values or one.levels})
         assert one.predicted["predicted"] == pytest.approx(fitted(data).predict(design(grid)))
-    assert drivers.effects[0].values[::24] == np.sort(data.x)[[9, -10]].tolist()
+    assert drivers.effects[0].values[::48] == np.sort(data.x)[[9, -10]].tolist()
 
 
 def test_coefficients_range_over_the_outer_fits(result):

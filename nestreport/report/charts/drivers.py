@@ -1,11 +1,12 @@
 """Figures of what drives the predictions."""
 
-from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from nestreport.record.drivers import Effect
 from nestreport.record.schema import Record
@@ -23,10 +24,14 @@ from nestreport.report.charts.style import (
 from nestreport.words.filters import label as named
 
 MOST_PANELS = 12
-MOST_OUTPUTS = 5
 MOST_BARS = 20
 _ACROSS = 4
-_LINES = ("-", "--", ":", "-.", (0, (6, 2)))
+_STYLES: list[dict[str, Any]] = [  # one for each output that is shown
+    {"linestyle": line, "marker": marker, "color": GREY if k % 2 else INK}
+    for k, (line, marker) in enumerate(
+        zip(("-", "--", ":", "-.", (0, (6, 2))), "os^Dv", strict=True)
+    )
+]
 
 
 def _reach(effect: Effect) -> float:
@@ -35,12 +40,8 @@ def _reach(effect: Effect) -> float:
 
 def _panel(axes: Axes, effect: Effect) -> None:
     x = np.arange(len(effect.levels)) if effect.levels else np.array(effect.values)
-    styles = zip(effect.predicted.values(), _LINES, "os^Dv", cycle([INK, GREY]), strict=False)
-    for values, line, marker, colour in styles:
-        if effect.levels:
-            axes.plot(x, floats(values), marker, color=colour)
-        else:
-            axes.plot(x, floats(values), linestyle=line, color=colour)
+    for values, style in zip(effect.predicted.values(), _STYLES, strict=False):
+        axes.plot(x, floats(values), **style | {"linestyle" if effect.levels else "marker": ""})
     if effect.levels:
         names = [label(level, 16) for level in effect.levels]
         is_crowded = len(names) * max(map(len, names)) > 20
@@ -69,11 +70,12 @@ def effects(record: Record, words: Words) -> Figure:
         _panel(axes, effect)
     for axes in grid[len(shown) :]:
         axes.remove()
-    number_ticks(grid[0].yaxis, 4)
+    number_ticks(grid[0].yaxis, 5)
     figure.supylabel(label(words["y"], 26 * down), size=9)
-    if len(lines := grid[0].lines) > 1:
+    if (count := len(grid[0].lines)) > 1:
         names = [label(name.strip(), 20) for name in words["outputs"].split("\n")]
-        figure.legend(lines, names[: len(lines)], loc="outside upper right", ncols=MOST_OUTPUTS)
+        keys = [Line2D([], [], **style) for style in _STYLES[:count]]
+        figure.legend(keys, names[:count], loc="outside upper right", ncols=count, handlelength=3)
     return figure
 
 
