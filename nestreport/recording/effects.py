@@ -27,7 +27,7 @@ class _Axis(NamedTuple):
     rows: Rows | None  # of each value, if they are levels
 
 
-def _axis(known: Floats, are_labels: bool) -> _Axis:
+def _axis(known: Floats, are_labels: bool, is_clock: bool) -> _Axis:
     """A curve stops short of the few most extreme rows, which would give their values away."""
     if not len(known):
         return _Axis(np.nan, known, None)
@@ -39,6 +39,8 @@ def _axis(known: Floats, are_labels: bool) -> _Axis:
         shown = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
         typical = known[starts[counts.argmax()]] if are_labels else median
         return _Axis(typical, known[starts[shown]], counts[shown])
+    if is_clock:  # even steps over many cycles would draw a pattern that is not there
+        return _Axis(median, known[starts[-POINTS:]], None)
     tail = min(SMALLEST - 1, len(known) // 4)
     values = np.linspace(known[tail], known[-1 - tail], POINTS)
     return _Axis(median, np.unique(values if (known % 1).any() else values.round()), None)
@@ -85,11 +87,13 @@ def effects(final: Fitted, sample: Sample, rows: Rows) -> tuple[list[Effect], li
     base, origin = _typical_row(final, sample, rows)
     read = [leaf.detail for leaf in terms.leaves]
     groups = {name for one in terms.random_effects for name in one.columns} - {*read}
+    cycles = (x for one in terms.fixed for x in one.walk() if x.op in ("calendar", "harmonic"))
+    clocks = {leaf.detail for one in cycles for leaf in one.leaves()}
     axes, held, typical = {}, [], {name: _unseen(table[name]) for name in groups}
     for name in (name for name in sample.table if name not in groups):
         column, values = table[name], table[name].values[rows]
         are_labels = column.kind in ("label", "logical") or name in terms.codes
-        axes[name] = axis = _axis(values[~np.isnan(values)], are_labels)
+        axes[name] = axis = _axis(values[~np.isnan(values)], are_labels, name in clocks)
         typical[name] = replace(column, values=np.array([axis.typical]))
         if name in used or any(name == x.detail for one in terms.offsets for x in one.leaves()):
             count = None if axis.rows is None else int((values == axis.typical).sum())

@@ -88,6 +88,31 @@ def test_a_term_is_kept_only_where_its_coefficient_is_not_zero():
     assert (drivers.importance[1].predictor, drivers.importance[1].value) == ("z", 0)
 
 
+def test_the_tables_and_the_manuscript_hold_them(result):
+    tables, drivers = result.tables(), result.record.drivers
+    assert list(tables["importance"]) == ["predictor", "value", "lower", "upper"]
+    assert list(tables["importance"].value) == [one.value for one in drivers.importance]
+    of_g = tables["effects"].query("predictor == 'g'")
+    assert list(of_g.predicted) == drivers.effects[2].predicted["predicted"]
+    assert list(tables["term_stability"].term) == ["x", "I(x^2)", "z", "g", "g"]
+    assert "Permutation worsened the mean squared error most for x," in result.methods().results
+    panels = result.figures()["effects"].axes
+    assert [axes.get_title() for axes in panels] == ["x", "g", "z"]
+
+
+def test_terms_that_differ_by_a_tuned_number_are_one():
+    models = {"m": nr.GLM(grid={"df": [2, 3]})}
+    study = nr.Study("y ~ ns(x, {df}) + I(z^3)", models=models, outer=FOLDS)
+    terms = study.run(sample()).record.drivers.terms
+    assert [(one.term, one.kept) for one in terms] == [("ns(x, …)", 3), ("I(z^3)", 3)]
+
+
+def test_a_cycle_is_drawn_over_consecutive_periods():
+    study = nr.Study("y ~ fourier(t, 5, 1)", time="t", outer=nr.RollingOrigin(origins=2))
+    (effect,) = study.run(sample().assign(t=range(120))).record.drivers.effects
+    assert set(np.diff(effect.values)) == {1}
+
+
 def test_an_estimator_has_effects_too():
     tree = {"tree": nr.Estimator(DecisionTreeRegressor(max_depth=2))}
     data = sample()

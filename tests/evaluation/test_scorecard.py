@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy.stats import beta, ks_2samp
+from scipy.stats import beta, binomtest, ks_2samp
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -13,6 +13,11 @@ from nestreport.errors import FormulaError, StudyError
 from nestreport.metrics.classes import GINI, KS
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.record.public import printable, public_record
+from nestreport.report.build import build
+from nestreport.report.source import Source
+from nestreport.report.template import load_template
+from nestreport.report.text import spans
+from nestreport.spec.document import Document
 
 FOLDS = nr.Predefined("fold")
 
@@ -99,7 +104,59 @@ def test_ratings_hold_the_outer_predictions(result, held_out):
     ratings = result.record.scorecard.ratings
     np.testing.assert_allclose([[r.rows, r.observed, r.predicted] for r in ratings], theirs, 1e-6)
     assert ratings[1].top_score == pytest.approx(500 + 30 * np.log2(9 / 4))
-    assert all(one.lower < one.observed < one.upper for one in ratings)
+    exact = [binomtest(int(d.bad.sum()), len(d)).proportion_ci() for _, d in bands]
+    np.testing.assert_allclose([[one.lower, one.upper] for one in ratings], exact)
+
+
+@pytest.mark.filterwarnings("ignore:.*matched the development data")
+def test_an_assessment_rates_its_rows_in_the_bands_of_development():
+    data = loans()
+    result = nr.Study("bad ~ woe(income)", outer=FOLDS).run(data[:200])
+    new, edges = data[200:], [0, *result.record.scorecard.bands, 1]
+    bands = new.groupby(pd.cut(result.predict(new), edges, labels=False) + 1).bad
+    ratings = result.assess(new).ratings
+    assert {one.number: one.observed for one in ratings} == pytest.approx(dict(bands.mean()))
+
+
+def test_the_printed_points_give_each_rows_score(result):
+    """As a clerk would use the page: find each bin by its words, and add."""
+    source = Source(printable(result.record), result.record, [], Document(), load_template("paper"))
+    report = build(source)
+    (table,) = (one for one in report.tables if one.name == "scorecard")
+    lines = [["".join(map(report.words, spans(cell))) for cell in row] for row in table.rows]
+    points = {line[1].strip(): float(line[-1].replace("−", "-")) for line in lines}
+    score = points[""] + points["over 4, up to 5"] + points["rent"] + 30 * points["per unit"]
+    (p,) = result.predict(pd.DataFrame({"income": [5], "home": ["rent"], "age": [30]}))
+    assert score == pytest.approx(500 + 30 * np.log2((1 - p) / p / 4), abs=0.16)
+    assert [line[2:5] for line in lines if line[1] == "boat"] == [["–"] * 3]
+
+
+def test_a_term_is_said_to_be_left_out_only_if_no_column_uses_it():
+    data = loans().assign(noise=lambda d: d.index % 2)
+    formula = "bad ~ woe(income) + woe(noise) + woe(home):age"
+    study = nr.Study(formula, models={"m": nr.GLM(screen=2)}, outer=FOLDS)
+    slopes = {one.term: one.coefficient for one in study.run(data).record.scorecard.terms}
+    assert (slopes["woe(noise)"], slopes["woe(home)"]) == (0, None)
+
+
+def test_bins_count_as_parameters_and_ks_is_spared_the_pooling_check():
+    study = nr.Study("bad ~ woe(age, bins = 8)", outer=FOLDS, metrics=["ks"], loss="log_loss")
+    checks = {one.code: one for one in study.run(loans()).record.checks}
+    assert checks["few_events"].facts["slopes"] == 7
+    assert checks["pooling"].status == "not_applicable"
+
+
+@pytest.mark.slow
+def test_a_stopped_run_resumes_and_verifies(tmp_path, monkeypatch, capsys):
+    models = {"m": nr.GLM(grid={"bins": [2, 4]})}
+    study = nr.Study("bad ~ woe(income, {bins}) + age", models=models, importance=True)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("nestreport.recording.record.drivers", lambda _: 1 / 0)
+        study.run(loans(), out=tmp_path / "run")
+    resumed = study.run(loans(), out=tmp_path / "run").record
+    assert "Resuming" in capsys.readouterr().err
+    assert resumed.drivers == study.run(loans()).record.drivers
+    assert nr.verify(tmp_path / "run", loans()).status == "verified"
 
 
 def test_a_tree_has_ratings_and_information_but_no_points():
