@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nestreport.extend import register
     from nestreport.result import Result, load
     from nestreport.spec.estimator import Estimator
+    from nestreport.spec.fixed import Fixed
     from nestreport.spec.forecasters import ARIMA, ETS
     from nestreport.spec.metric import Metric
     from nestreport.spec.models import GAM, GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
@@ -28,6 +29,7 @@ __all__ = [
     "Blocked",
     "ElasticNet",
     "Estimator",
+    "Fixed",
     "GroupKFold",
     "Holdout",
     "KFold",

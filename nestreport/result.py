@@ -25,7 +25,7 @@ from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.folder import Destination, add_assessment
 from nestreport.record.loading import load_run
-from nestreport.record.results import Comparison, Estimate
+from nestreport.record.results import Comparison, Estimate, Scored
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record, Run
 from nestreport.recording.model import stored_model
@@ -94,6 +94,11 @@ class Result:
         return from_tables(self._source) if isinstance(self._source, Run) else self._source.outer
 
     @property
+    def _scored(self) -> dict[str, Scored]:
+        found = self._found
+        return found.scored if isinstance(found, Evaluation) else found.models | found.benchmarks
+
+    @property
     def record(self) -> Record:
         """Everything in record.json, as attributes."""
         return self._run.record
@@ -110,13 +115,31 @@ class Result:
 
     @property
     def models(self) -> pd.DataFrame:
-        """Each model's own nested estimate, and each benchmark's."""
-        table = _estimates(self._found.models | self._found.benchmarks, "model")
+        """Each model's own nested estimate of the loss, and each benchmark's.
+
+        Every measure follows with its limits, as `auc`, `auc_lower` and `auc_upper`.
+        """
+        table = _estimates(self._scored, "model")
         table.insert(
             1,
             "role",
             ["model" if name in self._found.models else "benchmark" for name in table["model"]],
         )
+        table["rows_left_out"] = [
+            max(one.rows_left_out for one in (loss, *loss.metrics.values()))
+            for loss in self._scored.values()
+        ]
+        for key in self._found.metrics:
+            found = [one.metrics.get(key) for one in self._scored.values()]
+            for end, column in (
+                ("value", key),
+                ("lower", f"{key}_lower"),
+                ("upper", f"{key}_upper"),
+            ):
+                if column not in table:  # the user's own measure may be named `value`
+                    table[column] = pd.Series(
+                        [getattr(one, end, None) for one in found], dtype=float
+                    )
         return table
 
     @property
@@ -147,19 +170,31 @@ class Result:
         return pd.DataFrame([dict(check) for check in self._found.checks])
 
     @overload
-    def compare(self, first: str, second: str) -> Comparison: ...
+    def compare(self, first: str, second: str, *, measure: str | None = None) -> Comparison: ...
 
     @overload
-    def compare(self, first: str, second: str, third: str, /, *more: str) -> list[Comparison]: ...
+    def compare(
+        self, first: str, second: str, third: str, /, *more: str, measure: str | None = None
+    ) -> list[Comparison]: ...
 
-    def compare(self, first: str, second: str, *others: str) -> Comparison | list[Comparison]:
-        """The paired difference in the loss, with an interval, a p-value and a sentence.
+    def compare(
+        self, first: str, second: str, *others: str, measure: str | None = None
+    ) -> Comparison | list[Comparison]:
+        """The paired difference in the loss or another `measure`, with its interval and test.
 
         Name models, benchmarks or "procedure". With `others`, `first` is compared with each in
         turn, Holm's correction covers them all, and a list comes back.
         """
         found = self._found
-        estimates = {PROCEDURE: found.estimate} | found.models | found.benchmarks
+        key = found.estimate.measure if measure is None else measure
+        if not isinstance(key, str) or key not in found.metrics:
+            raise StudyError(
+                f"The study has no measure `{key}`.{suggestion(str(key), found.metrics)} Choose"
+                f" from {listing(found.metrics)}, or add it to `metrics` and run the study again."
+            )
+        own = found.metrics[key]
+        # Format 1 recorded each model's loss alone.
+        estimates = {PROCEDURE: own} | {k: v.metrics.get(key, v) for k, v in self._scored.items()}
         for name in (first, second, *others):
             if name not in estimates:
                 raise StudyError(
@@ -169,11 +204,9 @@ class Result:
             if estimates[name].value is None:
                 raise StudyError(f"`{name}` has no estimate to compare: {estimates[name].reason}.")
         weighted = bool(self._study.weights) or "trials" in self._outer.outcomes.extra
-        loss = measures_of(self._study, weighted=weighted)[found.estimate.measure]
+        chosen = measures_of(self._study, weighted=weighted)[key]
         pairs = [(first, name) for name in (second, *others)]
-        made = compare(
-            self._outer, loss, pairs, found.estimate.aggregation, found.estimate.confidence
-        )
+        made = compare(self._outer, chosen, pairs, own.aggregation, own.confidence)
         return made if others else made[0]
 
     @cached_property

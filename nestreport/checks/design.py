@@ -13,6 +13,7 @@ from nestreport.formula import Response
 from nestreport.models.base import Sample
 from nestreport.models.model import Model
 from nestreport.spec.study import StudySpec
+from nestreport.splits.all_rows import AllRows
 from nestreport.splits.rows import RowSet, Split
 from nestreport.splits.scheme import Scheme, Structure
 from nestreport.splits.structure import (
@@ -52,6 +53,8 @@ class Loop:
     @cached_property
     def keeps(self) -> frozenset[Structure]:
         """What every split keeps. A scheme that breaks its own promise stops the study."""
+        if isinstance(self.scheme, AllRows):
+            return frozenset()
         for split in self.splits:
             if overlaps(split.train, split.test):
                 stop("inner_escapes", f"An {self.name} split trains on some of its test rows.")
@@ -87,6 +90,8 @@ def check_nesting(searches: Iterable[tuple[RowSet, list[Split]]]) -> None:
 def check_structure(study: StudySpec, loops: Sequence[Loop]) -> Message | None:
     """Return what is wrong, if the author has waived it."""
     outer, fault = loops[0], None
+    if isinstance(outer.scheme, AllRows):
+        return None
     for loop in loops:
         lost = outer.keeps - loop.keeps - ({"gap"} if "later" in loop.keeps else set())
         if lost:
@@ -138,6 +143,8 @@ def check_predictors(
                 # The baseline in a change score may well be known beforehand.
                 may_be_known = response.form != "Surv" and len(leaked) < len(outcome)
                 waived = _leak(study, model.name, leaked[0], may_be_known)
+            if not model.learner.is_fitted:
+                continue
             if "groups" in keeps and study.group in terms.fixed_columns:
                 stop(
                     "held_out_factor",
@@ -251,7 +258,7 @@ def check_timing(
 
 
 def check_classes(study: StudySpec, sample: Sample, loops: Sequence[Loop]) -> None:
-    if not (family := family_of(study)).must_vary:
+    if not (family := family_of(study)).must_vary or isinstance(loops[0].scheme, AllRows):
         return
     ranges = Ranges(family.categories(sample.outcomes)[1])
     lack = "no events" if family.must_vary == "events" else "only one class"

@@ -87,10 +87,9 @@ def no_skill(found: Evidence) -> Finding:
     performance = found.performance
     sign = -1 if performance.loss.higher_is_better else 1
     rivals = [
-        (sign * value, one)
+        (-sign * one.difference, one)
         for one in performance.comparisons
-        if one.first == PROCEDURE
-        and (value := performance.benchmarks[one.second].value) is not None
+        if one.first == PROCEDURE and one.difference is not None
     ]
     if not rivals:
         return not_applicable(comparison=None)

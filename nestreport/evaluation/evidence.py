@@ -145,7 +145,7 @@ def performance_of(
     if outer.sampling.periods is not None:
         mean = Scoring(outer, loss, PROCEDURE).mean(metrics[loss.name].aggregation)
         influence = mean.influence().values if mean.influence else None
-        if (family := family_of(study)).predicts_mean:
+        if (family := family_of(study)).predicts_mean and PROCEDURE not in outer.ranks_only:
             expected = by_name(outputs_of(study), predicted)[family.outputs[0]]
             errors = (outcomes.observed - expected) * outcomes.weight
     return Performance(

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nestreport.evaluation.loops import Loops
+from nestreport.inference.every_measure import every_measure, metric_comparisons
 from nestreport.inference.outer import OuterPredictions
 from nestreport.models.fitted import Fitted
 from nestreport.planning.plan import Plan
 from nestreport.record.evidence import Audit, LockStatus
-from nestreport.record.results import Check, Comparison, Estimate, FitProblem
+from nestreport.record.results import Check, Comparison, Estimate, FitProblem, Scored
 from nestreport.spec.study import StudySpec
+from nestreport.threads import one_blas_thread
 from nestreport.words import Text
 
 
@@ -39,6 +41,18 @@ class Evaluation:
     @property
     def estimate(self) -> Estimate:
         return next(iter(self.metrics.values()))
+
+    @cached_property
+    def scored(self) -> dict[str, Scored]:
+        """Every measure of each model and benchmark. Only the loss is needed to finish a run."""
+        own = self.outer, self.plan.problem.measures, self.metrics
+        with one_blas_thread():
+            return every_measure(*own, self.models, self.benchmarks)
+
+    @cached_property
+    def metric_comparisons(self) -> list[Comparison]:
+        rivals = {name: self.scored[name] for name in self.benchmarks}
+        return metric_comparisons(self.outer, self.plan.problem.measures, self.metrics, rivals)
 
     @cached_property
     def fit_problems(self) -> list[FitProblem]:

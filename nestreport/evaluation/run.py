@@ -13,7 +13,7 @@ from nestreport.evaluation.loops import Checkpoints, Loops, Progress, run_loops
 from nestreport.evaluation.replicates import Replicate, run_replicates
 from nestreport.evaluation.results import Evaluation
 from nestreport.inference.comparisons import compare
-from nestreport.inference.estimates import estimate
+from nestreport.inference.estimates import estimate, unknown
 from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.inference.refitted import standard_errors
 from nestreport.metrics.measure import Measure
@@ -82,13 +82,7 @@ def _conclude(
 
     def own_estimate(model: Model) -> Estimate:
         if model.name in reasons:
-            return Estimate(
-                value=None,
-                measure=problem.loss.name,
-                aggregation=aggregation,
-                confidence=confidence,
-                reason=reasons[model.name],
-            )
+            return unknown(problem.loss, aggregation, confidence, reasons[model.name])
         if problem.models == [model]:
             return headline
         return estimate(outer, problem.loss, model.name, aggregation, confidence)
@@ -142,6 +136,8 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
         steps = periods.codes - np.repeat(
             [split.origin or 0 for split in plan.splits], [len(test) for test in tests]
         )
+    learners = {model.name: model.learner for model in [*problem.models, *problem.benchmarks]}
+    learners |= {PROCEDURE: problem.models[0].learner} if problem.is_fixed else {}
     return OuterPredictions(
         folds=[
             Fold(split.repeat, split.fold, split.train.size, slice(stop - len(test), stop))
@@ -155,6 +151,8 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
         periods=periods,
         steps=steps,
         exposure=None if problem.exposure is None else problem.exposure[rows],
+        unfitted=frozenset(name for name, one in learners.items() if not one.is_fitted),
+        ranks_only=frozenset(name for name, one in learners.items() if one.ranks_only),
     )
 
 

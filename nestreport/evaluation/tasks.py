@@ -105,7 +105,8 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
                 if errors is None:
                     predicted = stacked(outputs, fit.predict(features))
                     totals = predicted.reshape(len(places), -1).sum(axis=1)
-                    for point in (~np.isfinite(totals)).nonzero()[0]:
+                    may_lack = not model.learner.is_fitted
+                    for point in (np.isinf(totals) | (np.isnan(totals) > may_lack)).nonzero()[0]:
                         result.failures[places[point]] = "a prediction is not finite"
                 if task.chosen == task.candidates[places[0]] and not fit.failures:
                     fitted = Fitted(model, candidates[0], plain, encoding)

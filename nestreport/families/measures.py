@@ -7,6 +7,7 @@ from nestreport.metrics import forecast
 from nestreport.metrics.custom import CustomMeasure
 from nestreport.metrics.limits import measures_at
 from nestreport.metrics.measure import Measure
+from nestreport.metrics.outcomes import Outcomes
 from nestreport.spec.metric import Metric
 from nestreport.spec.study import StudySpec
 from nestreport.words import say
@@ -26,6 +27,16 @@ def _available(study: StudySpec, past: forecast.Past | None) -> list[Measure]:
     measures += [one for level in study.prediction_intervals for one in measures_at(level)]
     measures += [registry.find("measure", name) for (name,) in registry.names("measure")]
     return [one for one in measures if set(one.outputs) <= set(outputs_of(study))]
+
+
+def pooled_rankings(study: StudySpec, held: Outcomes) -> list[Measure]:
+    """The measures of discrimination that are pooled over groups, whether or not they are named."""
+    return [
+        one.among(outputs_of(study))
+        for one in family_of(study).measures()
+        if one.name in ("auc", "concordance")
+        and all(need.of_test or need.column in held.extra for need in one.references)
+    ]
 
 
 def measures_of(

@@ -9,7 +9,7 @@ from nestreport.families.target import BOUNDS, Link, Target
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import ROUNDING, UNBOUNDED, Influence
 from nestreport.metrics.classes import SMALLEST_PROBABILITY
-from nestreport.record.base import Interval
+from nestreport.record.base import PROCEDURE, Interval
 from nestreport.record.diagnostics import Calibration
 from nestreport.spec.study import StudySpec
 
@@ -72,9 +72,22 @@ def _actual_to_expected(target: Target) -> Statistic | None:
     return ratio, Influence(values, on_expected.leverage)
 
 
+def calibration_statistics(target: Target) -> list[Statistic | None]:
+    """The slope, the intercept and actual/expected, where each applies."""
+    linear = _linear(target.link, target.predicted)
+    varies = np.ptp(linear) > ROUNDING * np.abs(linear).max()
+    return [
+        _recalibrate(target, linear, slope=True) if varies else None,
+        _recalibrate(target, linear, slope=False) if target.link != "log" else None,
+        _actual_to_expected(target) if target.link != "identity" else None,
+    ]
+
+
 @np.errstate(all="ignore")
-def calibration(outer: OuterPredictions, study: StudySpec) -> list[Calibration]:
-    """The procedure's, without curves: one, or one for each class."""
+def calibration(
+    outer: OuterPredictions, study: StudySpec, name: str = PROCEDURE
+) -> list[Calibration]:
+    """Without curves: one, or one for each class. A score has none."""
 
     def interval(
         found: Statistic | None, bounds: tuple[float, float] = UNBOUNDED
@@ -82,12 +95,8 @@ def calibration(outer: OuterPredictions, study: StudySpec) -> list[Calibration]:
         return outer.sampling.interval(*found, study.confidence, bounds) if found else None
 
     found = []
-    for target in outer.targets(study):
-        linear = _linear(target.link, target.predicted)
-        varies = np.ptp(linear) > ROUNDING * np.abs(linear).max()
-        slope = _recalibrate(target, linear, slope=True) if varies else None
-        intercept = _recalibrate(target, linear, slope=False) if target.link != "log" else None
-        ratio = _actual_to_expected(target) if target.link != "identity" else None
+    for target in [] if name in outer.ranks_only else outer.targets(study, name):
+        slope, intercept, ratio = calibration_statistics(target)
         found.append(
             Calibration(
                 outcome=target.outcome,

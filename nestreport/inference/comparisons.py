@@ -22,6 +22,7 @@ class _Difference(NamedTuple):
     reason: Message | None = None  # with neither, the two scored the same throughout
     horizon: int | None = None  # of a Diebold–Mariano test
     robust_p: float = 0.0  # of a test that lets the differences persist beyond that horizon
+    rows_left_out: int = 0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -57,11 +58,13 @@ def _differences(
     aggregation: Aggregation,
 ) -> list[_Difference]:
     @cache
-    def scored(name: str) -> Statistic:
+    def scored(outer: OuterPredictions, name: str) -> Statistic:
         return Scoring(outer, measure, name).statistic(aggregation)
 
-    def difference(first: str, second: str) -> _Difference:
-        one, other = scored(first), scored(second)
+    def difference(outer: OuterPredictions, first: str, second: str) -> _Difference:
+        if not outer.folds:
+            return _Difference(math.nan, reason=say("fixed.no_rows"))
+        one, other = scored(outer, first), scored(outer, second)
         found, size = one.less(other), max(abs(one.value), abs(other.value))
         if not math.isfinite(value := found.value):
             return _Difference(value, reason=say("estimates.undefined", measure=measure.label))
@@ -81,7 +84,11 @@ def _differences(
             return _Difference(0.0)
         return _Difference(value, reason=say("estimates.constant", measure=None, unit=test.unit))
 
-    return [difference(*pair) for pair in pairs]
+    shared = ((outer.about(measure, *pair), pair) for pair in pairs)
+    return [
+        difference(part, *pair)._replace(rows_left_out=outer.rows_scored - part.rows_scored)
+        for part, pair in shared
+    ]
 
 
 def _sentence(made: Comparison, found: _Difference, label: Text, tests: int) -> Message:
@@ -155,9 +162,13 @@ def compare(
             measure=measure.name,
             difference=found.value,
             confidence=confidence,
+            rows_left_out=found.rows_left_out,
             sentence="",
             **judge(k, found),
         )
         sentence = _sentence(made, found, measure.label, len(adjusted))
+        if found.rows_left_out:
+            fewer = say("fixed.on_fewer_rows", rows=found.rows_left_out)
+            sentence = say("common.sentences", parts=[sentence, fewer])
         comparisons.append(made.model_copy(update={"sentence": sentence}))
     return comparisons

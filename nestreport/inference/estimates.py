@@ -23,7 +23,7 @@ from nestreport.inference.sampling import (
 from nestreport.metrics.measure import Average, Measure, Ranking
 from nestreport.record.results import Estimate
 from nestreport.spec.study import Aggregation
-from nestreport.words import Message, say
+from nestreport.words import Message, Text, say
 
 _METHOD_OF_UNIT = {
     "row": "row_t",
@@ -167,9 +167,17 @@ def scores(outer: OuterPredictions, measure: Measure, name: str) -> Scores:
 
 
 def _target(outer: OuterPredictions, measure: Measure, name: str) -> Message:
+    if outer.is_given:
+        return say("fixed.target", measure=measure.label, model=name)
     sizes = [fold.n_train for fold in outer.folds]
     rows = [min(sizes), max(sizes)] if len(sizes) > 1 else None
     return say("estimates.target", measure=measure.label, model=name, rows=rows)
+
+
+def unknown(measure: Measure, aggregation: Aggregation, confidence: float, why: Text) -> Estimate:
+    return Estimate(
+        value=None, measure=measure.name, aggregation=aggregation, confidence=confidence, reason=why
+    )
 
 
 def estimate(
@@ -179,6 +187,12 @@ def estimate(
     aggregation: Aggregation,
     confidence: float,
 ) -> Estimate:
+    if not outer.can_score(measure, name):
+        why = say("fixed.ranks_only", measure=measure.label)
+        return unknown(measure, aggregation, confidence, why)
+    offered, outer = outer.rows_scored, outer.about(measure, name)
+    if not outer.folds:
+        return unknown(measure, aggregation, confidence, say("fixed.no_rows"))
     scoring = Scoring(outer, measure, name)
     mean, both = scoring.statistic(aggregation), scoring.scores()
     covers = getattr(measure, "covers", None)
@@ -211,6 +225,7 @@ def estimate(
         fold_mean=both.fold_mean,
         undefined_folds=both.undefined_folds,
         undefined_rows=int((~covers(outer.outcomes)).sum()) if covers else 0,
+        rows_left_out=offered - outer.rows_scored,
         confidence=confidence,
         **interval(),
     )

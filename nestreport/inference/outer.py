@@ -1,9 +1,9 @@
 """The outer loop's predictions: all that estimates, intervals and diagnostics are made from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,10 @@ import numpy as np
 from nestreport.data.table import Floats, Rows
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.families.target import Target
+from nestreport.inference.influence import Mean, Scorer
 from nestreport.inference.sampling import Sampling
+from nestreport.metrics.held_out import part_of
+from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import by_name
 from nestreport.record.base import PROCEDURE
@@ -19,6 +22,13 @@ from nestreport.record.results import StandardError
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
 from nestreport.splits.scheme import Structure
+
+
+def members(codes: Rows) -> dict[int, Rows]:
+    """The entries that have each code, in order."""
+    order = np.argsort(codes, kind="stable")
+    distinct, starts = np.unique(codes[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))
 
 
 class Fold(NamedTuple):
@@ -59,6 +69,50 @@ class OuterPredictions:
     steps: Rows | None  # periods ahead of what was known, under forward splits
     exposure: Floats | None
     rules: Rules = Rules()  # noqa: RUF009
+    unfitted: frozenset[str] = frozenset()  # fixed models, which give NaN for want of an input
+    ranks_only: frozenset[str] = frozenset()  # those of them that are scores
+    is_given: bool = False  # the models in question owe nothing to the splits
+
+    def can_score(self, measure: Measure, name: str) -> bool:
+        return measure.uses_order_only or name not in self.ranks_only
+
+    def about(self, measure: Measure, *names: str) -> "OuterPredictions":
+        """The entries that all these models predicted, as if the test sets had held no others."""
+        if not (fixed := self.unfitted.intersection(names)):
+            return self
+        given = self
+        if fixed == set(names):  # the other methods allow for refitting, and there is none
+            rules = self.rules._replace(confidence_method="auto")
+            given = replace(self, is_given=True, rules=rules)
+        totals = sum(self.predicted[name].reshape(len(self.rows), -1)[:, 0] for name in fixed)
+        if len(kept := np.flatnonzero(~np.isnan(totals))) == len(self.rows):
+            return given
+        spans = (kept.searchsorted([one.entries.start, one.entries.stop]) for one in self.folds)
+        folds = [
+            fold._replace(entries=slice(int(start), int(stop)))
+            for fold, (start, stop) in zip(self.folds, spans, strict=True)
+            if start < stop
+        ]
+        held = [part_of(self.outcomes, kept[fold.entries], measure) for fold in folds]
+        return replace(
+            given,
+            folds=folds,
+            rows=self.rows[kept],
+            outcomes=Outcomes.join(held or [self.outcomes[kept]]),
+            predicted={name: self.predicted[name][kept] for name in names},
+            groups=self.groups and Coded(self.groups.codes[kept], self.groups.labels),
+            periods=self.periods and Coded(self.periods.codes[kept], self.periods.labels),
+            steps=None if self.steps is None else self.steps[kept],
+            exposure=None if self.exposure is None else self.exposure[kept],
+        )
+
+    def pooled(self, measure: Measure, name: str, entries: Rows) -> Mean:
+        """Over some entries, within each repeat."""
+        stops = np.searchsorted(entries, [whole.stop for whole, _ in self.repeats()])
+        edges = sorted({0, *stops.tolist()})
+        held = part_of(self.outcomes, entries, measure)
+        scorer = Scorer(measure, held, self.predicted[name][entries])
+        return scorer.mean([[slice(*ends)] for ends in pairwise(edges)])
 
     @cached_property
     def _repeats(self) -> list[list[Fold]]:
@@ -91,5 +145,5 @@ class OuterPredictions:
             self.rows,
             self.groups.codes if self.groups and in_groups else None,
             self.periods.codes if self.periods and in_time else None,
-            reuse=self.rows_scored / trained if len(self.folds) > 1 else 0.0,
+            reuse=self.rows_scored / trained if self.folds[1:] and not self.is_given else 0.0,
         )

@@ -43,13 +43,17 @@ def _figures(
     """Each contrast's score, and its variance if the fits were fixed."""
 
     @cache
-    def scored(name: str) -> Statistic:
-        return Scoring(outer, measure, name).statistic(aggregation)
+    def scored(part: OuterPredictions, name: str) -> Statistic:
+        return Scoring(part, measure, name).statistic(aggregation)
 
     for contrast in contrasts:
-        found, variance = reduce(Statistic.less, map(scored, contrast)), math.nan
+        part, variance = outer.about(measure, *contrast), math.nan
+        if not part.folds or not all(outer.can_score(measure, name) for name in contrast):
+            yield math.nan, variance
+            continue
+        found = reduce(Statistic.less, (scored(part, name) for name in contrast))
         if with_variance and math.isfinite(found.value):
-            totals = sampling_for(outer, measure).cells.totals(found.influence())
+            totals = sampling_for(part, measure).cells.totals(found.influence())
             if len(totals) > 1 and np.isfinite(totals).all():
                 variance = independent(totals).se ** 2
         yield found.value, variance

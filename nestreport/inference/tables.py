@@ -1,5 +1,6 @@
 """Outer predictions to and from the run folder's tables."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import by_name
 from nestreport.record.base import PROCEDURE
+from nestreport.record.descriptions import ModelInfo
 from nestreport.record.schema import Run
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
@@ -50,6 +52,16 @@ def to_tables(outer: OuterPredictions, study: StudySpec) -> dict[str, pd.DataFra
     return {
         "predictions": pd.DataFrame({k: v for k, v in columns.items() if v is not None}),
         "model_predictions": pd.concat(others, ignore_index=True),
+    }
+
+
+def fixed_kinds(models: Mapping[str, ModelInfo]) -> dict[str, Any]:
+    """`OuterPredictions.unfitted` and `ranks_only`."""
+    candidates = [info for info in models.values() if info.role == "model"]
+    every = dict(models) | ({} if candidates[1:] else {PROCEDURE: candidates[0]})
+    return {
+        "unfitted": frozenset(name for name, info in every.items() if not info.is_fitted),
+        "ranks_only": frozenset(name for name, info in every.items() if info.ranks_only),
     }
 
 
@@ -94,5 +106,6 @@ def from_tables(run: Run) -> OuterPredictions:
         periods=coded("period"),
         steps=table["step"].to_numpy(np.intp) if "step" in table else None,
         exposure=numbers("exposure") if "exposure" in table else None,
+        **fixed_kinds(record.model_info),
         rules=Rules.of(record.study, record.standard_errors),
     )

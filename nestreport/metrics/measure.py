@@ -50,6 +50,7 @@ class Measure:
     references: tuple[Reference, ...] = ()
     remedy: str = ""  # for a split that leaves it undefined
     undefined: Text = ""  # why it has no value, if it can say
+    uses_order_only: bool = False  # so that a score, on any scale, can have it
     outputs: Outputs = (MEAN,)  # those that it scores
 
     def among(self, outputs: Outputs) -> Self:
@@ -138,6 +139,7 @@ class Ranking(Measure):
     pairs: Callable[[Outcomes, Floats], tuple[Floats, Floats]]
     requires: Callable[[Outcomes], bool]
     higher_is_better: bool = True
+    uses_order_only: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     aggregation: Aggregation = "fold_mean"
     is_maximum: bool = False  # over thresholds, and so higher in a smaller test set

@@ -141,6 +141,8 @@ class Learner(ABC, Generic[S]):
     families: tuple[str, ...] = ()  # and for which families; none means any
     uses_formula = True  # else it gets no columns
     raw_columns = False  # gets the data's own, with their categories and missing values
+    is_fitted = True  # else it is given whole, and predicts NaN for a row that lacks an input
+    ranks_only = False  # predicts a score, and not the outcome
     uses_history = False  # reads its group's earlier responses when predicting
     needs_origin = False  # can only forecast later periods of the series it was fitted to
     is_random = False  # draws on `Training.seed`

@@ -16,6 +16,7 @@ _BUILT_IN: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     ("classes:MultinomialLearner", _PATHS, ("multinomial",)),
     ("classes:OrdinalLearner", _PATHS, ("ordinal",)),
     ("cox:CoxLearner", _PATHS, ("cox",)),
+    ("fixed:FixedLearner", ("fixed",), ()),
     ("last_value:LastValueLearner", ("last_value",), ()),
     ("estimator:EstimatorLearner", ("estimator",), ()),
     ("statsmodels:StatsmodelsLearner", ("statsmodels",), ()),

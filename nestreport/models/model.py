@@ -46,7 +46,8 @@ class Model:
             encoding = RawEncoding.learn(fitter.sample.table, first.terms, rows)
         else:
             indicators = first.settings.missing_indicators
-            encoding = fitter.designer.learn(first.terms, rows, indicators=indicators)
+            designer = fitter.designer if self.learner.is_fitted else fitter.as_given
+            encoding = designer.learn(first.terms, rows, indicators=indicators)
         training = Training(
             fitter.sample, encoding, rows, None, first.terms, row_set, fitter.seed, fitter.cache
         )
@@ -74,6 +75,7 @@ class Fitter:
             functions=study.functions,
             events=(events, sample.outcomes.weight - events),
         )
+        self.as_given = Designer(sample.table, impute=False, functions=study.functions)
         self.seed = Stream(str(study.seed)).child("fit").seed()
         self.cache: dict[Hashable, Any] = {}
 
@@ -120,7 +122,7 @@ def build_model(
                 right_side, [one.settings for one in candidates if one.terms is right_side]
             )
     except FormulaError as error:
-        raise (FormulaError(f"In model `{name}`: {error}") if spec.formula else error) from None
+        raise (FormulaError(f"In model `{name}`: {error}") if spec.right_side else error) from None
     except StudyError as error:
         raise _about(name, error) from None
     filled_in = spec.model_copy(update={"grid": merged(grids), "grids": spec.grids and grids})
@@ -136,7 +138,7 @@ def _right_side(spec: ModelSpec, study: StudySpec, learner: Learner[Any]) -> For
     if not learner.uses_formula:
         if spec.formula or spec.screen or spec.pca or {"screen", "pca"} & set(spec.grid):
             raise StudyError("uses no predictors, so it takes no `formula`, `screen` or `pca`.")
-        return parse("~ 1")
+        return parse(spec.right_side or "~ 1")
     formula = parse(spec.formula or study.formula)
     ours = parse(study.formula).response if spec.formula and formula.response else formula.response
     if formula.response and ours and formula.response.text != ours.text:

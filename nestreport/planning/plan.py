@@ -14,6 +14,7 @@ from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN
 from nestreport.models.model import Model, build_model
 from nestreport.planning.entry import entry_times, goes_forward, with_known_follow_up
+from nestreport.planning.fixed import check_predictions, needs_no_split
 from nestreport.planning.memory import check_memory
 from nestreport.planning.prepare import Problem, columns_of
 from nestreport.planning.replicates import Replicates, check_method, replicates_of
@@ -21,6 +22,7 @@ from nestreport.record.results import Fits
 from nestreport.spec import limits
 from nestreport.spec.models import LastValue
 from nestreport.spec.study import CONFIDENCE_REPEATS, StudySpec
+from nestreport.splits.all_rows import AllRows
 from nestreport.splits.catalogue import scheme_for
 from nestreport.splits.folds import GroupKFold, KFold
 from nestreport.splits.rows import Partition, RowSet, Split
@@ -31,6 +33,7 @@ from nestreport.splits.temporal import RollingOrigin, by_period, within
 from nestreport.words import Message
 
 LAST_VALUE = "last_value"
+ONLY_FIXED = "`all_rows` suits only a study of one fixed model, with no benchmark or limits to fit."
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,11 @@ class Plan:
     @property
     def benchmarks(self) -> list[Model]:
         return [*self.problem.benchmarks, *filter(None, [self.on_trial])]
+
+    @property
+    def is_external(self) -> bool:
+        """Whether a fixed model is scored on all rows, with no split."""
+        return isinstance(self.outer, AllRows)
 
     @property
     def with_trial_kept(self) -> StudySpec:
@@ -105,12 +113,13 @@ class Plan:
         # Under `best`, the procedure's choice is always its own model's too.
         own = len(problem.models) - (self.study.selection == "best" or len(problem.models) == 1)
         again = self.replicated
+        fitted = sum(model.learner.is_fitted for model in self.benchmarks)
         return Fits(
             inner=sum(sizes[:-1]) * candidates,
-            outer=len(self.splits),
+            outer=0 if problem.is_fixed else len(self.splits),
             final_inner=sizes[-1] * candidates,
-            final=1,
-            other=sum(sizes) * tuned_benchmarks + len(self.splits) * (own + len(self.benchmarks)),
+            final=int(not problem.is_fixed),
+            other=sum(sizes) * tuned_benchmarks + len(self.splits) * (own + fitted),
             interval=len(again.inner_splits) * (candidates + tuned_benchmarks)
             + len(again.splits) * (1 + own + len(self.benchmarks)),
         )
@@ -141,8 +150,14 @@ def make_plan(problem: Problem) -> Plan:
     everything = Partition("all", layout.n_rows, rows, np.zeros(len(rows), dtype=np.intp)).whole()
     request = Request(layout, everything, "outer", stream.child("outer"))
     with blaming("The outer scheme"):
-        default = RollingOrigin() if study.time else GroupKFold() if study.group else KFold()
+        default: Scheme = (
+            RollingOrigin() if study.time else GroupKFold() if study.group else KFold()
+        )
+        if is_external := needs_no_split(study, problem.models, problem.benchmarks):
+            default = AllRows()
         outer = (scheme_for(study.outer) if study.outer else default).with_defaults(layout)
+        if isinstance(outer, AllRows) and not is_external:
+            raise StudyError(f"{ONLY_FIXED} Choose a scheme that holds rows out.")
         if {"later", "gap"} & (outer.promises() or set()):
             request = replace(request, rows=by_period(request))
         outer = outer.as_outer(request)
@@ -150,6 +165,8 @@ def make_plan(problem: Problem) -> Plan:
     with blaming("The inner scheme"):
         inner = scheme_for(study.inner) if study.inner else outer.default_inner(request)
         inner = inner.with_defaults(layout)
+        if isinstance(inner, AllRows) and not isinstance(outer, AllRows):
+            raise StudyError(f"{ONLY_FIXED} Choose a scheme that holds rows out.")
 
     final_rows = request.rows
     if window := getattr(outer, "window", None):
@@ -214,7 +231,7 @@ def _checked(plan: Plan) -> Plan:
         first, *others = run
         training = [split.train for split in (first, *others)]
         family_of(study).check_training(sample.known_in(first).outcomes, training)
-    if keys := family_of(study).defaults_for(plan.splits, bool(loops[0].keeps)):
+    if keys := family_of(study).defaults_for(plan.splits, bool(loops[0].keeps) or plan.is_external):
         problem = problem.with_keys(keys)
         plan = replace(plan, problem=problem, study=study.model_copy(update=keys))
     _check_scorable(plan)
@@ -226,6 +243,8 @@ def _checked(plan: Plan) -> Plan:
         for terms in model.terms if model.name not in problem.unavailable else []:
             width = problem.fitter.designer.check(terms, problem.rows)
             check_memory(model, len(problem.rows), width)
+        if not model.learner.is_fitted:
+            check_predictions(model, problem.fitter, plan.splits[0].train.partition.whole())
     waived = {code: fault for code, fault in found.items() if fault}
     return replace(plan, keeps=loops[0].keeps, inner_keeps=loops[-1].keeps, waived=waived)
 
@@ -284,6 +303,8 @@ def _check_scorable(plan: Plan) -> None:
 def _last_value(plan: Plan) -> Model | None:
     study = plan.study
     named = {**study.models, **study.benchmarks}
+    if not study.default_benchmarks:
+        return None
     if LAST_VALUE in named or any(
         isinstance(spec, LastValue) and spec.season == 1 for spec in named.values()
     ):

@@ -18,6 +18,7 @@ from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Sample
 from nestreport.models.model import Candidate, Fitter, Model, build_model
+from nestreport.planning.fixed import check_inputs, check_scores, ranking_first
 from nestreport.planning.outcome import code_outcome
 from nestreport.planning.rows import RowFlow, choose_rows
 from nestreport.planning.sample import (
@@ -75,6 +76,11 @@ class Problem:
     def inverse(self) -> Inverse | None:
         """From the response back to its column."""
         return self.response.inverse(self.sample.table, self.study.functions)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the whole procedure is one model that is never fitted."""
+        return not self.models[1:] and not self.models[0].learner.is_fitted
 
     @property
     def dot(self) -> list[str]:
@@ -137,7 +143,7 @@ def lags_of(models: Iterable[Model]) -> list[Lag]:
 
 
 def _formulas(study: StudySpec) -> list[Formula]:
-    own = [spec.formula for spec in [*study.models.values(), *study.benchmarks.values()]]
+    own = [spec.right_side for spec in [*study.models.values(), *study.benchmarks.values()]]
     return [parse(text) for text in dict.fromkeys([study.formula, *own]) if text]
 
 
@@ -210,22 +216,26 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     coded_columns = needed_by(model for model in models if model not in raw)
     lags = [lag.name for lag in lags_of(models)]
     flow = choose_rows(study, table, outcomes, coded_columns, lags, columns_of(raw))
+    check_inputs(models, table, flow.used)
     layout = _with_strata(layout, study, outcomes, flow.used.nonzero()[0])
     sample = Sample(table, outcomes, layout, log_exposure(study, table, flow.used))
 
     unavailable = {}
     for model in benchmarks:
+        if not (is_fitted := model.learner.is_fitted) and not study.prediction_intervals:
+            continue  # it is scored on the rows that it can predict
         needed = [lag.name for lag in lags_of([model])]
-        if study.missing != "impute" and not model.learner.raw_columns:
+        if not is_fitted or (study.missing != "impute" and not model.learner.raw_columns):
             needed += needed_by([model])
         if missing := missing_cells(table, needed, flow.used):
             unavailable[model.name] = (
                 f"it needs {listing(missing)}, missing in some of the rows used"
             )
 
-    study = with_series_defaults(_with_default_measures(study, layout), layout)
+    study = with_series_defaults(_with_default_measures(study, layout, models), layout)
     measures = _measures(study, sample)
     _check_acceptance(study, measures)
+    check_scores(study, models, benchmarks, measures)
     resolved = {
         "models": {model.name: model.spec for model in models},
         "benchmarks": {model.name: model.spec for model in benchmarks},
@@ -264,8 +274,10 @@ def _check_acceptance(study: StudySpec, measures: dict[str, Measure]) -> None:
             )
 
 
-def _with_default_measures(study: StudySpec, layout: Layout) -> StudySpec:
+def _with_default_measures(study: StudySpec, layout: Layout, models: list[Model]) -> StudySpec:
     defaults = list(family_of(study).default_measures)
+    if models[0].learner.ranks_only:
+        defaults = ranking_first(study, defaults)
     if (
         study.metrics is None
         and rolls_origin(study)
@@ -295,6 +307,8 @@ def _without_predictors(models: list[Model]) -> str:
 
 
 def _benchmarks(study: StudySpec, models: list[Model]) -> dict[str, ModelSpec]:
+    if not study.default_benchmarks:
+        return dict(study.benchmarks)
     null = GLM(_without_predictors(models))
     automatic = {} if NO_PREDICTORS in study.models else {NO_PREDICTORS: null}
     return {**automatic, **seasonal_naive(study), **study.benchmarks}

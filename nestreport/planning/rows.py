@@ -48,7 +48,7 @@ def choose_rows(
         missing = missing_cells(table, [name], flow.used)
         if missing and study.missing != "drop":
             raise DataError(
-                f"The `{role}` column is missing: {_counts(missing)}. It cannot be imputed. "
+                f"The `{role}` column is missing: {missing_counts(missing)}. It cannot be imputed. "
                 'Fill it in, or set missing = "drop" to leave such rows out.'
             )
         flow.exclude(f"missing {name}", missing.values())
@@ -72,8 +72,8 @@ def choose_rows(
         flow.exclude("a predictor is missing", missing.values())
     elif missing:
         raise DataError(
-            f'Predictors are missing: {_counts(missing)}. Set missing = "drop" to leave such rows '
-            'out, or missing = "impute" to fill them from each training set.'
+            f'Predictors are missing: {missing_counts(missing)}. Set missing = "drop" to leave '
+            'such rows out, or missing = "impute" to fill them from each training set.'
         )
     if not flow.used.any():
         reasons = listing(f"{reason} ({count:,})" for reason, count in flow.excluded.items())
@@ -81,7 +81,7 @@ def choose_rows(
     return flow
 
 
-def _counts(missing: Mapping[str, Mask]) -> str:
+def missing_counts(missing: Mapping[str, Mask]) -> str:
     return listing(
         f"`{name}` in {counted(int(cells.sum()), 'row')} (first, row {cells.argmax() + 1})"
         for name, cells in missing.items()

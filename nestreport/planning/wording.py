@@ -59,7 +59,9 @@ def model_info(plan: Plan, model: Model) -> ModelInfo:
             f"{plan.problem.response.text} ~ {right_side}" if model.learner.uses_formula else ""
         ),
         candidates=len(model.candidates),
-        learned=list(dict.fromkeys(_learned(plan, model))),
+        learned=list(dict.fromkeys(_learned(plan, model))) if model.learner.is_fitted else [],
+        is_fitted=model.learner.is_fitted,
+        ranks_only=model.learner.ranks_only,
     )
 
 
@@ -84,7 +86,10 @@ def protocol(plan: Plan) -> Protocol:
     repeated = plan.splits[-1].repeat or any(search[-1].repeat for search in plan.searches)
     return Protocol(
         generalises_to=say(
-            "protocol.generalises_to", keeps=sorted(plan.keeps), group=study.group, time=study.time
+            "fixed.generalises_to" if plan.is_external else "protocol.generalises_to",
+            keeps=sorted(plan.keeps),
+            group=study.group,
+            time=study.time,
         ),
         outer=_scheme_info(plan, plan.outer, plan.keeps, **outer),
         inner=_scheme_info(plan, plan.inner, plan.inner_keeps) if plan.searches else None,
@@ -112,12 +117,16 @@ def protocol(plan: Plan) -> Protocol:
 
 
 def untuned_design(plan: Plan) -> Message:
+    if plan.is_external:
+        return say("fixed.external")
     return say("protocol.untuned_design", splits=len(plan.splits), forward="later" in plan.keeps)
 
 
 def _assumptions(plan: Plan) -> Iterator[Message]:
     study, problem, forward = plan.study, plan.problem, "later" in plan.keeps
-    if len(problem.candidates) == 1:
+    if problem.is_fixed:
+        yield say("fixed.made_elsewhere")
+    elif len(problem.candidates) == 1:
         design = untuned_design(plan)
         if study.prediction_intervals:
             yield say("forecasts.single_candidate", design=design)
@@ -154,6 +163,8 @@ def _assumptions(plan: Plan) -> Iterator[Message]:
 
 
 def refit(plan: Plan) -> Refit:
+    if plan.problem.is_fixed:
+        return Refit(outer=say("fixed.not_refitted"), final=say("fixed.final"))
     tuned, window = len(plan.problem.candidates) > 1, getattr(plan.outer, "window", None)
     return Refit(
         outer=say("protocol.outer_refit", tuned=tuned),

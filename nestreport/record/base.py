@@ -9,7 +9,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 from nestreport.words import Message, unworded, worded
 
 PROCEDURE = "procedure"  # stands beside the models' names for "choose among all, then refit"
-NO_PREDICTORS = "no_predictors"  # the benchmark that every study has
+NO_PREDICTORS = "no_predictors"  # the benchmark that a study has by default
+AUTOMATIC = (NO_PREDICTORS, "last_value", "seasonal_naive")  # all that the author need not name
 
 
 def _finite_or_none(value: float | None) -> float | None:

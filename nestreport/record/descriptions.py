@@ -55,6 +55,8 @@ class ModelInfo(Part):
     formula: str  # `.` expanded, unless it holds placeholders
     candidates: int
     learned: list[Text]  # in each training set
+    is_fitted: bool = True
+    ranks_only: bool = False  # a score, which is not on the outcome's scale
 
 
 class MeasureInfo(Part):

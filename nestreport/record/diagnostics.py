@@ -1,5 +1,7 @@
 """Aggregates of the procedure's outer predictions. What does not apply is left empty."""
 
+from typing import Literal
+
 from nestreport.record.base import Interval, Number, Part
 from nestreport.words import Text
 
@@ -56,6 +58,8 @@ class Slice(Interval):
     observed: Number = None
     predicted: Number = None
     benchmark: Number = None  # the no-predictor model's loss on the same rows
+    best_benchmark: str | None = None  # by step ahead: the one with the best loss on these rows
+    best_benchmark_value: Number = None
 
 
 class Shift(Part):
@@ -69,12 +73,40 @@ class Shift(Part):
     )
 
 
-class Diagnostics(Part):
+class GroupMeasure(Interval):
+    label: str
+    rows: int
+    theta: float  # the value on the pooling scale
+    se: float
+
+
+class AcrossGroups(Interval):
+    """One measure in each held-out group, with their random-effects mean."""
+
+    measure: str
+    label: Text
+    scale: Literal["logit", "log", "plain"]  # of the pooling, and so of `tau2`
+    ideal: Number = None
+    prediction_lower: Number  # limits for the true value in a new group
+    prediction_upper: Number
+    tau2: float
+    groups: list[GroupMeasure]
+    groups_left_out: int  # too small, or without a finite value and standard error
+
+
+class ModelDiagnostics(Part):
+    """What a benchmark has as well as the procedure."""
+
     bands: list[Band] = []
     calibration: list[Calibration] = []
     roc: list[Point] = []  # sensitivity against 1 − specificity
     thresholds: list[Threshold] = []
     decision_curve: list[NetBenefit] = []
+    across_groups: list[AcrossGroups] = []
+
+
+class Diagnostics(ModelDiagnostics):
+    by_model: dict[str, ModelDiagnostics] = {}  # benchmarks; and candidates, for calibration alone
     residuals: list[Point] = []  # a histogram: the share of rows against the bin's centre
     lorenz: list[Point] = []
     gini: Number = None

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from nestreport.record.assessment import Assessment, Scores, latest
 from nestreport.record.base import PROCEDURE, Part
 from nestreport.record.descriptions import Characteristic
-from nestreport.record.diagnostics import Band, Diagnostics, Slice
+from nestreport.record.diagnostics import Band, Diagnostics, ModelDiagnostics, Slice
 from nestreport.record.drivers import Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
 from nestreport.record.results import Check, OuterFold
 from nestreport.record.rounding import stated
@@ -184,6 +184,7 @@ def as_record(assessment: Assessment, record: Record) -> Record:
     return _with(
         record,
         comparisons=[_with(one, first=PROCEDURE) for one in assessment.comparisons],
+        metric_comparisons=[],
         extent=assessment.extent or record.extent,
         scorecard=record.scorecard and _with(record.scorecard, ratings=assessment.ratings),
         **own,
@@ -217,6 +218,14 @@ def printable_assessments(assessments: Sequence[Assessment], record: Record) -> 
     return [printable_assessment(x, record, in_full=k == full) for k, x in enumerate(assessments)]
 
 
+def _without_curves(found: ModelDiagnostics) -> dict[str, Any]:
+    return {
+        "bands": [_with(band, residual_quantiles=[]) for band in _large(found.bands)],
+        "calibration": [_with(calibration, curve=[]) for calibration in found.calibration],
+        "across_groups": found.across_groups,
+    }
+
+
 def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
     """The record as a PDF embeds it: no row's value, and no result for under 10 rows.
 
@@ -225,8 +234,8 @@ def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
     """
     found = _large_slices(record.diagnostics, periods_too=True)
     diagnostics = Diagnostics(
-        bands=[_with(band, residual_quantiles=[]) for band in _large(found.bands)],
-        calibration=[_with(calibration, curve=[]) for calibration in found.calibration],
+        **_without_curves(found),
+        by_model={k: ModelDiagnostics(**_without_curves(v)) for k, v in found.by_model.items()},
         gini=found.gini,
         by_group=found.by_group,
         by_period=found.by_period,

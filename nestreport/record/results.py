@@ -18,6 +18,7 @@ class Estimate(Interval):
     fold_mean: Number = None
     undefined_folds: int = 0  # left out of the fold mean
     undefined_rows: int = 0  # outer predictions that the measure could not score
+    rows_left_out: int = 0  # for want of a fixed benchmark's inputs
     confidence: float
     method: str | None = None  # a key of `Record.interval_methods`
     unit: str | None = None  # what the interval takes as independent: row, group, period or fold
@@ -45,7 +46,7 @@ class Scored(Estimate):
 
 
 class Comparison(Part):
-    """The paired difference in the loss, `first` minus `second`, on the same rows."""
+    """The paired difference in a measure, `first` minus `second`, on the same rows."""
 
     first: str
     second: str
@@ -58,6 +59,7 @@ class Comparison(Part):
     p_holm: Number = None  # over the comparisons made together
     method: str | None = None  # a key of `Record.interval_methods`
     df: Number = None
+    rows_left_out: int = 0  # for want of a fixed benchmark's inputs
     verdict: Literal["better", "worse", "not shown to differ", "not tested"]
     sentence: Text
     ordinary_lower: Number = None  # at `confidence`; `lower` and `upper` match Holm's verdict

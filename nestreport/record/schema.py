@@ -31,6 +31,7 @@ from nestreport.record.results import (
     FitProblem,
     Fits,
     OuterFold,
+    Scored,
     StandardError,
 )
 
@@ -69,9 +70,10 @@ class Record(Part):
 
     estimate: Estimate
     metrics: dict[str, Estimate]  # the loss first
-    models: dict[str, Estimate]
-    benchmarks: dict[str, Estimate]
-    comparisons: list[Comparison]
+    models: dict[str, Scored]
+    benchmarks: dict[str, Scored]
+    comparisons: list[Comparison]  # in the loss
+    metric_comparisons: list[Comparison] = []  # with the declared benchmarks, in the other measures
     standard_errors: list[StandardError] = []  # under a `confidence_method` that refits
     outer_folds: list[OuterFold]
     tuning: list[CandidateScores]  # one for each candidate; empty when there is only one

@@ -66,12 +66,10 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         *problem.models,
         *(one for one in plan.benchmarks if one.name in evaluation.benchmarks),
     ]
-    estimates = [
-        *evaluation.metrics.values(),
-        *evaluation.models.values(),
-        *evaluation.benchmarks.values(),
-    ]
-    methods = [one.method for one in estimates] + [one.method for one in evaluation.comparisons]
+    scored, compared = evaluation.scored, [*evaluation.comparisons, *evaluation.metric_comparisons]
+    every = [evaluation.metrics, *(one.metrics for one in scored.values())]
+    methods = [one.method for found in every for one in found.values()]
+    methods += [one.method for one in compared]
     gap = (
         None if final.inner_score is None else (evaluation.estimate.value or 0) - final.inner_score
     )
@@ -117,9 +115,10 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         fits=plan.fits,
         estimate=evaluation.estimate,
         metrics=evaluation.metrics,
-        models=evaluation.models,
-        benchmarks=evaluation.benchmarks,
+        models={name: scored[name] for name in evaluation.models},
+        benchmarks={name: scored[name] for name in evaluation.benchmarks},
         comparisons=evaluation.comparisons,
+        metric_comparisons=evaluation.metric_comparisons,
         standard_errors=list(evaluation.outer.rules.standard_errors),
         outer_folds=_outer_folds(evaluation),
         tuning=_tuning(evaluation),

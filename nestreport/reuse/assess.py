@@ -218,7 +218,8 @@ class Assessor:
             except DataError as error:
                 cause = str(error).removeprefix("The final model cannot predict these rows: ")
                 return say("assessments.cannot_predict", error=cause[:1].upper() + cause[1:])
-            if lost := int(np.isnan(predicted.reshape(len(scored), -1)[:, 0])[scored].sum()):
+            lost = int(np.isnan(predicted.reshape(len(scored), -1)[:, 0])[scored].sum())
+            if lost and benchmark.learner.is_fitted:
                 return say("assessments.lacks_rows", count=lost)
             notes.extend(own)
             return predicted

@@ -55,6 +55,10 @@ class Predictor:
         return outputs_of(self.study) if self.intervals else self.learner.outputs
 
     @property
+    def _imputes(self) -> bool:
+        return self.study.missing == "impute" and self.learner.is_fitted
+
+    @property
     def _updates(self) -> bool:
         return self.update and isinstance(self.learner, SeriesLearner)
 
@@ -111,9 +115,7 @@ class Predictor:
         sample, origin, origins = self._sample(new, history)
         usable = self._usable(sample, new.n_rows, origins)
         rows = usable.nonzero()[0]
-        designer = Designer(
-            sample.table, impute=self.study.missing == "impute", functions=self.study.functions
-        )
+        designer = Designer(sample.table, impute=self._imputes, functions=self.study.functions)
         encoding = restore_encoding(designer, self.stored.design)
         exposure = log_exposure(self.study, sample.table, usable)
         return Features(replace(sample, log_exposure=exposure), encoding, rows, origin), origins
@@ -194,7 +196,7 @@ class Predictor:
     def _may_lack(self) -> set[str]:
         """The predictors whose gaps are filled, or taken as they are."""
         missing, is_raw = self.study.missing, self.learner.raw_columns
-        fills = missing == "impute" or (is_raw and missing != "drop")
+        fills = self._imputes or (is_raw and missing != "drop")
         return set(self.stored.predictors if fills else self.stored.may_be_missing)
 
     def _observed(self, sample: Sample, n_new: int) -> Rows:
@@ -288,7 +290,8 @@ class Predictor:
         roles = [name for name in study.roles.values() if name in stored.kinds]
         needed = [name for name in stored.predictors if name not in self._may_lack]
         missing = missing_cells(sample.table, [*roles, *needed], usable)
-        if missing and study.missing != "drop":
+        leaves_out = study.missing != "error" or stored.model in study.benchmarks
+        if missing and study.missing != "drop" and (self.learner.is_fitted or not leaves_out):
             raise DataError(
                 f"The new data have missing values in {listing(f'`{name}`' for name in missing)}, "
                 "and the study had no way to fill them. Fill them in or remove those rows."

@@ -18,6 +18,7 @@ from nestreport.inference.estimates import estimate
 from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.inference.ratings import ratings
 from nestreport.inference.stability import shift
+from nestreport.inference.tables import fixed_kinds
 from nestreport.metrics.forecast import Past
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Measure
@@ -118,6 +119,7 @@ class Tested:
             periods=among_rows(self.layout.periods),
             steps=None,
             exposure=None if self.exposure is None else self.exposure[rows],
+            **fixed_kinds(self.run.record.model_info),
             rules=Rules(comparison_method=self.run.record.study["comparison_method"]),
         )
 

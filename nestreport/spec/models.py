@@ -110,6 +110,11 @@ class ModelSpec(Spec):
     pca: Whole | None = Field(default=None, ge=1)
     missing_indicators: bool = False
 
+    @property
+    def right_side(self) -> str | None:
+        """The formula that it reads its columns by, if not the study's."""
+        return self.formula
+
     @field_validator("grid", mode="before", json_schema_input_type=Grid | list[Grid])
     @classmethod
     def _merge(cls, grid: Any) -> Any:

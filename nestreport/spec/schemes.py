@@ -62,6 +62,10 @@ class BlockedSpec(Spec):
     gap: Gap = 0
 
 
+class AllRowsSpec(Spec):
+    scheme: Literal["all_rows"] = "all_rows"
+
+
 class CustomSchemeSpec(Spec):
     """A scikit-learn splitter. The record keeps its name only."""
 
@@ -93,6 +97,7 @@ SchemeSpec = Annotated[
     | PredefinedSpec
     | HoldoutSpec
     | BlockedSpec
+    | AllRowsSpec
     | CustomSchemeSpec,
     Field(discriminator="scheme"),
     BeforeValidator(_as_scheme),

@@ -21,6 +21,7 @@ from nestreport.spec import limits
 from nestreport.spec.base import Label, Name, Real, Spec, Whole, plain
 from nestreport.spec.document import Document
 from nestreport.spec.estimator import Estimator
+from nestreport.spec.fixed import Fixed
 from nestreport.spec.forecasters import ARIMA, ETS, Season
 from nestreport.spec.metric import Metric
 from nestreport.spec.models import GAM, GLM, ElasticNet, Lasso, LastValue, Mixed, Ridge
@@ -78,6 +79,7 @@ AnyModel = Annotated[
     | ElasticNet
     | ARIMA
     | ETS
+    | Fixed
     | LastValue
     | Mixed
     | GAM
@@ -134,6 +136,7 @@ class StudySpec(Spec):
     missing: Literal["error", "drop", "impute"] = "error"
     models: dict[Name, AnyModel] = {"glm": GLM()}
     benchmarks: dict[Name, AnyModel] = {}
+    default_benchmarks: bool = True
     outer: SchemeSpec | None = None
     inner: SchemeSpec | None = None
     loss: MeasureSpec | None = None

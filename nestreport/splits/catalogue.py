@@ -1,6 +1,7 @@
 """The schemes by name."""
 
 from nestreport.spec.schemes import SchemeSpec
+from nestreport.splits.all_rows import AllRows
 from nestreport.splits.custom import CustomScheme
 from nestreport.splits.folds import GroupKFold, KFold, LeaveOneGroupOut, Predefined
 from nestreport.splits.holdout import Holdout
@@ -15,6 +16,7 @@ SCHEMES: dict[str, type[Scheme]] = {
     "predefined": Predefined,
     "holdout": Holdout,
     "blocked": Blocked,
+    "all_rows": AllRows,
     "custom": CustomScheme,
 }
 

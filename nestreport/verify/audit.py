@@ -30,17 +30,20 @@ NO_ROWS = np.array([], dtype=np.intp)
 
 
 def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit:
+    if plan.is_external:  # nothing is held out from the no-predictor benchmark, by design
+        fixed = [one for one in plan.problem.benchmarks if not one.learner.is_fitted]
+        plan = replace(plan, problem=replace(plan.problem, benchmarks=fixed), on_trial=None)
     count = len(plan.splits)
     sampled = np.unique(np.linspace(count - 1, 0, min(folds, count)).round().astype(int)).tolist()
-    faults, fixed = _faults([_one_fold(plan, at) for at in sampled], jobs)
+    faults, idle = _faults([_one_fold(plan, at) for at in sampled], jobs)
     lags_sound, on_lags = check_lags(plan)
     design = {"tuned": bool(plan.searches), "recursive": plan.study.recursive}
     findings = faults or [
         say("audit.nothing_moved", sampled=len(sampled), folds=count, **design),
         say("audit.nothing_remembered"),
     ]
-    if fixed:
-        findings.append(say("audit.not_learning", models=fixed))
+    if idle:
+        findings.append(say("audit.not_learning", models=idle))
     return Audit(
         passed=not faults and lags_sound,
         findings=[*findings, *filter(None, [on_lags])],

@@ -9,6 +9,7 @@ from nestreport.families.measures import measures_of
 from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import estimate, scores
+from nestreport.inference.every_measure import every_measure, metric_comparisons
 from nestreport.inference.tables import from_tables
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
@@ -25,7 +26,7 @@ def recomputed(run: Run, study: StudySpec) -> Record:
 
     def again(old: Estimate, name: str) -> Estimate:
         if name not in outer.predicted:
-            return old
+            return Estimate(**{key: vars(old)[key] for key in Estimate.model_fields})
         whose = PROCEDURE if list(record.models) == [name] else name
         return estimate(outer, measures[old.measure], whose, old.aggregation, study.confidence)
 
@@ -36,11 +37,19 @@ def recomputed(run: Run, study: StudySpec) -> Record:
     losses = scores(outer, loss, PROCEDURE).by_fold
     needs_data = {"by_subgroup", "slices_left_out", "stability", "stability_basis"}
     diagnostics = dict(diagnose(outer, study, loss, {}))
+    metrics = {name: again(old, PROCEDURE) for name, old in record.metrics.items()}
+    models, benchmarks = (
+        {name: again(old, name) for name, old in some.items()}
+        for some in (record.models, record.benchmarks)
+    )
+    scored = every_measure(outer, measures, metrics, models, benchmarks)
+    rivals = {name: scored[name] for name in benchmarks}
     fresh = {
         "estimate": again(record.estimate, PROCEDURE),
-        "metrics": {name: again(old, PROCEDURE) for name, old in record.metrics.items()},
-        "models": {name: again(old, name) for name, old in record.models.items()},
-        "benchmarks": {name: again(old, name) for name, old in record.benchmarks.items()},
+        "metrics": metrics,
+        "models": {name: scored[name] for name in models},
+        "benchmarks": rivals,
+        "metric_comparisons": metric_comparisons(outer, measures, metrics, rivals),
         "comparisons": [
             comparison
             for family in families
