@@ -14,7 +14,7 @@ from report import studies
 import nestreport as nr
 from nestreport import report
 from nestreport.errors import ReportError
-from nestreport.inference.methods import METHODS
+from nestreport.inference.methods import _METHODS
 from nestreport.metrics import classes, forecast, numeric, survival
 from nestreport.report.writers.omml import omml
 
@@ -55,7 +55,8 @@ def test_an_equation_keeps_its_structure():
     assert shape(r"\mathrm{TP} < |x|") == "TP < d(e(x))"
     assert [omml(tex) for tex in (r"\input{x}", r"\frac{a", "a}", "x^", r"\vec{x}")] == [None] * 5
     parts = [part for one in (classes, forecast, numeric, survival) for part in vars(one).values()]
-    ours = {getattr(part, "equation", "") for part in [*METHODS.values(), *parts]} - {""}
+    ours = {getattr(part, "equation", "") for part in parts} - {""}
+    ours |= {equation for equation, _ in _METHODS.values()}
     assert len(ours) > 15 and [tex for tex in ours if not omml(str(tex))] == []
 
 
