@@ -84,7 +84,7 @@ def _fitted(plan: Plan, final: Fitted) -> Floats | None:
     own, and no other fit's predictions would fall on them.
     """
     learner = final.model.learner
-    if learner.uses_history or learner.needs_origin:
+    if learner.uses_history or learner.needs_origin or plan.study.recursive:
         return None
     features = Features(plan.problem.sample, final.encoding, _rows(plan), None)
     try:

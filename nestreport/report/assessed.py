@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def tables(run: Run) -> "dict[str, pd.DataFrame]":
-    return frames(build_assessment(whole(run)))
+    return frames(build_assessment(whole(run), raw_names=True))
 
 
 def figures(run: Run) -> "dict[str, Figure]":

@@ -114,8 +114,8 @@ def build(source: Source, *, raw_names: bool = False) -> Report:
     return report
 
 
-def build_assessment(source: Source) -> Report:
+def build_assessment(source: Source, *, raw_names: bool = False) -> Report:
     """The latest assessment alone."""
-    with wording(source):
+    with wording(source, raw_names=raw_names):
         section = Section("summary", "", *_Builder(source.assessed()).read(_ASSESSMENT))
     return Report("", "", "", source.record.run_id, source.document.paper_size, [section])
