@@ -273,7 +273,7 @@ class Result:
         training = Training(
             fitter.sample, final.encoding, rows.rows(), None, terms, rows, fitter.seed, fitter.cache
         )
-        return library_object(final.model.learner, training, final.fit)
+        return library_object(final.model.learner, final.candidate.settings, training, final.fit)
 
     def assess(
         self,

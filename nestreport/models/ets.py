@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,19 @@ LETTERS = {"add": "A", "mul": "M", "none": "N", "damped": "Ad"}
 REFILLS = 3
 
 
-def _fitted(y: Floats, point: ETS) -> tuple[State, State]:
+def ets_model(y: "pd.Series[Any]", point: ETS) -> Any:
+    seasonal, trended = point.seasonal != "none", point.trend != "none"
+    return ETSModel(
+        y,
+        error=point.error,
+        trend="add" if trended else None,
+        damped_trend=point.trend == "damped",
+        seasonal=point.seasonal if seasonal else None,
+        seasonal_periods=point.season if seasonal else None,
+    )
+
+
+def end_states(y: Floats, point: ETS) -> tuple[State, State]:
     """The fit as it stood before the first period, and after the last."""
     seasonal, trended = point.seasonal != "none", point.trend != "none"
     # The optimizer assumes changes of about unit size.
@@ -27,14 +40,7 @@ def _fitted(y: Floats, point: ETS) -> tuple[State, State]:
     scale = np.abs(np.diff(y)).mean()
     if not scale > 1e-12 * np.abs(y).max():
         raise FitError("a training series does not vary")
-    model = ETSModel(
-        pd.Series((y - centre) / scale),
-        error=point.error,
-        trend="add" if trended else None,
-        damped_trend=point.trend == "damped",
-        seasonal=point.seasonal if seasonal else None,
-        seasonal_periods=point.season if seasonal else None,
-    )
+    model = ets_model(pd.Series((y - centre) / scale), point)
     fit = model.fit(disp=False)
     if not fit.mle_retvals["converged"]:
         fit = model.fit(start_params=np.asarray(fit.params), disp=False, maxiter=5000)
@@ -107,11 +113,11 @@ class ETSLearner(SeriesLearner[ETS]):
         if "mul" in (point.error, point.seasonal) and np.nanmin(y) <= 0:
             raise FitError("a multiplicative form needs a positive series")
         filled = np.interp(np.arange(len(y)), (~absent).nonzero()[0], y[~absent])
-        first, last = _fitted(filled, point)
+        first, last = end_states(filled, point)
         # statsmodels takes no gaps. A period that equals its own forecast moves no state.
         for _ in range(REFILLS * absent.any()):
             filled[absent] = _smoothed(first, y)[1][absent]
-            first, last = _fitted(filled, point)
+            first, last = end_states(filled, point)
         return _smoothed(first, y)[0] if absent.any() else last
 
     @staticmethod

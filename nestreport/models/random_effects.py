@@ -34,8 +34,11 @@ class Effects:
     origin: Floats
     lines: Floats  # groups × (the value at the origin, then each column's slope)
 
+    def encoding(self, features: Features, study: StudySpec) -> Encoding:
+        return _designer(features.sample, study).restore(self.design)
+
     def predict(self, features: Features, study: StudySpec) -> Floats:
-        encoding = _designer(features.sample, study).restore(self.design)
+        encoding = self.encoding(features, study)
         known = {label: position for position, label in enumerate(self.groups)}
         positions = [known.get(label, -1) for label in _groups(encoding, features)]
         lines = np.vstack([self.lines, np.zeros(self.lines.shape[1])])[positions]

@@ -127,7 +127,7 @@ class SeriesLearner(Learner[S]):
         """A stored fit, with each series' origin moved to the last of its `later` rows."""
         series = dict(state["series"])
         lasts = {label: fit["last"] for label, fit in series.items()}
-        for label, y, x, last, latest in _histories(later, lasts):
+        for label, y, x, last, latest in histories_of(later, lasts):
             if "repeats" in (fit := series[label]):
                 series[label] = fit | {"repeats": latest, "last": last}
             else:
@@ -153,7 +153,7 @@ class SeriesLearner(Learner[S]):
     def fit(self, training: Training, points: Sequence[S]) -> Fit:
         falls_back = self.study.group and self.study.fallback is not False
         fit = SeriesFit(self.forecast, [], stand_in(training) if falls_back else None)
-        histories, fits = list(_histories(training)), training.cache.setdefault(_Fits, _Fits())
+        histories, fits = list(histories_of(training)), training.cache.setdefault(_Fits, _Fits())
         for at, point in enumerate(points):
             fit.points.append(series := {})
             reasons = []
@@ -188,7 +188,7 @@ class _Fits(dict[bytes, str]):
         self.characters += len(self[key])
 
 
-def _histories(
+def histories_of(
     training: Features, after: Mapping[str, int] | None = None
 ) -> Iterator[tuple[str, Floats, Floats, int, float]]:
     """Each series' label, response less offset, columns, last period and last response.

@@ -28,13 +28,13 @@ def run(formula, **keys):
         ("y ~ ns(x, 2) + arm + I(2 * x)", {}),
         ("y ~ 0 + x + arm", {"weights": "w"}),
         ("y ~ x + arm + offset(w)", {}),
-        ("event ~ x + arm", {"weights": "w"}),
+        ("event ~ x + I(2 * x) + arm", {"weights": "w"}),
         ("cbind(k, w) ~ x + arm", {}),
         ("k ~ x + arm", {"exposure": "w"}),
         ("k ~ x + arm", {"family": "negative_binomial"}),
         ("y ~ x + arm", {"family": "gamma"}),
         ("k ~ x + arm", {"family": "tweedie", "power": 1.4}),
-        ("y ~ x + arm", {"family": "quantile", "quantile": 0.8}),
+        ("y ~ x + I(2 * x) + arm", {"family": "quantile", "quantile": 0.8}),
         ("grade ~ x + arm", {"family": "multinomial"}),
         ("grade ~ x + arm", {"family": "ordinal"}),
     ],
@@ -55,6 +55,35 @@ def test_cox_has_our_hazard_ratios():
     assert "armb" in str(final.summary())
 
 
+def test_each_competing_cause_has_its_own_results():
+    result = run("Surv(y, grade) ~ x", risk_time=1, event=2, censored=0)
+    ours = {one.name: one.value for one in result.record.final.coefficients}
+    found = {f"{cause}: x": one.params[0] for cause, one in result.final_model(DATA).items()}
+    assert found == pytest.approx(ours, rel=1e-6)
+
+
+def test_a_mixed_model_has_our_fitted_values():
+    result = run("y ~ x + (1 | grade)", models={"m": nr.Mixed()})
+    final = result.final_model(DATA)
+    assert_allclose(final.fittedvalues, result.predict(DATA), rtol=1e-5)
+    assert "(Intercept)" in str(final.summary())
+
+
+@pytest.mark.parametrize(
+    "model",
+    [nr.ARIMA(p=1), nr.ARIMA(d=1, q=1), nr.ETS(trend="damped", seasonal="add", season=4)],
+)
+def test_a_forecaster_has_our_forecasts(model):
+    data = DATA[:45].assign(t=np.arange(45), y=lambda d: 1e6 * (50 + d.y + d.t % 4))
+    past, ahead = data[:40], data[40:]
+    outer = nr.RollingOrigin(origins=1, horizon=5)
+    result = nr.Study("y ~ x", time="t", models={"m": model}, outer=outer).run(past)
+    final = result.final_model(past)
+    exog = {"exog": ahead[["x"]]} if "x" in final.model.param_names else {}
+    assert_allclose(final.forecast(5, **exog), result.predict(ahead), rtol=1e-7)
+    assert "40" in str(final.summary())
+
+
 @pytest.mark.parametrize("standardize", [True, False])
 def test_an_estimator_predicts_from_the_columns_own_values(standardize, tmp_path):
     model = nr.Estimator(KNeighborsRegressor(), standardize=standardize)
@@ -70,6 +99,8 @@ def test_an_estimator_predicts_from_the_columns_own_values(standardize, tmp_path
     [
         ("y ~ x", {"models": {"m": nr.Ridge(penalty=1)}}, DATA, "a penalized fit"),
         ("grade ~ x", {"family": "ordinal", "weights": "w"}, DATA, "takes no `weights`"),
+        ("y ~ s(x)", {"models": {"m": nr.GAM()}}, DATA, "a penalized fit"),
+        ("event ~ x + (1 | arm)", {"models": {"m": nr.Mixed()}}, DATA, "gaussian"),
         ("y ~ x", {}, DATA[1:], "development data"),
     ],
 )
