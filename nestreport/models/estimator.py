@@ -114,10 +114,10 @@ class EstimatorLearner(LibraryLearner[Estimator]):
             )
         if self.raw_columns:
             check_raw(terms)
-            if any(one.screen or one.pca or one.missing_indicators for one in points):
+            if steps := [key for key in self.tunable if any(getattr(one, key) for one in points)]:
                 raise StudyError(
-                    "has `raw_columns`, which take no `screen`, `pca` or `missing_indicators`. Put"
-                    " such a step in the estimator's pipeline."
+                    f"has `raw_columns`, which take no `{steps[0]}`. Put such a step in the"
+                    " estimator's pipeline."
                 )
         rates = self.family.link == "log" and (study.exposure or terms.has_offset)
         weighted = (
@@ -155,7 +155,7 @@ class EstimatorLearner(LibraryLearner[Estimator]):
             "scored_by": self.classifies and scoring_method(estimator).replace("predict_proba", ""),
         }
         self.facts |= {name: fact for name, fact in facts.items() if fact}
-        names = ["raw_columns"] if self.raw_columns else about_values(estimator) * point.standardize
+        names = about_values(estimator) * point.standardize
         if names and "standardize" in self.spec.grid:
             raise StudyError(
                 f"has `{names[0]}`, which needs the columns' own values, so `standardize` cannot be"
@@ -228,7 +228,7 @@ class EstimatorLearner(LibraryLearner[Estimator]):
         for served in shared.values():
             longest = max(served, key=lambda at: served[at] or 0)
             estimator, scaling = estimators[longest], None
-            keeps_values = self.raw_columns or (self.about_values and about_values(estimator))
+            keeps_values = self.about_values and about_values(estimator)
             if points[longest].standardize and not keeps_values:
                 scaling = Scaling.learn(training.x, training.outcomes.weight)
             x = (scaling.apply(training.x) if scaling else training.x)[rows]

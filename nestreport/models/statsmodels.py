@@ -16,6 +16,13 @@ from nestreport.models.base import Fit, State, Training
 from nestreport.models.estimator_fit import quietly, reason, warned_of_convergence
 from nestreport.models.imports import model_class, packages_of
 from nestreport.models.library import LibraryLearner
+from nestreport.models.statsmodels_convergence import (
+    BY_GRADIENT,
+    MORE_ITERATIONS,
+    gee_start,
+    has_converged,
+    is_finite,
+)
 from nestreport.models.statsmodels_fit import Design, StatsmodelsFit, StoredFit
 from nestreport.spec.statsmodels import Statsmodels, built
 from nestreport.spec.study import StudySpec
@@ -46,31 +53,12 @@ OURS_INSTEAD = {  # by the start of a class's path in statsmodels
     "genmod.generalized_estimating_equations.NominalGEE": 'Use `type = "glm"`.',
     "discrete.conditional_models": 'Use `type = "mixed"`.',
 }
-MORE_ITERATIONS = 1000
 Attempt = tuple[Any, bool]  # the results, and whether they converged
 
 
 def _arguments(function: Any) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     return [one.name for one in parameters if one.default is not one.empty or one.name == "groups"]
-
-
-def _is_finite(results: Any) -> bool:
-    """Newton's method calls a likelihood of NaN converged."""
-    with quietly():
-        likelihood = results.llf if getattr(results, "mle_retvals", None) else 0
-    return bool(np.isfinite(np.append(results.params, likelihood)).all())
-
-
-def _has_converged(results: Any, maxiter: int | None) -> bool:
-    if retvals := getattr(results, "mle_retvals", None):
-        return bool(retvals.get("converged", True))
-    history = getattr(results, "fit_history", {})
-    if "dep_params" in history and maxiter == 1:  # GEE's first step is nil, which it calls success
-        return False
-    if hasattr(results, "converged"):
-        return bool(results.converged)
-    return not maxiter or history.get("iteration", 0) < maxiter  # RLM stops without a word
 
 
 class StatsmodelsLearner(LibraryLearner[Statsmodels]):
@@ -243,15 +231,17 @@ class StatsmodelsLearner(LibraryLearner[Statsmodels]):
 
     def _results(self, attempt: Callable[[dict[str, Any]], Attempt], point: Statsmodels) -> Any:
         """A fit that does not converge is tried again, unless the user limited its iterations."""
-        given, (results, has_converged) = self._options(point), attempt({})
-        if not has_converged and self.limit and self.limit not in given:
+        given, (results, is_done) = self._options(point), attempt({})
+        if not is_done and self.limit and self.limit not in given:
             more: dict[str, Any] = {self.limit: max(MORE_ITERATIONS, 2 * self.usual_limit)}
             if getattr(results, "mle_retvals", None) and "method" not in given:
-                if not _is_finite(results):  # a simplex cannot overshoot, as a gradient's step did
+                if not is_finite(results):  # a simplex cannot overshoot, as a gradient's step did
                     results, _ = attempt(more | {"method": "nm"})
                 more |= {"method": "newton", "start_params": np.asarray(results.params)}
-            results, has_converged = attempt(more)
-        if not has_converged:
+            elif "max_start_irls" in self.of_fit and "method" not in given:
+                more |= BY_GRADIENT
+            results, is_done = attempt(more)
+        if not is_done:
             raise FitError("the fit did not converge")
         return results
 
@@ -264,16 +254,17 @@ class StatsmodelsLearner(LibraryLearner[Statsmodels]):
         if given.get("cov_type") == "cluster":
             given["cov_kwds"] = {"groups": groups}
         with quietly() as caught:
-            results = self.kind(data.pop("endog"), data.pop("exog"), **data, **of_model).fit(
-                **given
-            )
+            model = self.kind(data.pop("endog"), data.pop("exog"), **data, **of_model)
+            if "GEE" in self.bases:
+                given["start_params"] = gee_start(model, data.get("offset"))
+            results = model.fit(**given)
         for one in caught:
             if one.category.__name__ == "PerfectSeparationWarning" and self.classifies:
                 raise FitError("the predictors separate the classes perfectly")
             if one.category.__name__ == "NotImplementedWarning":
                 raise StudyError(f"cannot honour its `weights` or options: {one.message}")
-        has_stopped = _has_converged(results, given.get(self.limit, self.usual_limit))
-        return results, has_stopped and _is_finite(results) and not warned_of_convergence(caught)
+        has_stopped = has_converged(results, given.get(self.limit, self.usual_limit))
+        return results, has_stopped and is_finite(results) and not warned_of_convergence(caught)
 
     def restore(self, state: State) -> Fit:
         return StoredFit(state)

@@ -47,6 +47,8 @@ def setting(value: Any, key: str = "") -> str:
     if isinstance(value, list):
         listed = ", ".join(map(setting, value))
         return listed if len(value) == 1 and isinstance(value[0], str) else f"({listed})"
+    if isinstance(value, dict) and "class" in value:
+        return f"{value['class']}({settings({k: v for k, v in value.items() if k != 'class'})})"
     return clip(str(value), 40)
 
 
@@ -70,7 +72,8 @@ def untuned(record: Record, model: str, spec: Mapping[str, Any]) -> dict[str, An
         key: value
         for key, value in {**spec, **(spec.get("params") or {})}.items()
         if key not in covered
-        if value not in (None, [], "") and value is not False and not isinstance(value, dict)
+        if value not in (None, [], "") and value is not False
+        if not isinstance(value, dict) or "class" in value
     }
 
 

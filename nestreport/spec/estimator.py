@@ -84,6 +84,8 @@ class Estimator(LibraryModel):
     def _as_plain_data(cls, keys: Any) -> Any:
         if not isinstance(keys, dict):
             return keys
+        if keys.get("raw_columns") is True:
+            keys = {"standardize": False} | keys
         given = keys.get("estimator")
         if given is None:
             if not (keys.get("class") or keys.get("code")):

@@ -139,7 +139,9 @@ def test_saves_verifies_passes_the_audit_and_is_described(model, data, tmp_path)
     assert nr.verify(tmp_path / "run", data=data, study=declared).status == "verified"
     assert nr.verify(tmp_path / "run", data=data).status == "could not verify"
     assert declared.audit(data).passed
-    assert "a pipeline of" in result.report(tmp_path / "report.html").read_text().lower()
+    assert "a pipeline of" in result.record.model_info["m"].phrase
+    if model.grids:  # whose axes the tuning chart must place
+        assert "DecisionTreeRegressor" in result.report(tmp_path / "report.html").read_text()
 
 
 def test_dictionaries_are_grid_values():

@@ -26,6 +26,12 @@ def test_fits_and_scores_as_scikit_learn_does(weights):
     assert result.estimate.value == pytest.approx(wanted, rel=1e-12)
 
 
+def test_coefficients_are_those_of_quantreg():
+    """In R: data(engel); coef(quantreg::rq(foodexp ~ income, 0.9, engel))."""
+    found = [one.value for one in study().run(ENGEL).record.final.coefficients]
+    assert_allclose(found, [67.350872080130, 0.686299480372], rtol=1e-9)
+
+
 @pytest.mark.parametrize(
     "formula", ["I(foodexp / 1e9) ~ income", "I(foodexp / 1e9) ~ I(income + 1e9)"]
 )
@@ -53,8 +59,8 @@ def test_saves_verifies_passes_the_audit_and_is_described(tmp_path):
     assert_allclose(nr.load(tmp_path / "run").predict(ENGEL), result.predict(ENGEL))
     assert nr.verify(tmp_path / "run", data=ENGEL).status == "verified"
     assert declared.audit(ENGEL).passed
-    assert "its 0.9 quantile" in result.report(tmp_path / "report.html").read_text()
-    assert list(result.assess(ENGEL.assign(income=ENGEL.income + 1)).metrics) == ["pinball"]
+    assert "its 0.9 quantile" in result.record.outcome.predicted
+    assert list(result.assess(ENGEL.assign(foodexp=ENGEL.foodexp + 1)).metrics) == ["pinball"]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """statsmodels' models as candidates, against statsmodels used directly on its own data sets."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.othermod.betareg import BetaModel
 
@@ -111,7 +113,7 @@ def test_verifies_passes_the_audit_and_is_described(name, tmp_path):
     result = declared.run(DATA, out=tmp_path / "run")
     assert nr.verify(tmp_path / "run", data=DATA).status == "verified"
     assert declared.audit(DATA).passed
-    assert declared.models["m"].class_name in result.report(tmp_path / "r.html").read_text()
+    assert declared.models["m"].class_name in result.record.model_info["m"].details
 
 
 def test_a_study_file_tunes_norms_by_name(tmp_path):
@@ -184,6 +186,22 @@ def test_a_fit_that_does_not_converge_is_a_counted_failure(kind, response):
     result = study(model, response, inner=nr.KFold(2)).run(DATA)
     assert result.tuning.failed_searches.tolist() == [3, 0]
     assert "did not converge" in result.record.fit_problems[0].what
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("kind", "seed"), [(sm.GLM, 19), (sm.GLM, 45), (sm.GEE, 19)])
+def test_a_glm_that_runs_off_and_claims_convergence_is_refitted(kind, seed):
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame({"a": random.lognormal(size=60, sigma=1.2)})
+    data["y"] = 1 * (random.random(60) < 1 / (1 + np.e / data.a))
+    family = families.Binomial(links.CLogLog())
+    astray = smf.glm("y ~ a", data, family=family).fit()
+    assert astray.converged
+    assert astray.deviance > 10 * astray.null_deviance
+    data = pd.concat([data.assign(half=0), data.assign(half=1)]).assign(g=range(120))
+    result = study(nr.Statsmodels(kind, family=family), right="a", group="g").run(data)
+    best = minimize(lambda b: -astray.model.loglike(b), [0, 0], method="Nelder-Mead", tol=1e-9)
+    assert_allclose(list(coefficients(result).values()), best.x, rtol=1e-4)
 
 
 COUNTS = {"family": "poisson"}
