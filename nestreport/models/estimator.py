@@ -251,7 +251,9 @@ class EstimatorLearner(LibraryLearner[Estimator]):
     def _adapt(self, estimator: Any, training: Training, fit: EstimatorFit) -> None:
         """Make its parameters mean, in this training set, what the user meant by them."""
         parts.seed(estimator, training.seed)
-        check_columns(estimator, fit.columns.names, training.encoding.term_of_column)
+        check_columns(
+            estimator, fit.columns.names, training.encoding.term_of_column, self.raw_columns
+        )
         check_selectors(estimator, fit.columns)
         if len(fit.present):
             if Classes not in training.cache:

@@ -22,6 +22,7 @@ CATEGORIES = (
 )
 CHOSEN = (*CATEGORIES, "interaction_cst", "interaction_constraints")
 ONE_FOR_EACH = ("monotonic_cst", "monotone_constraints", "feature_types", "feature_weights")
+REFUSED_IN_NAMES = {"xgboost": r"[][<]", "lightgbm": r'[][{}",:\s]'}
 TEXT_TYPES = (object, str, "object", "O", "str", "string")
 OF_VALUES = ("categories", "knots", "missing", "missing_values", "zero_as_missing")
 READERS_OF_VALUES = (
@@ -67,8 +68,8 @@ def encodes_categories(estimator: Any) -> bool:
 
 def frame_names(names: Sequence[str], libraries: Sequence[str]) -> list[str]:
     """Distinct, and without the marks that the boosting libraries refuse."""
-    if {"lightgbm", "xgboost"} & set(libraries):
-        names = [re.sub(r'[][<{}",:\s]', "_", name) for name in names]
+    for library in REFUSED_IN_NAMES.keys() & libraries:
+        names = [re.sub(REFUSED_IN_NAMES[library], "_", name) for name in names]
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:
@@ -149,9 +150,9 @@ def check_selectors(estimator: Any, columns: Columns) -> None:
                 )
 
 
-def check_columns(estimator: Any, names: Sequence[str], terms: Sequence[int]) -> None:
+def check_columns(estimator: Any, names: Sequence[str], terms: Sequence[int], is_raw: bool) -> None:
     """`terms` has each column's term. A position counts only while terms and columns keep step."""
-    sizes = Counter(terms)
+    sizes, otherwise = Counter(terms), "" if is_raw else ", or set `raw_columns`"
     in_step = next((at for at, k in enumerate(terms) if k != at or sizes[k] > 1), len(terms))
     for one in filter(_sees_our_columns, settings(estimator)):
         value = _unquoted(one.value)
@@ -170,13 +171,13 @@ def check_columns(estimator: Any, names: Sequence[str], terms: Sequence[int]) ->
             if isinstance(column, str) and column not in names:
                 raise StudyError(
                     f"has `{one.name}`, which names the column `{column}`, but the estimator is"
-                    f" given {listing(names)}.{suggestion(column, names)} Name one of those, or"
-                    " set `raw_columns`."
+                    f" given {listing(names)}.{suggestion(column, names)} Name one of"
+                    f" those{otherwise}."
                 )
             is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
             if is_position and not 0 <= column + len(names) * (column < 0) < in_step:
                 raise StudyError(
                     f"has `{one.name}`, which counts columns, but position {column} is not that"
                     f" term of the formula: the estimator is given {listing(names)}. Name the"
-                    " columns instead, or set `raw_columns`."
+                    f" columns instead{otherwise}."
                 )

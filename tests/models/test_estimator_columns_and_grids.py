@@ -64,6 +64,16 @@ def test_raw_columns_keep_their_categories_and_missing_values(make, tmp_path):
     assert "passed as missing" in result.record.protocol.missing
 
 
+def test_xgboost_knows_a_column_by_a_name_with_a_space():
+    keys = {"n_estimators": 2, "monotone_constraints": {"my x": 1}}
+    estimator, data = (
+        pytest.importorskip("xgboost").XGBRegressor(**keys),
+        DATA.rename(columns={"x": "my x"}),
+    )
+    result = study(nr.Estimator(estimator, raw_columns=True), "y ~ `my x`").run(data)
+    assert_allclose(result.final_model(data).predict(data[["my x"]]), result.predict(data))
+
+
 def test_only_the_other_models_columns_are_imputed():
     models = {"raw": nr.Estimator(with_transformer(), raw_columns=True), "glm": nr.GLM("~ x")}
     keys = {"models": models, "outer": nr.KFold(2)}
