@@ -43,8 +43,9 @@ class Assessed:
 
     @property
     def comparisons(self) -> pd.DataFrame:
-        """The final model against each benchmark, on the same rows."""
-        return pd.DataFrame([dict(one) for one in self.record.comparisons])
+        """The final model against each benchmark on the same rows: in the loss, then the rest."""
+        every = [*self.record.comparisons, *self.record.metric_comparisons]
+        return pd.DataFrame([dict(one) for one in every])
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """By name, uncapped. They have the names and columns of a result's."""
@@ -65,7 +66,7 @@ class Assessed:
         facts |= {name: _stated(one) for name, one in found.metrics.items()}
         facts["Outcomes"] = "" if found.metrics else "not in the data, so only stability is judged"
         facts["Benchmarks"] = "; ".join(
-            f"{name} {one.measure} {_stated(one)}" for name, one in found.benchmarks.items()
+            f"{name} {one.measure} {stated(one)}" for name, one in found.benchmark_headlines.items()
         )
         shown = {"calibration": "Calibration", "acceptance": "Acceptance", "shift": "Stability"}
         made = [one for one in found.checks if one.status != "not_applicable"]
@@ -82,7 +83,7 @@ class Assessed:
         ]
         if not lines:
             return []
-        table = pd.DataFrame(lines)
+        table = pd.DataFrame(lines).dropna(axis="columns", how="all")
         table.insert(0, self.by, [part.label for part in self.parts], allow_duplicates=True)
         return [table]
 

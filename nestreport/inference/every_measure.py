@@ -45,12 +45,13 @@ def metric_comparisons(
     measures: Mapping[str, Measure],
     own: Mapping[str, Estimate],
     benchmarks: Mapping[str, Scored],
+    first: str = PROCEDURE,
 ) -> list[Comparison]:
     """The procedure against each benchmark of the author's, in each measure but the loss."""
     found = []
     for key, like in list(own.items())[1:]:
         pairs = [
-            (PROCEDURE, name)
+            (first, name)
             for name, one in benchmarks.items()
             if name not in AUTOMATIC and None not in (like.value, one.metrics[key].value)
         ]

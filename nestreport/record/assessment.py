@@ -19,12 +19,21 @@ class Scores(Part):
     rows_scored: int
     metrics: dict[str, Estimate]  # the final model's, the loss first
     benchmarks: dict[str, Scored] = {}
-    comparisons: list[Comparison] = []
+    comparisons: list[Comparison] = []  # in the loss
+    metric_comparisons: list[Comparison] = []  # with the declared benchmarks; a part has none
     diagnostics: Diagnostics = Diagnostics()  # its `stability` is against the development data
 
     @property
     def rows(self) -> int:
         return self.rows_scored or self.rows_predicted or 0
+
+    @property
+    def benchmark_headlines(self) -> dict[str, Estimate]:
+        """Each one's loss or, for a score, the first measure that it has."""
+        return {
+            name: next((x for x in one.metrics.values() if x.value is not None), one)
+            for name, one in self.benchmarks.items()
+        }
 
     @property
     def prediction_shift(self) -> float | None:

@@ -184,7 +184,7 @@ def as_record(assessment: Assessment, record: Record) -> Record:
     return _with(
         record,
         comparisons=[_with(one, first=PROCEDURE) for one in assessment.comparisons],
-        metric_comparisons=[],
+        metric_comparisons=[_with(one, first=PROCEDURE) for one in assessment.metric_comparisons],
         extent=assessment.extent or record.extent,
         scorecard=record.scorecard and _with(record.scorecard, ratings=assessment.ratings),
         **own,

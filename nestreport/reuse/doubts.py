@@ -53,7 +53,15 @@ def seen_rows(found: Found) -> Finding:
         hashes, stored = whole, found.tested.run.tables["development"]["row_hash"]
     seen, twins = int(np.isin(hashes, stored).sum()), stored.duplicated(keep=False).mean()
     by_chance = seen <= len(hashes) * twins + 2 * (len(hashes) * twins) ** 0.5
-    return warn_if(seen, rows=len(hashes), seen=seen, twins=twins if by_chance else None)
+    by_chance &= not np.array_equal(np.sort(hashes), np.sort(stored))
+    record = found.tested.run.record
+    return warn_if(
+        seen and not by_chance,
+        rows=len(hashes),
+        seen=seen,
+        twins=twins if seen and by_chance else None,
+        is_fitted=record.model_info[record.final.model].is_fitted,
+    )
 
 
 def seen_groups(found: Found) -> Finding:
@@ -140,18 +148,23 @@ def shift(found: Found) -> Finding:
 
 
 def no_skill(found: Found) -> Finding:
-    scores = found.scores
-    if not scores.comparisons:
+    """Against the best benchmark in the loss, and against each score in a measure that it has."""
+    scores, measures = found.scores, found.tested.measures
+    own = {(name, one.measure) for name, one in scores.benchmark_headlines.items()}
+    rivals = [one for one in scores.metric_comparisons if (one.second, one.measure) in own]
+    if scores.comparisons:
+        sign = 1 if measures[scores.comparisons[0].measure].higher_is_better else -1
+        rivals.insert(0, min(scores.comparisons, key=lambda one: sign * (one.difference or 0)))
+    if not rivals:
         return not_applicable()
-    sign = 1 if found.tested.measures[scores.comparisons[0].measure].higher_is_better else -1
-    best = min(scores.comparisons, key=lambda one: sign * (one.difference or 0))
+    best = next((one for one in rivals if one.verdict not in ("better", "not tested")), rivals[0])
     if best.verdict == "not tested":
         return not_applicable(comparison=vars(best)["sentence"])
     return warn_if(best.verdict != "better", comparison=vars(best)["sentence"])
 
 
 def benchmarks(found: Found) -> Finding:
-    if not (every := found.scores.benchmarks):
+    if not (every := found.scores.benchmark_headlines):
         return not_applicable()
     lost = {name: vars(one)["reason"] for name, one in every.items() if one.value is None}
     return warn_if(lost, lost=lost, count=len(every))
@@ -188,8 +201,13 @@ def checks(found: Found) -> Iterator[Check]:
 
 
 def warnings_among(made: list[Check]) -> list[Text]:
+    """The grave findings, and rows that match the development data if only by chance."""
     grave = {rule.__name__ for rule in _GRAVE}
-    return [vars(one)["evidence"] for one in made if one.code in grave and one.status == "warning"]
+    return [
+        vars(one)["evidence"]
+        for one in made
+        if one.code in grave and (one.status == "warning" or one.facts.get("twins"))
+    ]
 
 
 def _evidence(found: Found) -> Evidence:

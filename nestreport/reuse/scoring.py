@@ -15,6 +15,7 @@ from nestreport.inference.calibration import calibration
 from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import estimate
+from nestreport.inference.every_measure import metric_comparisons
 from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.inference.ratings import ratings
 from nestreport.inference.stability import shift
@@ -23,6 +24,7 @@ from nestreport.metrics.forecast import Past
 from nestreport.metrics.held_out import held_out
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
+from nestreport.planning.prepare import response_of
 from nestreport.record.assessment import Scores
 from nestreport.record.base import PROCEDURE
 from nestreport.record.diagnostics import Diagnostics, Shift
@@ -140,6 +142,7 @@ class Tested:
         if not len(rows):
             return found
         study, loss = self.study, next(iter(self.measures.values()))
+        final = self.run.record.final.model
         if label is None:
             outer = self.outer
             columns = {
@@ -147,19 +150,23 @@ class Tested:
             }
             subgroups = {k: Coded(codes[rows], labels) for k, (codes, labels) in columns.items()}
             diagnostics = diagnose(outer, study, loss, subgroups)
+            diagnostics.by_model.pop(final, None)  # which are the procedure's
         else:
             outer = self._outer(rows, is_part=True)
             diagnostics = Diagnostics(calibration=calibration(outer, study))
-        final = self.run.record.final.model
         metrics = self._estimates(outer, final)
         benchmarks = {name: Scored.of(self._estimates(outer, name)) for name in self.benchmarks}
         rivals = [name for name, one in benchmarks.items() if one.value is not None]
         pairs = [(final, name) for name in rivals if metrics[loss.name].value is not None]
+        others = {} if label else benchmarks
         return found.model_copy(
             update={
                 "metrics": metrics,
                 "benchmarks": benchmarks,
                 "comparisons": compare(outer, loss, pairs, "pooled", study.confidence),
+                "metric_comparisons": metric_comparisons(
+                    outer, self.measures, metrics, others, final
+                ),
                 "diagnostics": diagnostics.model_copy(update=moved),
             }
         )
@@ -195,9 +202,9 @@ class Tested:
         """The predictions' first. A response that is only lagged may not be known yet."""
         outputs = output_columns(self.study, self.predicted[rows])
         pairs: list[tuple[str, bool, Column]] = [(k, True, one) for k, one in outputs.items()]
-        pairs += [
-            (k, False, self.table[k].take(rows)) for k in self.baseline.inputs if k in self.table
-        ]
+        unknown = response_of(self.study).columns if self.outcomes is None else ()
+        names = [k for k in self.baseline.inputs if k in self.table and k not in unknown]
+        pairs += [(k, False, self.table[k].take(rows)) for k in names]
         return [
             shift(
                 name,

@@ -81,7 +81,7 @@ def test_the_paired_difference_is_a_paired_t_test(found):
         -stats.bernoulli.logpmf(LATER["ill"], predicted(formula))
         for formula in ("ill ~ age + dose + sex", "ill ~ age")
     )
-    line = found.comparisons.set_index("second").loc["by_age"]
+    line = found.comparisons.set_index(["second", "measure"]).loc["by_age", "log_loss"]
     assert line["difference"] == pytest.approx(np.mean(first - second), rel=1e-6)
     assert stats.t.isf(line["p_value"] / 2, line["df"]) == pytest.approx(
         abs(stats.ttest_rel(first, second).statistic), rel=1e-4
@@ -159,6 +159,34 @@ def test_a_rate_is_calibrated_by_its_exposure_however_given(keys):
     x = sm.add_constant(np.log(rate.predict(LATER)))
     slope = sm.GLM(LATER["claims"], x, exposure=LATER["years"], **poisson).fit().params.iloc[1]
     assert assessed.diagnostics.calibration[0].slope.value == pytest.approx(slope, rel=1e-5)
+
+
+def test_fixed_benchmarks_are_scored_on_the_rows_that_have_their_inputs():
+    def with_columns(data):
+        vendor = pd.Series(expit(data["age"])).mask(data.index % 4 == 0)
+        return data.assign(vendor=vendor, points=(4 * data["age"] + 3 * data["dose"]).round())
+
+    fixed = {"vendor": nr.Fixed(prediction="vendor"), "points": nr.Fixed(score="points")}
+    later = with_columns(LATER)
+    found = study(benchmarks=fixed).run(with_columns(DEVELOPED)).assess(later)
+    p, ill, has = predicted("ill ~ age + dose + sex"), later["ill"], later["vendor"].notna()
+    vendor, points = found.benchmarks["vendor"], found.benchmarks["points"]
+    theirs = metrics.log_loss(ill[has], later["vendor"][has])
+    assert (vendor.value, vendor.rows_left_out) == (pytest.approx(theirs), 150)
+    auc = metrics.roc_auc_score(ill, later["points"])
+    assert points.value is None and points.metrics["auc"].value == pytest.approx(auc)
+    differences = found.comparisons.set_index(["second", "measure"])["difference"]
+    ours = metrics.log_loss(ill[has], p[has])
+    assert differences["vendor", "log_loss"] == pytest.approx(ours - theirs, rel=1e-5)
+    assert differences["points", "auc"] == pytest.approx(metrics.roc_auc_score(ill, p) - auc)
+    assert "benchmarks" not in warned(found)
+
+
+def test_chance_matches_are_noted_and_the_same_rows_are_a_warning():
+    coarse = nr.Study("ill ~ sex", outer=nr.Holdout()).run(DEVELOPED)
+    other = coarse.assess(patients(2))
+    assert "could be chance" in other.warnings[0] and "seen_rows" not in warned(other)
+    assert "seen_rows" in warned(coarse.assess(DEVELOPED[::-1]))
 
 
 def test_a_benchmark_that_cannot_predict_is_named(tmp_path):
