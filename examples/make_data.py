@@ -84,7 +84,6 @@ def credit() -> pd.DataFrame:
             "account": category("CheckingAccountStatus", "A11", "A12", "A13", "A14"),
             "history": category("CreditHistory", "A30", "A31", "A32", "A33", "A34"),
             "savings": category("SavingsAccountBonds", "A61", "A62", "A63", "A64", "A65"),
-            "employment": category("EmploymentDuration", "A72", "A73", "A74", "A75", "A71"),
         }
     )
 

@@ -6,14 +6,13 @@ from nestreport.errors import respelling
 from nestreport.formula.syntax import brief
 
 _INSTEAD = {
-    "offset|strata?": "must be a term of its own, added with `+`.",
+    "offset|strata?|Error": "must be a term of its own, added with `+`.",
     "cbind|Surv": "can only be the whole response.",
     "sum|rank|cumsum|length|ave|table": (
         "would look at held-out rows. Use `mean()`, `scale()` or `cut()` at `quantile()`s, which "
         "learn from each training set."
     ),
     "range|unique": "can only give knots or breaks. Write `min()` or `max()` for one value.",
-    "Error": 'names strata of an analysis of variance. Write `(1 | g)`, with `type = "mixed"`.',
     "cluster": "does not change a prediction. Leave it out, and name its column as `group`.",
     r"frailty(\.\w+)?": (
         "needs a mixed Cox model, which nestreport lacks. Name its column as `group`, or write "
@@ -32,6 +31,18 @@ _INSTEAD = {
     r"cut2|ntile|(pd\.)?qcut": (
         "is written `cut(x, quantile(x, seq(0, 1, 0.25)), include.lowest = TRUE)`, for quartiles."
     ),
+    r"pd\.cut|findInterval|np\.digitize": "is written `cut(x, c(-Inf, 3, 5, Inf))`.",
+    "fct_relevel": 'is written `relevel(g, "level")`.',
+    r"replace|replace_na|.+\.fillna|nan_to_num": "is written `coalesce(x, 0)`, or with `ifelse()`.",
+    r".+\.shift|shift": "is written `lag(x, 1)`, with `time` named in the study.",
+    r".+\.isin|isin": 'is written `I(g %in% c("a", "b"))`.',
+    r".+\.std|std": "is written `sd(x)`, which divides by n − 1. `standardize(x)` divides by n.",
+    "logit|expit": "is `qlogis()` for the logit, and `plogis()` for its inverse.",
+    "lspline": "is written `lsp(x, knots)`, whose coefficients are changes of slope.",
+    "lo|loess": 'is a smoother. Write `s(x)`, with `type = "gam"`.',
+    "fp": "chooses its powers. Write `I(x^{p})`, and give `p` in the model's `grid`.",
+    "Hist": "is written `Surv(time, status)`.",
+    "weights": "is no term. Name its column as the study's `weights`.",
     "paste0?": "is written `interaction(a, b)`.",
     "case_when|recode": "is written with `ifelse(test, yes, no)`, nested as often as needed.",
     r"as\.matrix|matrx|model\.matrix": "makes a matrix. Write its columns as terms.",

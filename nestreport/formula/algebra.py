@@ -46,7 +46,7 @@ class _Expander:
             return terms if node.value == "+" else {}
         if node.calls("strata", "strat") and sign >= 0:
             return self._strata(node)
-        if node.calls("offset", "strata", "strat") or (
+        if node.calls("offset", "strata", "strat", "Error") or (
             node.kind == "brackets" and node.args[0].chains("|", "||")
         ):
             if sign <= 0:
@@ -127,6 +127,8 @@ class _Expander:
             self.resolver.variable(inner)
             offset = [self.resolver.numeric(inner)]
             self.offsets[node.text] = self.resolver.build(node, "number", "number", offset)
+        elif node.calls("Error"):
+            self.random_effects |= dict.fromkeys(self._error_strata(node))
         else:
             self.random_effects |= dict.fromkeys(self._random_effects(node.args[0]))
 
@@ -167,6 +169,15 @@ class _Expander:
             outer = found[-1:] if nests else found
             found = found * nests + [tuple(dict.fromkeys(a + b)) for a in outer for b in inner]
         return found
+
+    def _error_strata(self, node: Node) -> list[RandomEffect]:
+        """Each stratum of aov's `Error(a/b)` is a random intercept: (1 | a) + (1 | a:b)."""
+        inner = match_arguments(node, "strata")["strata"]
+        strata, constant = expand(inner, self.resolver), expand(read_sides("~ 1")[1], self.resolver)
+        parts = [[expr for _, expr in term] for term in strata.products]
+        if not parts or any(expr.op != "column" for term in parts for expr in term):
+            raise MisreadError(inner, "Name the strata by columns, as in Error(block/plot).")
+        return [RandomEffect(tuple(expr.detail for expr in term), constant) for term in parts]
 
     def _random_effects(self, bar: Node) -> list[RandomEffect]:
         if len(bar.args) != 2:

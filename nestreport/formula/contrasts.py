@@ -18,14 +18,17 @@ _MOST_POLYNOMIAL_LEVELS = 95  # R's limit: the higher degrees are rounding error
 class Contrast(NamedTuple):
     """A coding of whichever levels a training set holds."""
 
-    scheme: str = "Treatment"  # patsy's Treatment, Sum, Helmert, Diff or Poly, or rms's "scored"
+    scheme: str = "Treatment"  # patsy's Treatment, Sum, Helmert, Diff or Poly, "scored" or "own"
     reference: str | None = None  # the level without a column, if training has it
     position: int = 0  # of that level otherwise
     scores: tuple[float, ...] | None = None  # the levels' spacing, for polynomials
+    given: tuple[tuple[float, ...], ...] = ()  # the author's own matrix, with a row for each level
     most: int | None = None  # of the columns to keep
     as_patsy: bool = False  # which keeps its contrasts, beside a constant, where R has indicators
 
     def width(self, n_levels: int, full: bool) -> int:
+        if self.given:  # patsy takes it as it is, with or without an intercept
+            return len(self.given[0])
         return n_levels if full else min(n_levels - 1, self.most or n_levels)
 
     def omitted(self, levels: Sequence[str]) -> int:
@@ -38,6 +41,10 @@ class Contrast(NamedTuple):
 
     def matrix(self, levels: Sequence[str], full: bool) -> Floats:
         """A row for each level. A `full` coding has a column for each, too."""
+        if self.given:
+            if len(self.given) != len(levels):
+                raise FitError(f"a contrast has {len(self.given)} rows for {len(levels)} levels")
+            return np.array(self.given)
         if self._indicates(full) or len(levels) == 1:
             return np.eye(len(levels), self.width(len(levels), full))
         if self.scheme == "scored":
@@ -57,6 +64,8 @@ class Contrast(NamedTuple):
 
     def names(self, levels: Sequence[str], full: bool) -> list[tuple[str, str]]:
         """What R appends to each column's name, and what a reader is told."""
+        if self.given:
+            return [(str(j), f"contrast {j}") for j in range(1, len(self.given[0]) + 1)]
         if self._indicates(full):
             return [(level, level) for level in levels]
         others = list(levels)

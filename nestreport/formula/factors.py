@@ -53,7 +53,14 @@ def _levels_of(node: Node) -> Node:
     return node._replace(text=f"the levels of {node.text}")
 
 
+def _with_missing(resolver: Resolver, node: Node) -> Expr:
+    x = resolver.unfilled(Arguments(resolver, node, "x * ifany?")["x"])  # absent levels always go
+    return resolver.build(node, "or_missing", "label", [x])
+
+
 def _factor(resolver: Resolver, node: Node) -> Expr:
+    if ("exclude", "NULL") in zip(node.keywords, (arg.text for arg in node.args), strict=True):
+        raise MisreadError(node, "To make missing a level of its own, write `addNA(x)`.")
     signatures = {"factor": "x levels? labels? * ordered?", "ordered": "x levels? labels?"}
     args = Arguments(resolver, node, signatures.get(node.value, "x"))
     if args.flag("ordered", "ordered" in node.value):
@@ -97,15 +104,35 @@ def _categorical(resolver: Resolver, node: Node) -> Expr:
     args = Arguments(resolver, node, "x contr? how.many? * base?")
     if in_r is None and ("contr" in args or "base" not in args):
         raise MisreadError(node, f"Name one of R's contrasts: {listing(map(brief, _R_CONTRASTS))}.")
-    contrast = in_r or Contrast()
-    if "base" in args:
+    contrast, options = in_r or Contrast(), args
+    count = len(resolver.known_levels(resolver.resolve(args["x"])))
+    if (
+        chosen.kind == "call" and chosen is not node
+    ):  # the matrix, as in contr.treatment(3, base = 2)
+        if "base" in args:
+            raise args.wrong("base", f"inside `{chosen.value}()`")
+        options = Arguments(resolver, chosen, "n base?")
+        if count and options.whole("n", 0, 2) != count:
+            raise options.wrong("n", f"{count}, the number of levels")
+    if "base" in options:
         if contrast != Contrast():
-            raise args.wrong("base", "left out, except with `treatment`")
-        count = len(resolver.known_levels(resolver.resolve(args["x"]))) or limits.DESIGN_COLUMNS
-        contrast = Contrast(position=args.whole("base", 1, 1, count) - 1)
+            raise options.wrong("base", "left out, except with `treatment`")
+        contrast = Contrast(
+            position=options.whole("base", 1, 1, count or limits.DESIGN_COLUMNS) - 1
+        )
     return _coded(
         resolver, node, args, contrast._replace(most=args.whole("how.many", 0, 1) or None)
     )
+
+
+def _own_contrast(resolver: Resolver, rows: Node) -> Contrast:
+    lists = (
+        Arguments(resolver, rows._replace(args=(row,), keywords=("",)), "row") for row in rows.args
+    )
+    given = tuple(one.numbers("row", ordered=False) or () for one in lists)
+    if len({*map(len, given)}) > 1:
+        raise MisreadError(rows, "The rows of a contrast matrix must be equally long.")
+    return Contrast("own", given=given, as_patsy=True)
 
 
 def _patsy_categorical(resolver: Resolver, node: Node) -> Expr:
@@ -115,7 +142,15 @@ def _patsy_categorical(resolver: Resolver, node: Node) -> Expr:
     if "contrast" not in args or args["contrast"].text in ("Treatment", "Treatment()"):
         return _with_levels(resolver, node, args)
     call = args["contrast"]
-    if call.value not in _PATSY_CONTRASTS:
+    if call.calls("c") and call.args and all(row.calls("c") for row in call.args):
+        own, known = (
+            _own_contrast(resolver, call),
+            resolver.known_levels(resolver.resolve(args["x"])),
+        )
+        if known and "levels" not in args and len(own.given) != len(known):
+            raise args.wrong("contrast", f"a row for each of the {len(known)} levels")
+        return _coded(resolver, node, args, own)
+    if call.kind not in ("name", "call") or call.value not in _PATSY_CONTRASTS:
         names = listing(map(brief, [*_PATSY_CONTRASTS, *_R_CONTRASTS]), 20)
         raise args.wrong("contrast", f"one of {names}")
     options = Arguments(resolver, call, _PATSY_CONTRASTS[call.value])
@@ -204,6 +239,7 @@ FACTORS: dict[str, Callable[[Resolver, Node], Expr]] = {
     **dict.fromkeys(("factor", "as.factor", "as.character", "catg"), _factor),
     **dict.fromkeys(("ordered", "as.ordered"), _factor),
     "C": _categorical,
+    "addNA": _with_missing,
     "cut": _cut,
     "dummy": _dummy,
     "interaction": _interaction,

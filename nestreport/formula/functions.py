@@ -16,6 +16,7 @@ from nestreport.formula.resolve import Resolver
 from nestreport.formula.rowwise import MATHS
 from nestreport.formula.series import SERIES
 from nestreport.formula.smooths import smooth
+from nestreport.formula.shorthands import SHORTHANDS
 from nestreport.formula.syntax import MisreadError, Node
 from nestreport.formula.transforms import SPREADS, Scale, Summary
 from nestreport.words import say
@@ -195,6 +196,7 @@ def _standardize(resolver: Resolver, node: Node) -> Expr:
 BUILTINS: dict[str, Callable[[Resolver, Node], Expr]] = {
     **BASES,
     **FACTORS,
+    **SHORTHANDS,
     **SERIES,
     **dict.fromkeys(MATHS, _maths),
     **dict.fromkeys(("mean", "median", "min", "max", "quantile", *SPREADS), _summary),
@@ -210,6 +212,7 @@ BUILTINS: dict[str, Callable[[Resolver, Node], Expr]] = {
     "center": _center,
     "is.na": _is_missing,
     "log": _log,
+    "logb": _log,
     "round": _round,
     "s": smooth,
     "scale": _scale,

@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement, pairwise, product
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaln, ndtr, ndtri
 
 from nestreport.data.labels import NUMBER, sort_labels
 from nestreport.data.table import SEVERAL_ZONES, Column, Floats
@@ -22,18 +23,23 @@ MATHS: dict[str, Callable[[Floats], Floats]] = {
     "atan": np.arctan,
     "ceiling": np.ceil,
     "cos": np.cos,
+    "cosh": np.cosh,
     "exp": np.exp,
     "expm1": np.expm1,
     "floor": np.floor,
+    "lgamma": gammaln,
     "log": np.log,
     "log10": np.log10,
     "log1p": np.log1p,
     "log2": np.log2,
     "plogis": lambda x: 1 / (1 + np.exp(-x)),
+    "pnorm": ndtr,
     "qlogis": lambda p: np.log(p / (1 - p)),
+    "qnorm": ndtri,
     "round": np.rint,
     "sign": np.sign,
     "sin": np.sin,
+    "sinh": np.sinh,
     "sqrt": np.sqrt,
     "tan": np.tan,
     "tanh": np.tanh,

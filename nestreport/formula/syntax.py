@@ -12,7 +12,7 @@ from nestreport.errors import FormulaError
 from nestreport.spec import limits
 
 _NAME = r"(?:[^\W\d]|\.(?![0-9]))[\w.\u0300-\u036f\u0900-\u0eff]*"  # the ranges are vowel marks
-_PACKAGES = "base|stats|splines|survival|rms|Hmisc|lme4|mgcv|MASS|dplyr|lubridate"
+_PACKAGES = "base|stats|splines|survival|rms|Hmisc|lme4|mgcv|MASS|forcats|dplyr|lubridate"
 _METHOD = re.compile(r"(?!np\.)(.+)\.(mean|median|min|max)")  # as in patsy's I(x - x.mean())
 _TOKEN = re.compile(
     rf"""\s*(?:
@@ -48,7 +48,7 @@ _HINTS = {
     "=": "To compare, write `==`.",
     "<-": "To compare with a negative number, write `< -`.",
     ":": "If it follows a package's name, write the function without `package::`.",
-    "~": "A formula has one `~`.",
+    "~": "A formula has one `~`. For `case_when()`, nest `ifelse(test, yes, no)`.",
     "[": "Columns cannot be indexed. Make this a column of the data.",
     "$": "Name the column alone, without its table.",
     "{": "A placeholder is one name in braces, such as {df}, and stands for a whole value.",
@@ -232,6 +232,8 @@ class _Parser:
         if token.kind == "end":
             return MisreadError(token, "The formula ends too soon: a name or a value must follow.")
         hint = _HINTS.get("{" if token.kind == "placeholder" else token.text, "")
+        if token.text in ("and", "or"):
+            hint = "Write `&` for and, and `|` for or."
         if not hint and token.kind != "symbol":
             hint = "Join terms with `+`, and put a name with spaces or symbols in backticks."
         return MisreadError(token, f"{brief(token.text)} was not expected here. {hint}".rstrip())

@@ -44,7 +44,7 @@ from nestreport.words import Text, say
 
 LOSSES_WITHOUT_PROBABILITIES = {
     "predict": ("error_rate", "accuracy", "f1"),
-    "decision_function": ("error_rate", "accuracy", "f1", "auc"),
+    "decision_function": ("error_rate", "accuracy", "f1", "auc", "gini", "ks"),
 }
 
 

@@ -88,7 +88,10 @@ def fold_labels(record: Record) -> list[str]:
 
 
 def summands(formula: str) -> list[str]:
-    right, found = re.sub(r"\{(\w+)\}", r"\1", formula.partition("~")[2].strip()), [""]
+    right, found = (
+        re.sub(r"(?:\b(\w+) = (?=\{\1\}))?\{(\w+)\}", r"\2", formula.partition("~")[2].strip()),
+        [""],
+    )
     for part in right.split(" + "):
         unclosed = found[-1].count("(") > found[-1].count(")") or found[-1].count("`") % 2
         if unclosed:

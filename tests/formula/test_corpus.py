@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from formula.corpus import ROWS, cases, digest, made_up
+from formula.corpus import REFERENCE, ROWS, cases, digest, made_up
 from formula.tables import table
 
 from nestreport.data.table import Column
@@ -16,7 +16,6 @@ CASES = cases()
 EVERY = np.arange(len(ROWS))
 # Formulas for a model that nestreport does not fit, and what their message says to write.
 OTHER_MODELS = {
-    r"Error\(": "Write `(1 | g)`",
     r"frailty": "write `strata(g)`",
     r"tt\(": "Write the column itself",
     r"pspline\(": "Write `ns(x, df = {df})`",
@@ -30,7 +29,6 @@ OTHER_MODELS = {
 }
 # Those for a model that it does fit.
 NOT_READ = {
-    r"\[\[": "must be one of `Treatment`",
     r"^c\(": "Name one",
     r", , ": "as in `C(g, poly, 1)`",
 }
@@ -75,7 +73,9 @@ def compare(case):
         close(digest(x[:, fixed]), case["values"])
     else:  # patsy puts terms in another order
         close(np.sort(digest(x)), sorted(case["values"]))
-    if "names" in case and not re.search("base =|SAS", case["formula"]):  # R numbers these levels
+    if "names" in case and not re.search(
+        "base =|SAS|addNA", case["formula"]
+    ):  # R numbers these levels
         assert np.array(encoding.names)[fixed].tolist() == [
             re.sub(r"\w+:::?", "", name) for name in case["names"]
         ]
@@ -108,3 +108,17 @@ def test_it_gives_their_columns_or_says_what_to_write(case):
             compare(case)
     else:
         compare(case)
+
+
+def test_the_manual_gives_each_sources_counts():
+    page = (REFERENCE.parents[1] / "docs" / "formulas.md").read_text("utf-8")
+    found = pd.DataFrame(
+        {
+            "source": case["source"].partition(":")[0],
+            "works": not advice(case, OTHER_MODELS | NOT_READ),
+        }
+        for case in CASES
+        if "written" not in case
+    )
+    for source, works in [*found.groupby("source").works, ("All", found.works)]:
+        assert re.search(rf"\| {source}\b[^|]* \| {len(works)} \| {works.sum()} \|", page), source

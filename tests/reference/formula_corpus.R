@@ -74,6 +74,12 @@ columns <- list(
 for (line in strsplit(r"(base::NA y ~ is.na(gappy) + ifelse(is.na(gappy), 0, gappy)
 base::NA y ~ ifelse(!is.na(gappy), log(gappy), 0) * h
 base::NA y ~ ifelse(is.na(gappy), median(gappy, na.rm = TRUE), gappy)
+base::factor y ~ addNA(cut(gappy, c(0, 2, 4, 6))) + droplevels(g)
+base::Logic y ~ xor(x > 40 & z > 0, w < 2) + complete.cases(gappy)
+base::Special y ~ lgamma(w) + logb(x, 3) + sinh(z) + cosh(z)
+stats::Normal y ~ pnorm(z) + qnorm(w/5)
+stats::C y ~ C(g, contr.treatment(4, base = 3)) + C(factor(k), contr.sum(4))
+dplyr::between y ~ dplyr::between(x - 10, 30, 50) + dplyr::coalesce(log(gappy), 0)
 base::cut y ~ cut(x, quantile(x), include.lowest = TRUE)
 base::cut y ~ cut(x, breaks = quantile(x, probs = seq(0, 1, 0.2)), include.lowest = TRUE)
 base::cut y ~ cut(x, c(-Inf, quantile(x, 1:2/3), Inf), labels = c("young", "middle", "old"))
@@ -117,6 +123,12 @@ digest <- function(x) I(unname(drop(sqrt(1:n) %*% as.matrix(x))))
 expected <- function(case) {
   data <- as.data.frame(Map(made_up, case$columns, seq_along(case$columns)), optional = TRUE)
   formula <- as.formula(case$formula)
+  if ("Error" %in% all.names(formula)) {  # aov's strata, as lme4's random intercepts
+    parts <- attr(terms(formula, "Error"), "term.labels")
+    error <- startsWith(parts, "Error(")
+    strata <- labels(terms(as.formula(call("~", str2lang(parts[error])[[2]]))))
+    formula <- reformulate(c(parts[!error], sprintf("(1 | %s)", strata)), formula[[2]])
+  }
   right <- formula(delete.response(terms(formula, data = data)))
   called <- all.names(right)
   found <- list()

@@ -47,7 +47,8 @@ WRITTEN = """
     ~ cc(x, df=4, lower_bound=0.5, upper_bound=12.5, constraints='center') + x1
     ~ cr(x, knots=[3, 5, 7], lower_bound=2, upper_bound=8) - 1
     ~ bs(x, knots=[4, 6], lower_bound=0, upper_bound=10); ~ I(x - x.mean()) + I(x1/np.max(x1))
-    ~ np.power(x, 2) + np.square(x1) + np.ceil(x2) + np.round(x3, 1) + np.arctan(x4)"""
+    ~ np.power(x, 2) + np.square(x1) + np.ceil(x2) + np.round(x3, 1) + np.arctan(x4)
+    ~ np.clip(x - 1, 2, 5) + np.cosh(x1); ~ 0 + C(a, [[1, 0], [2, 1], [-4, 3]]):x"""
 LEVELS = {
     **{name: [f"{name}{i}" for i in (1, 2, 3)] for name in "abc"},
     **{name: list("CEN") for name in ("Region", "fcategory", "partner_status", "gender")},
