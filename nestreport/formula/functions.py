@@ -15,8 +15,8 @@ from nestreport.formula.factors import FACTORS
 from nestreport.formula.resolve import Resolver
 from nestreport.formula.rowwise import MATHS
 from nestreport.formula.series import SERIES
-from nestreport.formula.smooths import smooth
 from nestreport.formula.shorthands import SHORTHANDS
+from nestreport.formula.smooths import smooth
 from nestreport.formula.syntax import MisreadError, Node
 from nestreport.formula.transforms import SPREADS, Scale, Summary
 from nestreport.words import say

@@ -36,7 +36,7 @@ def drivers(evaluation: Evaluation) -> Drivers:
 
 def _tuned_labels(models: Iterable[Model]) -> dict[str, str]:
     """One label, such as ns(x, …), for the terms that differ only by a grid's numbers."""
-    found = {}
+    found: dict[str, str] = {}
     for model in (model for model in models if model.terms[1:]):
         for labels in zip(*(terms.labels for terms in model.terms), strict=False):
             pieces = [_NUMBER.split(label) for label in labels]

@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from formula.corpus import REFERENCE, ROWS, cases, digest, made_up
 from formula.tables import table
