@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from statsmodels.datasets import grunfeld, macrodata
+from statsmodels.datasets import elec_equip, grunfeld, macrodata
 
 
 def health_insurance_experiment() -> pd.DataFrame:
@@ -65,6 +65,11 @@ def unemployment() -> pd.DataFrame:
             "inflation": source.infl,
         }
     ).iloc[1:]
+
+
+def equipment() -> pd.DataFrame:
+    source = elec_equip.load().data.iloc[:, 0]
+    return pd.DataFrame({"month": source.index.strftime("%Y-%m"), "turnover": source.to_numpy()})
 
 
 def credit() -> pd.DataFrame:
@@ -124,6 +129,6 @@ def survival() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    public = (health_visits, admission, investment, unemployment, credit)
+    public = (health_visits, admission, investment, unemployment, equipment, credit)
     for make in (*public, noise, classifiers, survival):
         make().to_csv(Path(__file__).parent / make.__name__ / "data.csv", index=False)

@@ -7,6 +7,7 @@ import numpy as np
 from nestreport.checks import (
     calendar,
     codes,
+    coverage,
     dependence,
     fitting,
     formulas,
@@ -35,6 +36,7 @@ RULES = {
         size,
         fitting,
         performance,
+        coverage,
     )
     for code, rule in vars(module).items()
     if isinstance(rule, Rule)

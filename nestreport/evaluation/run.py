@@ -102,12 +102,13 @@ def _conclude(
     comparisons += compare(
         outer, problem.loss, [(name, scored[0]) for name in scored[1:]], aggregation, confidence
     )
+    final = fit_final(plan, loops.job.candidates[loops.chosen(-1)])
     return Evaluation(
         plan,
         study,
         loops,
         outer,
-        fit_final(plan, loops.job.candidates[loops.chosen(-1)]),
+        replace(final, limits=loops.final_limits(PROCEDURE)),
         metrics,
         models,
         benchmarks,

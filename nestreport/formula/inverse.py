@@ -28,7 +28,6 @@ _UNDO: dict[str, Callable[[Floats, float], Floats]] = {
     "+ x": lambda value, constant: value - constant,
     "- x": lambda value, constant: constant - value,
     "* x": lambda value, constant: value / constant,
-    "/ x": lambda value, constant: constant / value,
 }
 
 

@@ -180,6 +180,12 @@ def unknown(measure: Measure, aggregation: Aggregation, confidence: float, why: 
     )
 
 
+def _unscored(outer: OuterPredictions, measure: Measure, name: str) -> int:
+    if not (isinstance(measure, Average) and measure.is_mean and measure.denominator):
+        return 0
+    return int((measure.denominator(outer.outcomes, outer.predicted[name][None]) == 0).sum())
+
+
 def estimate(
     outer: OuterPredictions,
     measure: Measure,
@@ -195,11 +201,12 @@ def estimate(
         return unknown(measure, aggregation, confidence, say("fixed.no_rows"))
     scoring = Scoring(outer, measure, name)
     mean, both = scoring.statistic(aggregation), scoring.scores()
-    covers = getattr(measure, "covers", None)
 
     def interval() -> dict[str, Any]:
         if not math.isfinite(mean.value):
-            return {"reason": say("estimates.undefined", measure=measure.label)}
+            return {
+                "reason": measure.undefined or say("estimates.undefined", measure=measure.label)
+            }
         if not measure.bounds[0] < mean.value < measure.bounds[1]:
             return {"reason": say("estimates.at_bound", measure=measure.label)}
         found = uncertainty(outer, measure, mean)
@@ -224,7 +231,7 @@ def estimate(
         pooled=both.pooled,
         fold_mean=both.fold_mean,
         undefined_folds=both.undefined_folds,
-        undefined_rows=int((~covers(outer.outcomes)).sum()) if covers else 0,
+        undefined_rows=_unscored(outer, measure, name),
         rows_left_out=offered - outer.rows_scored,
         confidence=confidence,
         **interval(),

@@ -1,7 +1,7 @@
 """Prediction limits: a prediction, plus and minus a quantile of held-out absolute errors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -60,3 +60,12 @@ def with_limits(
     lower = np.maximum(predicted - half, 0 if family_of(study).link == "log" else -np.inf)
     pairs = zip(lower, predicted + half, strict=True)
     return np.column_stack([predicted, *(side for pair in pairs for side in pair)])
+
+
+def transformed_back(predicted: Floats, back: Callable[[Floats], Floats]) -> Floats:
+    """With any limits, which a decreasing transformation would swap."""
+    found = np.array(back(predicted))
+    if found.ndim > 1:
+        lower, upper = found[:, 1::2], found[:, 2::2]
+        lower[:], upper[:] = np.minimum(lower, upper), np.maximum(lower, upper)
+    return found

@@ -81,7 +81,8 @@ class RecursiveFit(Fit):
             if not len(at := at if self.mean else at[~lacking]):
                 continue
             own = slot_of[series[rows[at]]]
-            predicted[:, at] = found = self._step(features, rows[at], step, path[..., own])
+            found = self._step(features, rows[at], step, path[:step].take(own, axis=2))
+            predicted[:, at] = found
             if step:
                 path[step][:, own], is_forecast[step, own] = self.back(found), True
 

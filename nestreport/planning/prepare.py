@@ -83,6 +83,11 @@ class Problem:
         return not self.models[1:] and not self.models[0].learner.is_fitted
 
     @property
+    def transformation(self) -> Inverse | None:
+        """The same, where it changes anything."""
+        return self.inverse if self.response.transformed else None
+
+    @property
     def dot(self) -> list[str]:
         """What `.` stands for, if a formula has one."""
         used = any(formula.has_dot for formula in _formulas(self.study))

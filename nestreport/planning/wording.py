@@ -134,7 +134,8 @@ def _assumptions(plan: Plan) -> Iterator[Message]:
             tuned = bool(plan.searches)
             yield say("protocol.single_candidate", design=design, benchmarks_tuned=tuned)
     if outcome_info(plan).transformed:
-        yield say("protocol.transformed_scale", response=problem.response.text)
+        back = problem.inverse and problem.inverse.column
+        yield say("protocol.transformed_scale", response=problem.response.text, back=back)
     if study.lead:
         yield say("protocol.lead", periods=study.lead, forward=forward)
     looks_back = any(model.learner.uses_history for model in problem.models) or any(
@@ -145,21 +146,40 @@ def _assumptions(plan: Plan) -> Iterator[Message]:
     if forward:
         yield say("protocol.outcomes_known")
     if forward or study.lead:
-        ahead = study.lead or getattr(plan.outer, "gap", 0) + getattr(
-            plan.outer, "horizon", float("inf")
-        )
-        early = [
-            name for name in columns_of(problem.models) if name not in (study.time, study.group)
-        ]
-        short = [lag for lag in lags_of(problem.models) if 0 < lag.periods < ahead]
-        if fed := [lag for lag in short if lag.column in problem.response.columns]:
-            transformed = problem.response.transformed
-            yield say("forecasts.recursive", column=fed[0].column, transformed=transformed)
-        early += [lag.name for lag in short if lag not in fed]
-        if early := [*early, *filter(None, [study.exposure])]:
-            yield say("protocol.known_in_advance", columns=early)
+        yield from _known_ahead(plan)
     if study.weights:
         yield say("protocol.relative_weights", column=study.weights)
+
+
+def _known_ahead(plan: Plan) -> Iterator[Message]:
+    """How the forecasts came by the inputs that the origin had not yet seen."""
+    study, problem = plan.study, plan.problem
+    gap, horizon = getattr(plan.outer, "gap", 0), getattr(plan.outer, "horizon", float("inf"))
+    short = [
+        one for one in lags_of(problem.models) if 0 < one.periods < (study.lead or gap + horizon)
+    ]
+    if fed := [lag for lag in short if lag.column in problem.response.columns]:
+        transformed = problem.response.transformed
+        yield say("forecasts.recursive", column=fed[0].column, transformed=transformed)
+    early = [name for name in columns_of(problem.models) if name not in (study.time, study.group)]
+    early += [lag.name for lag in short if lag not in fed]
+    if early := [*early, *filter(None, [study.exposure])]:
+        yield say("protocol.known_in_advance", columns=early)
+
+
+def strategy(plan: Plan) -> Iterator[Message]:
+    """How each model reached the later steps, and what was taken as known."""
+    models, own = plan.problem.models, plan.problem.response.columns
+    stated = list(_known_ahead(plan))
+    codes = {one.code for one in stated}
+    lagging = [one.name for one in models if any(lag.column in own for lag in lags_of([one]))]
+    if lagging and "forecasts.recursive" not in codes:
+        yield say("forecasts.direct", models=lagging)
+    if projecting := [model.name for model in models if model.learner.needs_origin]:
+        yield say("forecasts.own_equations", models=projecting)
+    yield from stated
+    if "protocol.known_in_advance" not in codes:
+        yield say("forecasts.nothing_in_advance")
 
 
 def refit(plan: Plan) -> Refit:

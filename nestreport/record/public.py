@@ -11,6 +11,7 @@ from nestreport.record.base import PROCEDURE, Part
 from nestreport.record.descriptions import Characteristic
 from nestreport.record.diagnostics import Band, Diagnostics, ModelDiagnostics, Slice
 from nestreport.record.drivers import Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
+from nestreport.record.forecasts import Figures, Forecasts
 from nestreport.record.results import Check, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
@@ -20,7 +21,7 @@ SMALLEST = 10  # rows, for a result to be shown
 HEADLINE_BENCHMARKS = 2
 
 P = TypeVar("P", bound=Part)
-Sized = TypeVar("Sized", Band, Rating, Slice, Scores)
+Sized = TypeVar("Sized", Band, Figures, Rating, Slice, Scores)
 
 
 def _with(part: P, **changes: Any) -> P:
@@ -81,6 +82,19 @@ def _large_slices(found: Diagnostics, *, periods_too: bool) -> Diagnostics:
         by_period=_large(found.by_period) if periods_too else found.by_period,
         by_step=_large(found.by_step) if periods_too else found.by_step,
     )
+
+
+def _shared_forecasts(found: Forecasts, *, on_page: bool) -> Forecasts:
+    """A fan shows a series' own values: only on the page, and not a small group's."""
+
+    def large(part: P | None) -> P | None:
+        kept = ["by_series"] if on_page else ["by_series", "by_step"]
+        return part and _with(part, **{key: _large(getattr(part, key)) for key in kept})
+
+    scored = large(found.scored)
+    shown = {None, *(one.label for one in (scored.by_series if scored else []))}
+    fans = [fan for fan in found.fans if on_page and fan.series in shown]
+    return _with(found, scored=scored, original_scale=large(found.original_scale), fans=fans)
 
 
 def _shared_drivers(found: Drivers, is_private: Callable[[str], bool]) -> Drivers:
@@ -170,6 +184,7 @@ def printable(record: Record) -> Record:
         drivers=record.drivers and _shared_drivers(record.drivers, is_private),
         scorecard=record.scorecard and _shared_scorecard(record.scorecard, is_private),
         diagnostics=diagnostics,
+        forecasts=record.forecasts and _shared_forecasts(record.forecasts, on_page=True),
         checks=checks,
     )
 
@@ -259,6 +274,7 @@ def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
         drivers=drivers
         and Drivers(importance=drivers.importance, permutations=drivers.permutations),
         scorecard=card and _with(card, base_points=None, terms=[], ratings=_large(card.ratings)),
+        forecasts=record.forecasts and _shared_forecasts(record.forecasts, on_page=False),
         fit_problems=[_with(problem, what="") for problem in record.fit_problems],
         diagnostics=diagnostics,
         checks=[_with(check, evidence="", remedy=None) for check in record.checks],

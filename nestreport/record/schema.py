@@ -20,6 +20,7 @@ from nestreport.record.descriptions import (
 from nestreport.record.diagnostics import Diagnostics
 from nestreport.record.drivers import Drivers, ScorecardFacts
 from nestreport.record.evidence import Audit, LockStatus
+from nestreport.record.forecasts import Forecasts
 from nestreport.record.results import (
     Candidate,
     CandidateScores,
@@ -81,6 +82,7 @@ class Record(Part):
     final: FinalModel
     fit_problems: list[FitProblem]
     diagnostics: Diagnostics
+    forecasts: Forecasts | None = None  # also any limits, and results on the original scale
     drivers: Drivers | None = None
     scorecard: ScorecardFacts | None = None
     checks: list[Check]

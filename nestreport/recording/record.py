@@ -33,6 +33,7 @@ from nestreport.recording.baseline import baseline
 from nestreport.recording.development import development_table
 from nestreport.recording.diagram import diagram
 from nestreport.recording.drivers import drivers
+from nestreport.recording.forecasts import forecasts
 from nestreport.recording.model import stored_model
 from nestreport.recording.scorecard import scorecard
 from nestreport.splits.layout import Coded
@@ -126,6 +127,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         final=final,
         fit_problems=evaluation.fit_problems,
         diagnostics=_diagnostics(evaluation),
+        forecasts=forecasts(evaluation),
         drivers=drivers(evaluation),
         scorecard=scorecard(evaluation),
         checks=evaluation.checks,

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from nestreport.data.dates import parse_date, parse_period
@@ -94,6 +95,24 @@ def days_of(time: Column) -> Floats | None:
     days, known = time.values.copy(), ~np.isnan(time.values)
     days[known] = spelled(replace(time, values=days[known]))
     return days
+
+
+def following(time: Column, count: int) -> Floats:
+    """The next times on its calendar; NaN unless they are plain numbers, or dates with no zone."""
+    calendar, times, ahead = calendar_of(time), distinct(time), np.arange(1, count + 1)
+    is_plain = calendar and (calendar.unit == "number" or (time.kind == "date" and not time.zone))
+    if not calendar or not is_plain:
+        return np.full(count, np.nan)
+    if calendar.unit == "month":
+        last = pd.Timestamp(times.values[-1], unit="D")
+        at_ends = pd.to_datetime(times.values[-12:], unit="D").is_month_end.all()
+        day = 31 if at_ends else last.day  # which a shorter month cuts to its own last
+        dates = [last + pd.DateOffset(months=int(k * calendar.step), day=day) for k in ahead]
+        return np.array([date.timestamp() / 86_400 for date in dates])
+    slot, cycle = _slots(calendar.clock(times), calendar.step)[0][-1], len(calendar.is_open)
+    later = np.arange(1, 1 + cycle * (1 + count // calendar.is_open.sum()))
+    steps = later[calendar.is_open[(slot + later) % cycle]][:count]
+    return np.round(times.values[-1] + steps * calendar.step, 9)
 
 
 def _slots(readings: Floats, step: float) -> tuple[Rows, NDArray[np.bool_]]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from nestreport.evaluation.selection import Search, select
 from nestreport.families.measures import measures_of
+from nestreport.inference.breakdown import breakdown
 from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import estimate, scores
@@ -62,6 +63,8 @@ def recomputed(run: Run, study: StudySpec) -> Record:
         "final": dict(record.final) | _choice(run, study, FINAL, FINAL),
         "diagnostics": diagnostics | {key: getattr(record.diagnostics, key) for key in needs_data},
     }
+    if (found := record.forecasts) and found.scored:
+        fresh["forecasts"] = found.model_copy(update={"scored": breakdown(outer, study, measures)})
     return Record.model_validate(dict(record) | fresh)
 
 

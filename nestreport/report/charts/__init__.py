@@ -7,7 +7,15 @@ from matplotlib.figure import Figure
 
 from nestreport.errors import ReportError, suggestion
 from nestreport.report import blocks
-from nestreport.report.charts import agreement, design, drivers, losses, monitoring, tuning
+from nestreport.report.charts import (
+    agreement,
+    design,
+    drivers,
+    forecasts,
+    losses,
+    monitoring,
+    tuning,
+)
 from nestreport.report.charts.style import styled
 from nestreport.report.source import ASSESSED, Source
 from nestreport.words.names import labelled
@@ -19,6 +27,10 @@ CHARTS = {
     "by_group": losses.by_group,
     "by_period": losses.by_period,
     "forecasts": losses.forecasts,
+    "loss_by_step": forecasts.loss_by_step,
+    "coverage_by_step": forecasts.coverage_by_step,
+    "width_by_step": forecasts.width_by_step,
+    "fan": forecasts.fan,
     "calibration": agreement.calibration,
     "roc": agreement.roc,
     "decision_curve": agreement.decision_curve,
