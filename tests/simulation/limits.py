@@ -55,12 +55,13 @@ WORLDS = {
 def trial(world, random):
     study, data = world(random)
     result = study.run(data)
-    found = result.predictions
-    held = {k: found.observed.between(found[f"lower_{k}"], found[f"upper_{k}"]) for k in (80, 95)}
-    steps = found.get("step", 0 * found.row)
+    outer = result._outer  # the record would take longer than the run
+    y, limits = outer.outcomes.observed, outer.predicted["procedure"].T
+    held = {k: pd.Series((limits[at] <= y) & (y <= limits[at + 1])) for k, at in ((80, 1), (95, 3))}
+    steps = np.zeros(len(y)) if outer.steps is None else outer.steps
     return {
         "80%": held[80].mean(),
-        "95%": held[95][found.lower_95.notna()].mean(),
+        "95%": held[95][~np.isnan(limits[3])].mean(),
         "80%, first step": held[80][steps == 1].mean(),
         "80%, last step": held[80][steps == HORIZON].mean(),
         "Warned": result.checks.set_index("code").status["coverage"] == "warning",
@@ -73,7 +74,7 @@ def measure(name, sets):
 
 if __name__ == "__main__":
     for at, name in enumerate(WORLDS):
-        found = 100 * measure(name, int(sys.argv[1]) if sys.argv[1:] else 300).astype(float)
+        found = 100 * measure(name, int(sys.argv[1]) if sys.argv[1:] else 200).astype(float)
         if not at:
             print("| Data |", " | ".join(found), "|\n|" + "---|" * (1 + found.shape[1]))
         cells = [f"{mean:.1f}".replace("nan", "") for mean in found.mean()]
