@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,8 +56,12 @@ class Contrast(NamedTuple):
         import patsy
 
         omitted = [self.omitted(levels)]
-        options = {"Treatment": omitted, "Sum": omitted, "Poly": [self.scores]}
-        coder = getattr(patsy, self.scheme)(*options.get(self.scheme, ()))  # type: ignore[arg-type]
+        options: dict[str, list[Any]] = {
+            "Treatment": omitted,
+            "Sum": omitted,
+            "Poly": [self.scores],
+        }
+        coder = getattr(patsy, self.scheme)(*options.get(self.scheme, ()))
         code = coder.code_with_intercept if full else coder.code_without_intercept
         matrix = np.asarray(code(list(range(len(levels)))).matrix, dtype=np.float64)
         return matrix[:, : self.width(len(levels), full)]
@@ -87,7 +91,7 @@ class Contrast(NamedTuple):
 
 
 def contrast_of(factor: Expr) -> Contrast:
-    return factor.detail if factor.op == "coded" else Contrast()  # type: ignore[no-any-return]
+    return factor.detail if factor.op == "coded" else Contrast()
 
 
 def fully_coded(terms: Terms) -> Iterator[tuple[int, str]]:

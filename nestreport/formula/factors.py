@@ -12,7 +12,7 @@ from nestreport.formula.expression import Expr
 from nestreport.formula.resolve import Resolver
 from nestreport.formula.rowwise import LAST_DAY, interval_names
 from nestreport.formula.syntax import MisreadError, Node, brief
-from nestreport.formula.transforms import EqualIntervals, Quantile, QuantileIntervals
+from nestreport.formula.transforms import EqualIntervals, Point, Quantile, QuantileIntervals
 from nestreport.spec import limits
 
 _R_CONTRASTS = {
@@ -224,7 +224,8 @@ def _weight_of_evidence(resolver: Resolver, node: Node) -> Expr:
     binned = x = resolver.unfilled(args["x"])
     count = args.whole("bins", 5, 2)
     if x.kind in ("number", "date"):
-        breaks = (-np.inf, *(Quantile(j / count) for j in range(1, count)), np.inf)
+        inner = [Quantile(j / count) for j in range(1, count)]
+        breaks: tuple[Point, ...] = (-np.inf, *inner, np.inf)
         intervals = QuantileIntervals(count, True, False, _EXACT_DIGITS, None, breaks)
         binned = resolver.build(
             node._replace(text=f"the breaks of {node.text}"), "transform", "label", [x], intervals

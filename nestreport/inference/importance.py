@@ -73,10 +73,10 @@ def importance(
             pulls += (pull := (on_after.values - on_before.values) / times)
             if len(pull) == len(donor):
                 pulls[donor] += pull  # a row counts twice: it also lends its value to another
-        found = by_design(outer, loss, Influence(pulls, on_before.leverage), 0.0, paired=True)
-        if isinstance(found, Message) or not math.isfinite(value):
+        error = by_design(outer, loss, Influence(pulls, on_before.leverage), 0.0, paired=True)
+        if isinstance(error, Message) or not math.isfinite(value):
             return Importance(predictor=predictor, value=value)
-        lower, upper = found.spread.limits(value, study.confidence)
+        lower, upper = error.spread.limits(value, study.confidence)
         return Importance(predictor=predictor, value=value, lower=lower, upper=upper)
 
     results = map(of, dict.fromkeys(name for found in folds for name in found))

@@ -34,8 +34,8 @@ def _rate(part: Target, sampling: Sampling, confidence: float) -> Interval:
     events, others = units * rate, units * (1 - rate)
     return Interval(
         value=rate,
-        lower=betaincinv(events, others + 1, tail) if part.observed.any() else 0,
-        upper=betaincinv(events + 1, others, 1 - tail) if not part.observed.all() else 1,
+        lower=float(betaincinv(events, others + 1, tail)) if part.observed.any() else 0,
+        upper=float(betaincinv(events + 1, others, 1 - tail)) if not part.observed.all() else 1,
     )
 
 

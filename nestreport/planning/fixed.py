@@ -66,6 +66,10 @@ def check_scores(
                 f"{score}, and no measure of the study is one of ranking. Add "
                 f"{listing(f'`{name}`' for name in suited[:1])} to `metrics`."
             )
+        if model in models and study.scorecard:
+            raise StudyError(
+                f"{score}, but `scorecard` rates probabilities. Remove it, or give a `prediction`."
+            )
         unjudged = [name for name in study.acceptance if not measures[name].uses_order_only]
         if model in models and unjudged:
             raise StudyError(f"{score}, so it has no `{unjudged[0]}` for `acceptance`. Remove it.")

@@ -212,6 +212,12 @@ def test_the_audit_finds_no_leak():
         ("age ~ woe(income)", {}, StudyError, "needs a binomial response"),
         ("age ~ fold", {"scorecard": {}}, StudyError, "`scorecard` needs a binomial"),
         ("bad ~ age", {"scorecard": {"bands": [0.2, 0.1]}}, StudyError, "that rise"),
+        (
+            "bad ~ age",
+            {"models": {"m": nr.Fixed(score="age")}, "loss": "gini", "scorecard": {}},
+            StudyError,
+            "`scorecard` rates probabilities",
+        ),
         ("bad ~ woe(cut(age, c(30, 50)))", {}, FormulaError, "has no level for rows"),
         ("bad ~ woe(scale(age))", {}, FormulaError, "its own row"),
     ],

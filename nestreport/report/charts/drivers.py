@@ -26,6 +26,7 @@ from nestreport.words.filters import label as named
 MOST_PANELS = 12
 MOST_BARS = 20
 _ACROSS = 4
+_SLANT: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 _STYLES: list[dict[str, Any]] = [  # one for each output that is shown
     {"linestyle": line, "marker": marker, "color": GREY if k % 2 else INK}
     for k, (line, marker) in enumerate(
@@ -41,16 +42,17 @@ def _reach(effect: Effect) -> float:
 def _panel(axes: Axes, effect: Effect) -> None:
     x = np.arange(len(effect.levels)) if effect.levels else np.array(effect.values)
     for values, style in zip(effect.predicted.values(), _STYLES, strict=False):
-        axes.plot(x, floats(values), **style | {"linestyle" if effect.levels else "marker": ""})
+        drawn: dict[str, Any] = {**style, "linestyle" if effect.levels else "marker": ""}
+        axes.plot(x, floats(values), **drawn)
     if effect.levels:
         names = [label(level, 16) for level in effect.levels]
         is_crowded = len(names) * max(map(len, names)) > 20
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        axes.set_xticks(x, names, size=7.5, **slant)
+        axes.set_xticks(x, names, size=7.5, **_SLANT if is_crowded else {})
         axes.set_xlim(-0.5, len(x) - 0.5)
     elif effect.is_date:
-        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=4))
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        locator = AutoDateLocator(minticks=2, maxticks=4)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         number_ticks(axes.xaxis, 3)
     axes.set_title(label(named(effect.predictor), 26))
