@@ -64,7 +64,9 @@ class Assessed:
         used = f"{found.rows:,} {'scored' if found.metrics else 'predicted'}"
         facts = {"Rows": f"{used} of {found.rows_read:,} read from {found.source}"}
         facts |= {name: _stated(one) for name, one in found.metrics.items()}
-        facts["Outcomes"] = "" if found.metrics else "not in the data, so only stability is judged"
+        if not found.metrics:
+            response = self._run.record.outcome.text
+            facts["Outcomes"] = f"`{response}` is absent or empty, so only stability is judged"
         facts["Benchmarks"] = "; ".join(
             f"{name} {one.measure} {stated(one)}" for name, one in found.benchmark_headlines.items()
         )

@@ -11,6 +11,7 @@ from nestreport.record.diagnostics import Shift
 from nestreport.record.model import Histogram
 
 BINS = 10
+FEWEST_ROWS = 20  # below this, the half rows in the empty bins would pass for stability
 
 
 def stability_index(before: Floats, after: Floats, is_label: bool) -> float:
@@ -59,6 +60,8 @@ def histogram(column: Column) -> Histogram:
 
 def shift(name: str, before: Histogram, after: Column) -> Shift:
     """The same index, from a histogram. Times the samples' harmonic size, it is about χ²."""
+    if len(after.values) < FEWEST_ROWS:
+        return Shift(name=name, index=None)
     if before.labels is None:
         table = np.array([before.counts, _counts(np.array(before.edges), rounded(after.values))])
     else:

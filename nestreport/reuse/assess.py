@@ -210,7 +210,7 @@ class Assessor:
 
     def _benchmarks(self, scored: Any, notes: list[Text]) -> dict[str, Floats | Text]:
         def predictions(benchmark: Predictor) -> Floats | Text:
-            benchmark, own = replace(benchmark, options=self.predictor.options), list[Text]()
+            benchmark, own = replace(benchmark, options=self.predictor.options), list[Any]()
             try:
                 is_read = benchmark.stored.kinds.keys() <= self.predictor.stored.kinds.keys()
                 table = (self._reading if is_read else self._read(benchmark, [])).table
@@ -221,7 +221,8 @@ class Assessor:
             lost = int(np.isnan(predicted.reshape(len(scored), -1)[:, 0])[scored].sum())
             if lost and benchmark.learner.is_fitted:
                 return say("assessments.lacks_rows", count=lost)
-            notes.extend(own)
+            said = [getattr(one, "facts", {}).get("text") for one in notes]
+            notes.extend(one for one in own if one.facts["text"] not in said)
             return predicted
 
         every = self.finals.benchmarks.items()

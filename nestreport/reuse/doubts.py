@@ -12,16 +12,19 @@ from nestreport.checks.rule import Finding, not_applicable, warn_if
 from nestreport.checks.size import FEWEST_EVENTS, few_groups
 from nestreport.evaluation.evidence import performance_of
 from nestreport.families.catalogue import family_of
+from nestreport.inference.stability import FEWEST_ROWS
 from nestreport.models.base import Sample
 from nestreport.planning.prepare import response_of
 from nestreport.record.assessment import Scores
 from nestreport.record.results import Check
+from nestreport.recording.baseline import output_columns
 from nestreport.recording.development import hashed_columns, row_hashes
 from nestreport.reuse.scoring import Tested
 from nestreport.splits.stream import Stream
 from nestreport.words import Text, say
 
 LARGE_SHIFT = 0.25
+SURPRISING = 5  # expected events, of which none comes by chance less than 1% of the time
 BIAS_MARGIN = 0.2  # standard deviations of the response
 
 
@@ -105,6 +108,12 @@ def acceptance(found: Found) -> Finding:
     return warn_if(missed, missed=missed, declared=len(tested.study.acceptance))
 
 
+def _expected(found: Found) -> float:
+    tested = found.tested
+    last = family_of(tested.study).outputs[-1]
+    return float(output_columns(tested.study, tested.predicted[found.rows])[last].values.sum())
+
+
 def calibration(found: Found) -> Finding:
     """The run's rule, and calibration in the large too, which cross-validation nearly ensures."""
     tested, shown = found.tested, []
@@ -117,6 +126,11 @@ def calibration(found: Found) -> Finding:
                 one.actual_to_expected, performance.RATIO_MARGIN, is_slope=False, **about
             ),
         ]
+        # A ratio of 0 has no interval to show that it is far from 1.
+        is_zero = one.actual_to_expected and one.actual_to_expected.value == 0
+        if is_zero and not one.outcome and (expected := _expected(found)) >= SURPRISING:
+            text = say("assessments.no_events", expected=expected)
+            shown.append(performance.Departure(True, 0, text))
         if not one.actual_to_expected and (bias := one.intercept) and bias.value is not None:
             margin = BIAS_MARGIN * float(np.std(tested.outer.outcomes.observed))
             is_clear = (bias.lower or 0) * (bias.upper or 0) > 0
@@ -131,7 +145,7 @@ def calibration(found: Found) -> Finding:
 def shift(found: Found) -> Finding:
     every = [one for one in found.scores.diagnostics.stability if one.index is not None]
     if not every:
-        return not_applicable()
+        return not_applicable(fewest=FEWEST_ROWS)
     every.sort(key=lambda one: -(one.index or 0))
     moved = [
         x for x in every if (x.index or 0) > LARGE_SHIFT and (x.p_value or 0) < 0.01 / len(every)

@@ -11,11 +11,11 @@ from nestreport.record.assessment import Assessment
 from nestreport.record.public import printable_assessment
 from nestreport.reuse.assess import Assessor
 from nestreport.reuse.finals import Finals
-from nestreport.verify.differences import Tolerance
+from nestreport.verify.differences import ABSENT, NUMBER, Tolerance
 from nestreport.verify.verdict import MismatchError, UndecidedError
 
-_NUMBERS = {"value", "lower", "upper", "confidence"}
-_FORMAT_1: Any = {"rows_read": True, "rows_scored": True, "metrics": {"__all__": _NUMBERS}}
+_WORDED_IN_FORMAT_1 = ("warnings", "metrics.*.target", "metrics.*.reason")
+_CHECKED_IN_FORMAT_1 = ("seen_rows", "seen_groups", "not_later", "rows_left_out")
 
 
 def compare_assessments(
@@ -80,9 +80,23 @@ def _compare(
         raise UndecidedError(f"Assessment {number} cannot be made again. {error}") from None
     if in_full:
         new = printable_assessment(new, finals.run.record, in_full=number == in_full)
-    kept = _FORMAT_1 if old.format == 1 else None
-    sides = (one.model_dump(mode="json", include=kept, exclude={"source"}) for one in (old, new))
-    for difference in tolerance.differences(next(sides), next(sides)):
-        raise MismatchError(
-            "assessments", f"In assessment {number}, {difference.sentence('its data give')}"
-        )
+    if is_old := old.format == finals.run.record.first_format == 1:
+        _require_warnings(number, old, new)
+    then, now = (one.model_dump(mode="json", exclude={"source", "format"}) for one in (old, new))
+    stated = old.model_dump(mode="json", exclude_defaults=True)
+    for one in tolerance.differences(then, now):
+        # Whatever an assessment holds is compared, whichever format it claims.
+        is_excused = one.found_in(stated) is ABSENT or one.is_within(_WORDED_IN_FORMAT_1)
+        if not (is_old and is_excused):
+            cause = f"In assessment {number}, {one.sentence('its data give')}"
+            raise MismatchError("assessments", cause)
+
+
+def _require_warnings(number: int, old: Assessment, new: Assessment) -> None:
+    """Format 1 stored sentences, which are known by their numbers."""
+    given = [NUMBER.findall(text) for text in old.warnings]
+    for check in new.checks:
+        is_due = check.code in _CHECKED_IN_FORMAT_1 and check.evidence in new.warnings
+        if is_due and NUMBER.findall(check.evidence) not in given:
+            cause = f"Assessment {number} lacks the warning “{check.evidence}”"
+            raise MismatchError("assessments", cause)

@@ -182,6 +182,13 @@ def test_fixed_benchmarks_are_scored_on_the_rows_that_have_their_inputs():
     assert "benchmarks" not in warned(found)
 
 
+def test_no_events_is_miscalibration_and_a_few_rows_show_no_stability():
+    result = study().run(DEVELOPED)
+    well = result.assess(LATER.query("ill == 0"))
+    assert "calibration" in warned(well) and "There were no events, where" in str(well)
+    assert {one.index for one in result.assess(LATER[:5]).diagnostics.stability} == {None}
+
+
 def test_chance_matches_are_noted_and_the_same_rows_are_a_warning():
     coarse = nr.Study("ill ~ sex", outer=nr.Holdout()).run(DEVELOPED)
     other = coarse.assess(patients(2))
@@ -218,6 +225,17 @@ def test_an_assessment_verifies_from_its_data(folder, found, tmp_path):
     edit_json(run / "assessment-1.json", ["parts", 1, "metrics", "auc", "value"], lambda _: 0.9)
     failed = nr.verify(run, DEVELOPED, assessed=data)
     assert failed.stage == "assessments" and "`parts[1].metrics.auc.value`" in failed.cause
+
+
+def test_claiming_format_1_hides_no_edit_of_an_assessment(folder, found, tmp_path):
+    run = shutil.copytree(folder, tmp_path / "run")
+    edit_json(run / "assessment-1.json", ["format"], lambda _: 1)
+    edit_json(run / "assessment-1.json", ["benchmarks", "by_age", "value"], lambda _: 0.9)
+    assert "`benchmarks.by_age.value`" in nr.verify(run, assessed=LATER).cause
+    old = shutil.copytree(OLD / "binomial", tmp_path / "old")
+    assert nr.verify(old, assessed=OLD / "later.csv")
+    edit_json(old / "assessment-1.json", ["warnings"], lambda _: [])
+    assert "lacks the warning “Of 12 rows" in nr.verify(old, assessed=OLD / "later.csv").cause
 
 
 def test_a_format_1_run_gives_what_it_can_and_the_rest_with_its_data(tmp_path):

@@ -3,7 +3,17 @@
 from matplotlib.figure import Figure
 
 from nestreport.record.assessment import Scores
-from nestreport.report.charts.style import GUIDE, INK, Words, canvas, floats, label, named_ticks
+from nestreport.report.charts.style import (
+    GUIDE,
+    INK,
+    Words,
+    canvas,
+    floats,
+    is_wide,
+    label,
+    log_scale,
+    named_ticks,
+)
 from nestreport.report.scores import estimates_of
 from nestreport.report.source import Source
 
@@ -23,6 +33,8 @@ def losses(source: Source, words: Words) -> Figure:
     axes.plot(floats(one.value for one in found), "o", color=INK)
     if developed.value is not None:
         axes.axhline(developed.value, **GUIDE)
+    if is_wide(floats(one.value for one in found)):
+        log_scale(axes, "y")
     named_ticks(axes.xaxis, list(scores), 12 if max(map(len, scores)) <= 7 else 6)
     axes.set(xlabel=label(words["x"], 70), ylabel=label(words["y"], 28))
     axes.set_xlim(-0.5, len(found) - 0.5)
