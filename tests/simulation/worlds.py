@@ -1,4 +1,4 @@
-"""Simulated populations whose true risks can be computed."""
+"""Simulated populations, in which each row's true mean is known."""
 
 from dataclasses import dataclass
 
@@ -10,19 +10,29 @@ SIGNAL = np.array([0.5, 0.5, 0.4, 0.3, 0.2])  # of x1 to x5; the other predictor
 SHARED_SD = 0.7  # of a group's effect, or of a period's shock
 SHARED_IN_PREDICTORS = 0.3  # the share of a predictor's variance that a group or period holds
 FRESH_ROWS = 4000
+RISK_TIME, FOLLOW_UP = 1.0, (0.3, 3.0)
 
 
 @dataclass(frozen=True)
 class World:
     unit: str  # rows, groups or periods
     size: int
-    binary: bool = False
+    family: str = "gaussian"  # or binomial, or cox
+    strength: float = 1.0  # multiplies the signal
     rho: float = 0.5  # the autocorrelation of whatever a period's rows share
     heavy_tails: bool = False  # t noise with 3 degrees of freedom
     predictors: int = 10
     intercept: float = -0.5
     series: int = 15  # the rows in a period
     series_sd: float = 0.0  # of a series' lasting effect
+    noise = 1.0  # the variance of a numeric response about its mean
+
+    @property
+    def keys(self):
+        """Those of a study of this world."""
+        if self.family == "cox":
+            return {"formula": "Surv(y, status) ~ .", "risk_time": RISK_TIME, "loss": "brier"}
+        return {"formula": "y ~ ."}
 
     def sample(self, rng):
         """A data set, and what its last period's rows share."""
@@ -38,8 +48,12 @@ class World:
         series = np.arange(counts.sum()) % self.series
         data, mean = self._rows(rng, shared.repeat(counts, axis=0), series)
         n = len(data)
-        if self.binary:
+        if self.family == "binomial":
             data["y"] = (rng.random(n) < mean).astype(int)
+        elif self.family == "cox":
+            event = rng.exponential(-RISK_TIME / np.log1p(-mean))
+            followed = rng.uniform(*FOLLOW_UP, n)
+            data["y"], data["status"] = np.minimum(event, followed), event <= followed
         else:
             noise = rng.standard_t(3, n) / np.sqrt(3) if self.heavy_tails else rng.normal(size=n)
             data["y"] = mean + noise
@@ -65,15 +79,8 @@ class World:
             own = rng.normal(size=x.shape)
             x = np.sqrt(SHARED_IN_PREDICTORS) * x + np.sqrt(1 - SHARED_IN_PREDICTORS) * own
             effect = SHARED_SD * shared[:, 0] + rng.normal(0, self.series_sd, len(x))[series]
-        linear = self.intercept + x[:, : len(SIGNAL)] @ SIGNAL + effect
+        linear = self.intercept + x[:, : len(SIGNAL)] @ SIGNAL * self.strength + effect
         data = pd.DataFrame(x, columns=[f"x{k + 1}" for k in range(self.predictors)])
-        return data, expit(linear) if self.binary else linear
-
-    def risks(self, mean, predicted):
-        """The loss and the AUC, with the response's own noise integrated out."""
-        if not self.binary:
-            return 1 + np.mean((mean - predicted) ** 2), np.nan
-        loss = -np.mean(mean * np.log(predicted) + (1 - mean) * np.log1p(-predicted))
-        position = np.unique(predicted, return_inverse=True)[1]
-        cases, controls = np.bincount(position, mean), np.bincount(position, 1 - mean)
-        return loss, cases @ (controls.cumsum() - controls / 2) / cases.sum() / controls.sum()
+        if self.family == "cox":  # a constant hazard
+            return data, -np.expm1(-np.exp(linear) * RISK_TIME)
+        return data, expit(linear) if self.family == "binomial" else linear
