@@ -211,7 +211,7 @@ def test_slips_in_python_are_named(keys, message):
         ("sead = 1", "Did you mean `seed`?"),
         ('metrics = "mae"', "`metrics` should be a list, in square brackets, not 'mae'."),
         ('[models.m]\ntype = "forest"', "`models.m.type` should be one of 'glm'"),
-        ('[outer]\nscheme = "loocv"', "'blocked', not 'loocv'"),
+        ('[outer]\nscheme = "loocv"', "not 'loocv'"),
         ('[models.m]\ntype = "lasso"\npenalty = [1, 2]', "go in the model's `grid`"),
         ("[document]\nversion = 1.10", "`document.version` should be text, in quotes"),
         ('formula = "y ~ z"', 'only once.\n    formula = "y ~ z"'),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,7 @@ from nestreport.planning.plan import Plan
 from nestreport.record.base import PROCEDURE
 from nestreport.record.model import Limits
 from nestreport.splits.rows import Split
+from nestreport.words import Message, say
 
 Progress = Callable[[int, int], None]  # splits done, and their total
 
@@ -50,16 +52,19 @@ class Loops:
         choice = self.choices[-1].get(name)
         return self.limits[-1][choice] if self.limits and choice is not None else None
 
-    def predictions(self, name: str) -> Floats | str:
+    def predictions(self, name: str) -> Floats | Message:
         """A model's outer predictions, fold after fold, or why it has none."""
         parts = []
         for fold, (task, result) in enumerate(self.refits):
-            where, choice = describe_fold(task.split), self.choices[fold][name]
+            choice = self.choices[fold][name]
+            failed = partial(
+                say, "estimates.failed", fold=task.split.fold, repeat=task.split.repeat
+            )
             if choice is None:
-                return f"all of its candidates failed in the inner loop of {where}"
+                return failed(error=None)
             place = task.candidates.index(choice)
             if place in result.failures:
-                return f"its fit failed in {where}: {result.failures[place]}"
+                return failed(error=result.failures[place])
             parts.append(np.asarray(result.predicted)[place])
             if self.limits:
                 parts[-1] = bounded(self.job, task.split, parts[-1], self.limits[fold][choice])

@@ -13,6 +13,7 @@ from nestreport.evaluation.tasks import TaskResult
 from nestreport.planning.plan import Plan
 from nestreport.planning.replicates import Scored
 from nestreport.record.base import PROCEDURE
+from nestreport.words import Message
 
 
 class Replicate(NamedTuple):
@@ -49,7 +50,7 @@ def run_replicates(
             f'of the data, and one run failed. {error} Or use confidence_method = "auto".'
         ) from None
     found = {name: loops.predictions(name) for name in [PROCEDURE, *loops.job.models]}
-    predicted = {name: one for name, one in found.items() if not isinstance(one, str)}
+    predicted = {name: one for name, one in found.items() if not isinstance(one, Message)}
     starts = np.cumsum([0, *(split.test.size for split in again.splits)])
 
     def replicate(folds: list[Scored]) -> Replicate:

@@ -26,6 +26,7 @@ from nestreport.record.results import Estimate
 from nestreport.spec.study import Aggregation
 from nestreport.splits.layout import Coded
 from nestreport.threads import one_blas_thread
+from nestreport.words import Message
 
 
 def evaluate(
@@ -50,16 +51,16 @@ def _conclude(
 ) -> Evaluation:
     problem, study = plan.problem, plan.study
     found = {name: loops.predictions(name) for name in [PROCEDURE, *loops.job.models]}
-    if isinstance(found[PROCEDURE], str):
+    if isinstance(found[PROCEDURE], Message):
         raise FitError(
             f"The chosen candidate could not be refitted: {found[PROCEDURE]}. "
             "Simplify or remove that model, or make the training sets larger."
         )
     reasons = problem.unavailable | {
-        name: why for name, why in found.items() if isinstance(why, str)
+        name: why for name, why in found.items() if isinstance(why, Message)
     }
     outer = outer_predictions(
-        plan, {name: one for name, one in found.items() if not isinstance(one, str)}
+        plan, {name: one for name, one in found.items() if not isinstance(one, Message)}
     )
     aggregation, confidence = study.aggregation or "pooled", study.confidence
     measures = [

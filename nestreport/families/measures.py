@@ -1,7 +1,7 @@
 """The measures that a study names, from among those that suit it."""
 
 from nestreport import registry
-from nestreport.errors import StudyError, listing, suggestion
+from nestreport.errors import StudyError, listing, respelling
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.metrics import forecast
 from nestreport.metrics.custom import CustomMeasure
@@ -73,7 +73,7 @@ def measures_of(
             needs["tweedie_deviance"] = " It needs `power`."
             raise StudyError(
                 f"`{wanted}` is not a measure for this {study.family} study."
-                f"{needs.get(wanted) or suggestion(wanted, available)} "
+                f"{needs.get(wanted) or respelling(wanted, available)} "
                 f"Choose from {listing(available, 20)}."
             )
     if (loss := next(iter(chosen.values()))).ideal is not None:

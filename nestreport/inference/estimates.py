@@ -145,7 +145,7 @@ def uncertainty(
     outer: OuterPredictions, measure: Measure, found: Statistic
 ) -> Uncertainty | Message:
     """By the study's `confidence_method`; or why that gives none."""
-    method = outer.rules.confidence_method
+    method = "auto" if outer.is_given else outer.rules.confidence_method
     paired = len(found.models) > 1
     if method == "auto" or (paired and outer.steps is not None):  # `forecast_test` rules there
         return by_design(outer, measure, found.influence(), found.size, paired=paired)

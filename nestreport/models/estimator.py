@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from nestreport.data.table import Floats, Rows
-from nestreport.errors import StudyError, listing, suggestion
+from nestreport.errors import StudyError, listing, respelling
 from nestreport.formula import Terms
 from nestreport.models import estimator_parts as parts
 from nestreport.models.base import Fit, Training
@@ -67,7 +67,7 @@ class EstimatorLearner(LibraryLearner[Estimator]):
             if name not in known:
                 raise StudyError(
                     f"has `{name}`, which is not a parameter of"
-                    f" {type(self.prototype).__name__}.{suggestion(name, [*known, 'grid'])}"
+                    f" {type(self.prototype).__name__}.{respelling(name, [*known, 'grid'])}"
                 )
         self.prototype = parts.with_values(self.prototype, self.values_of(spec))
         self.about_values: list[str] = []  # what keeps the columns from being standardized

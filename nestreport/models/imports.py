@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module, metadata
 from typing import Any
 
-from nestreport.errors import MissingCodeError, StudyError, suggestion
+from nestreport.errors import MissingCodeError, StudyError, respelling, suggestion
 
 # Its parts that hold models. Others hold scripts, which run when imported.
 STATSMODELS = (
@@ -63,7 +63,7 @@ def estimator_class(path: str) -> Any:
     if not (isinstance(found, type) and hasattr(found, "get_params") and hasattr(found, "fit")):
         raise StudyError(
             f"names `{path}`, which is not an estimator"
-            f" class.{suggestion(name, set(dir(module)) - {name})}"
+            f" class.{respelling(name, set(dir(module)) - {name})}"
         )
     return found
 
@@ -76,7 +76,7 @@ def model_class(path: str) -> Any:
     if not (isinstance(found, type) and issubclass(found, Model)):
         raise StudyError(
             f"names `{path}`, which is not a statsmodels model"
-            f" class.{suggestion(name, set(dir(module)) - {name})}"
+            f" class.{respelling(name, set(dir(module)) - {name})}"
         )
     return found
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nestreport.errors import FitError, StudyError, suggestion
+from nestreport.errors import FitError, StudyError, respelling
 from nestreport.families.log_linked import LogLinked, NegativeBinomial
 from nestreport.formula import Terms
 from nestreport.models.base import Fit, State, Training
@@ -101,7 +101,7 @@ class StatsmodelsLearner(LibraryLearner[Statsmodels]):
             if key not in known:
                 raise StudyError(
                     f"has `{key}`, which is not an option of {name} or of its `fit`."
-                    + suggestion(key, known)
+                    + respelling(key, known)
                 )
         needs = {
             "the study's `weights`": study.weights and not self.weights,

@@ -44,6 +44,7 @@ from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 from nestreport.splits.panel import Panel
 from nestreport.splits.scheme import quantile_bins
+from nestreport.words import Message, say
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class Problem:
     flow: RowFlow
     models: list[Model]
     benchmarks: list[Model]
-    unavailable: dict[str, str]  # benchmark → why these rows cannot serve it
+    unavailable: dict[str, Message]  # benchmark → why these rows cannot serve it
     measures: dict[str, Measure]  # the loss first
 
     @property
@@ -233,9 +234,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
         if not is_fitted or (study.missing != "impute" and not model.learner.raw_columns):
             needed += needed_by([model])
         if missing := missing_cells(table, needed, flow.used):
-            unavailable[model.name] = (
-                f"it needs {listing(missing)}, missing in some of the rows used"
-            )
+            unavailable[model.name] = say("estimates.lacks", columns=list(missing))
 
     study = with_series_defaults(_with_default_measures(study, layout, models), layout)
     measures = _measures(study, sample)

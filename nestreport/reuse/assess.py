@@ -204,7 +204,7 @@ class Assessor:
             warnings.simplefilter("always", UserWarning)
             predicted = predictor.predict(table, self._past(predictor))
         model = None if predictor is self.predictor else predictor.stored.model
-        texts = (str(one.message) for one in caught if one.category is UserWarning)
+        texts = (one.message.args[0] for one in caught if one.category is UserWarning)
         notes += [say("assessments.note", model=model, text=text) for text in texts]
         return predicted
 
@@ -216,7 +216,7 @@ class Assessor:
                 table = (self._reading if is_read else self._read(benchmark, [])).table
                 predicted = self._predict(benchmark, table, own)
             except DataError as error:
-                cause = str(error).removeprefix("The final model cannot predict these rows: ")
+                cause = error.args[0]
                 return say("assessments.cannot_predict", error=cause[:1].upper() + cause[1:])
             lost = int(np.isnan(predicted.reshape(len(scored), -1)[:, 0])[scored].sum())
             if lost and benchmark.learner.is_fitted:

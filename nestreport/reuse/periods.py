@@ -12,6 +12,7 @@ from nestreport.record.model import StoredModel
 from nestreport.spec.study import StudySpec
 from nestreport.splits.calendar import LONGEST, Calendar, calendar_of, distinct
 from nestreport.splits.layout import Coded
+from nestreport.words import say
 
 
 def continued(
@@ -80,9 +81,5 @@ def _check_steps(periods: Coded, times: Column, count: int, new: Rows, reach: in
     odd = matters & ((steps > 1.5 * usual) | (1.5 * steps < developed.min()))
     if odd[count - 1 :].any():
         at = count - 1 + int(odd[count - 1 :].argmax())
-        warnings.warn(
-            f"{labels[at + 1]} is taken as the period right after {labels[at]}, though the "
-            "development data's periods were mostly spaced otherwise. Check that none is "
-            "missing or extra.",
-            stacklevel=7,
-        )
+        odd_step = say("new_data.odd_step", period=labels[at + 1], before=labels[at])
+        warnings.warn(odd_step.worded(), stacklevel=7)

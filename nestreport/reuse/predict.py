@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nestreport.data import Reading
 from nestreport.data.stacking import stacked
 from nestreport.data.table import Floats, Rows, Table
-from nestreport.errors import DataError, FitError, RecordError, counted, listing
+from nestreport.errors import DataError, FitError, RecordError, listing
 from nestreport.families.catalogue import outputs_of
 from nestreport.formula import Designer, Lag
 from nestreport.inference.limits import scales_of, with_limits
@@ -36,8 +36,16 @@ from nestreport.reuse.periods import continued
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
 from nestreport.threads import one_blas_thread
+from nestreport.words import Message, say
 
 _GIVE_HISTORY = " Give the earlier rows as `history` (--history FILE)."
+
+
+class CannotPredictError(DataError):
+    """Its argument is the cause, which holds for a benchmark too."""
+
+    def __str__(self) -> str:
+        return f"The final model cannot predict these rows: {self.args[0]}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,30 +140,20 @@ class Predictor:
                 raise FitError(fit.failures[0])
         except FitError as error:
             remedy = _GIVE_HISTORY * self.learner.uses_history
-            raise DataError(
-                f"The final model cannot predict these rows: {error}.{remedy}"
-            ) from None
+            raise CannotPredictError(f"{error}.{remedy}") from None
         for note, count in Counter(fit.notes.get(0, ())[noted:]).items():
-            _warn(f"For {count:,} of the series, {note}.")
+            _warn(say("new_data.of_series", count=count, note=note))
         seen = fit.as_predicted(_without_stranded(features, predicted) if self._fed else features)
         rows, encoding = seen.rows, seen.encoding
         lagged = (name for name, periods in self.stored.lags if periods)
         read = dict.fromkeys([*self.stored.predictors, *lagged])
         for message in far_outside(self.stored, features.sample.table, read):
-            _warn(str(message))
+            _warn(message)
         for factor, count in encoding.unseen(rows).items():
-            got = (
-                "the estimator's rule for unknown ones"
-                if self.learner.raw_columns
-                else "a weight of evidence of 0"
-                if "woe(" in factor
-                else "the average over its known levels"
-            )
-            _warn(f"{counted(count, 'row')} with a new level of {factor} got {got}.")
+            rule = "estimator" if self.learner.raw_columns else "woe" * ("woe(" in factor)
+            _warn(say("new_data.new_level", count=count, factor=factor, rule=rule))
         if count := encoding.extrapolated(rows):
-            _warn(
-                f"A spline was extrapolated beyond its training range for {counted(count, 'row')}."
-            )
+            _warn(say("new_data.extrapolated", count=count))
         if self.outputs == outputs:
             return predicted
         return self._with_limits(predicted, features.sample.layout, origins)
@@ -172,12 +170,9 @@ class Predictor:
         bounded = with_limits(predicted, limits, self.study, steps, scales)
         lacking, reach = np.isnan(bounded[:, -1]) > np.isnan(predicted), len(limits.half_widths[0])
         if far := int((lacking & (steps > reach)).sum()):
-            _warn(
-                f"There are no prediction limits for {counted(far, 'row')} more than "
-                f"{counted(reach, 'period')} ahead, since the study measured no errors so far out."
-            )
+            _warn(say("new_data.beyond_limits", count=far, reach=reach))
         if lacking.sum() > far:
-            _warn("Some limits are missing: the inner loop gave too few errors for their level.")
+            _warn(say("new_data.few_errors"))
         return bounded
 
     def _fit(self, features: Features, origins: Rows | None, n_new: int) -> Fit:
@@ -268,11 +263,7 @@ class Predictor:
         origin = int(periods.codes[new.n_rows :].max()) if history else last_developed
         is_stuck = self.learner.needs_origin and not self._updates
         if is_stuck and origin > last_developed:
-            _warn(
-                f"The forecasts start from {periods.labels[last_developed]}, where the development"
-                " data end; `history` does not update them. For that, give `update=True`"
-                " (--update), or run the study on the newer data."
-            )
+            _warn(say("new_data.not_updated", period=periods.labels[last_developed]))
         moves = (reach or is_series) and not is_stuck
         origins = np.full(layout.series.max() + 2, origin if moves else last_developed)
         if history and (self._fed or reads_responses):
@@ -303,13 +294,15 @@ class Predictor:
         for cells in missing.values():
             usable &= ~cells
         if missing:
-            text = (
-                f"{counted(n_new - int(usable.sum()), 'row')} of {n_new:,} cannot be predicted, for"
-                f" want of {listing(missing)}."
+            text = say(
+                "new_data.unpredicted",
+                count=n_new - int(usable.sum()),
+                rows=n_new,
+                lacking=list(missing),
+                has_lags=any(Lag(*lag).name in missing for lag in stored.lags),
             )
-            text += _GIVE_HISTORY * any(Lag(*lag).name in missing for lag in stored.lags)
             if not usable.any():
-                raise DataError(text)
+                raise DataError(str(text))
             _warn(text)
         return usable
 
@@ -321,19 +314,16 @@ def _steps(layout: Layout, origins: Rows) -> Rows:
 def _without_stranded(features: Features, predicted: Floats) -> Features:
     """Less the rows whose recursive forecast needs one for a period that has none."""
     stranded = np.isnan(predicted[features.rows])
-    text = (
-        f"{counted(int(stranded.sum()), 'row')} of {len(predicted):,} cannot be predicted: a "
-        "recursive forecast needs a complete row for every period since the end of `history`."
-    )
+    text = say("new_data.stranded", count=stranded.sum(), rows=len(predicted))
     if stranded.all():
-        raise DataError(text)
+        raise DataError(str(text))
     if stranded.any():
         _warn(text)
     return replace(features, rows=features.rows[~stranded])
 
 
-def _warn(text: str) -> None:
-    warnings.warn(text, stacklevel=6)
+def _warn(message: Message) -> None:
+    warnings.warn(message.worded(), stacklevel=6)
 
 
 def _require(table: Table, names: Sequence[str], what: str) -> None:

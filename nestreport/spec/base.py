@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from nestreport.errors import StudyError, listing, suggestion
+from nestreport.errors import StudyError, listing, respelling, suggestion
 
 
 def plain(value: Any) -> Any:
@@ -126,7 +126,7 @@ def _wrong_value(fault: Mapping[str, Any], *, in_model: bool) -> str:
     if expected := context.get("expected_tags") or context.get("expected"):
         expected = expected.replace(", 'custom'", "")  # a record's name for the user's splitter
         rule = f"should be one of {expected}"
-        hint = suggestion(got, expected.split("'")[1::2]) if isinstance(got, str) else ""
+        hint = respelling(got, expected.split("'")[1::2]) if isinstance(got, str) else ""
     elif kind := _KINDS.get(fault["type"]):
         rule = f"should be {kind}"
         if in_model and isinstance(got, list) and "number" in kind:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
-from nestreport.errors import StudyError, suggestion
+from nestreport.errors import StudyError, respelling
 from nestreport.spec.base import plain
 from nestreport.spec.estimator import LibraryModel
 
@@ -73,7 +73,7 @@ def built(name: str, value: Any) -> Any:
     if wanted not in known:
         raise StudyError(
             f"has `{name}` = {wanted!r}, which is no class of {module.__name__}."
-            f"{suggestion(wanted, known)}"
+            f"{respelling(wanted, known)}"
         )
     try:
         return known[wanted](**{key: built(key, one) for key, one in arguments.items()})

@@ -47,7 +47,7 @@ class _LogLine(Part):
     finished: str
     run_id: str
     columns: dict[str, str]
-    departures: list[str]
+    departures: list[Text]
     estimate: str
 
 
@@ -127,7 +127,7 @@ class Lock:
             finished=_now(),
             run_id=record.run_id,
             columns=record.data.columns,
-            departures=list(map(str, record.lock.departures)) if record.lock else [],
+            departures=record.lock.departures if record.lock else [],
             estimate=str(record.estimate),
         )
         with writing(self.log), self.log.open("ab+") as file:

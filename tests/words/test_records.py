@@ -48,6 +48,38 @@ def test_a_record_holds_no_sentence_and_every_message_has_its_words(name):
     assert len(list(filter(wordy.search, worded))) > 50
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_neither_a_lost_benchmark_nor_an_assessments_warning_is_stored_as_a_sentence():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(60, 3)), columns=[*"xyz"]).assign(g=[*"abc"] * 20)
+    data.loc[0, "z"] = np.nan
+    result = nr.Study("y ~ ns(x, df = 2) + g", benchmarks={"z": nr.GLM("~ z")}).run(data)
+    made = result.assess(data.assign(x=data.x * 9, g=[*"abd"] * 20))
+    assert result.record.benchmarks["z"].reason == "it needs z, missing in some of the rows used"
+    assert "20 rows with a new level of g got the average over its known levels." in made.warnings
+    stored = strings(
+        [one.model_dump(mode="json") for one in (result.record, *result._run.assessments)]
+    )
+    assert list(filter(re.compile(r"([a-z]+ ){4}").search, stored)) == []
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"loss": "rmsle"},
+        {"family": "inverse_gaussian"},
+        {"outer": {"scheme": "leave_one_out"}},
+        {"models": {"m": {"type": "gbm"}}},
+        {"models": {"m": {"type": "estimator", "class": "sklearn.linear_model.BetaRegressor"}}},
+        {"models": {"m": {"type": "estimator", "class": "sklearn.svm.SVR", "min_iter": 5}}},
+    ],
+)
+def test_a_hint_never_names_another_method(keys):
+    with pytest.raises(nr.NestreportError) as refused:
+        nr.Study("y ~ x", **keys).plan(pd.DataFrame({"x": range(20), "y": np.arange(20.0) ** 2}))
+    assert "Did you mean" not in str(refused.value)
+
+
 def test_every_check_has_a_title_and_a_remedy():
     texts = [str(say(f"checks.{code}_{part}")) for code in RULES for part in ("title", "remedy")]
     assert [text for text in texts if "not installed" in text] == []
