@@ -93,6 +93,27 @@ def credit() -> pd.DataFrame:
     )
 
 
+def cirrhosis() -> pd.DataFrame:
+    """Needs R with survival."""
+    script = "write.csv(survival::pbc, row.names = FALSE)"
+    source = pd.read_csv(BytesIO(subprocess.check_output(["Rscript", "-e", script])))
+    return pd.DataFrame(
+        {
+            "years": (source.time / 365.25).round(4),
+            "outcome": source.status.map({0: "alive", 1: "transplant", 2: "death"}),
+            "age": source.age.round(1),
+            "bilirubin": source.bili,
+            "albumin": source.albumin,
+            "oedema": source.edema,
+            "prothrombin": source.protime,
+            "copper": source.copper.astype("Int64"),
+            "ast": source.ast,
+            "large_liver": source.hepato.map({0: "no", 1: "yes"}),
+            "stage": source.stage.astype("Int64"),
+        }
+    )
+
+
 def noise() -> pd.DataFrame:
     values = np.random.RandomState(0).standard_normal((60, 2000)).round(1)
     return pd.DataFrame(values).add_prefix("gene").assign(case=np.arange(60) % 2)
@@ -129,6 +150,6 @@ def survival() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    public = (health_visits, admission, investment, unemployment, equipment, credit)
+    public = (health_visits, admission, investment, unemployment, equipment, credit, cirrhosis)
     for make in (*public, noise, classifiers, survival):
         make().to_csv(Path(__file__).parent / make.__name__ / "data.csv", index=False)

@@ -15,7 +15,9 @@ from nestreport.checks import (
     performance,
     proxies,
     rows,
+    sample_size,
     size,
+    survival,
 )
 from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Rule
@@ -34,6 +36,8 @@ RULES = {
         calendar,
         formulas,
         size,
+        sample_size,
+        survival,
         fitting,
         performance,
         coverage,

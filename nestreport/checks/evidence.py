@@ -13,7 +13,9 @@ from nestreport.families.base import Family, Size
 from nestreport.families.catalogue import family_of
 from nestreport.formula import Response
 from nestreport.metrics.measure import Measure
+from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Sample
+from nestreport.models.fitted import Fitted
 from nestreport.models.model import Candidate, Model
 from nestreport.record.diagnostics import Calibration
 from nestreport.record.results import Comparison, Estimate, FitProblem
@@ -62,6 +64,8 @@ class Fitting(NamedTuple):
     problems: list[FitProblem]
     troubled: set[int]  # the candidates that had those problems
     final_notes: list[Text]
+    final: Fitted
+    final_rows: RowSet
     unseen: Counter[str]  # factor → the procedure's outer predictions
     extrapolated: int
 
@@ -75,6 +79,8 @@ class Performance(NamedTuple):
     comparisons: list[Comparison]
     calibration: list[Calibration]
     rows: Rows
+    outcomes: Outcomes
+    predicted: Floats  # the last of the family's own outputs
     losses: Floats | None  # weighted; None unless the loss is a sum over rows
     errors: Floats | None  # weighted; None unless one mean is predicted
     influence: Floats | None  # on the estimate; only where periods are sampled

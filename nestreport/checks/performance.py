@@ -72,7 +72,17 @@ def calibration(found: Evidence) -> Finding:
         found.performance.calibration,
         partial(departure, confidence=found.study.confidence),
     )
-    slopes = [judged(one.slope, SLOPE_MARGIN, is_slope=True, outcome=one.outcome) for one in every]
+    several = bool(found.study.risk_times[1:])
+    slopes = [
+        judged(
+            one.slope,
+            SLOPE_MARGIN,
+            is_slope=True,
+            outcome=one.outcome,
+            time=several and one.risk_time,
+        )
+        for one in every
+    ]
     shown = sorted(filter(None, slopes), key=lambda one: one[:2])[-1:]
     if found.family.link == "log":
         ratio = judged(every[0].actual_to_expected, RATIO_MARGIN, is_slope=False, outcome=None)

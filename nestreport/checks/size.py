@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from nestreport.checks import sample_size
 from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Finding, check, not_applicable, warn_if
 from nestreport.data.table import Floats
@@ -44,7 +45,7 @@ def few_events(found: Evidence) -> Finding:
     # A pooled loss does not mind how the events fall among the folds.
     by_fold = found.study.aggregation == "fold_mean"
     fault = total < FEWEST_EVENTS or (by_fold and tested < FEWEST_IN_FOLD)
-    model, (slopes, _) = _widest(found)
+    model, (slopes, _) = ("", (0, 0)) if sample_size.applies(found) else _widest(found)
     each = _fewest(events, (split.train for split in splits)) / slopes if slopes else None
     fault = fault or (each is not None and each < FEWEST_A_PARAMETER)
     return warn_if(

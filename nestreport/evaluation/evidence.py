@@ -122,6 +122,8 @@ def _fitting(evaluation: Evaluation, sampled: Rows) -> Fitting:
         troubled={at for at in troubled if candidates[at].model in kept},
         final_notes=list(evaluation.final.fit.notes.get(0, ())),
         unseen=unseen,
+        final=evaluation.final,
+        final_rows=evaluation.plan.final_rows,
         extrapolated=extrapolated,
     )
 
@@ -153,8 +155,13 @@ def performance_of(
         metrics={name: (measures[name], one) for name, one in metrics.items()},
         benchmarks=benchmarks,
         comparisons=comparisons,
-        calibration=calibration(outer, study),
+        calibration=[
+            *calibration(outer, study),
+            *(one for alone in outer.side_outputs(study) for one in calibration(*alone)),
+        ],
         rows=outer.rows,
+        outcomes=outcomes,
+        predicted=by_name(outputs_of(study), predicted)[family_of(study).outputs[-1]],
         losses=losses,
         errors=errors,
         influence=influence,

@@ -56,6 +56,7 @@ class Family:
     predicts_mean: ClassVar[bool] = True  # its first output is on the response's own scale
     has_strata: ClassVar[bool] = False  # a formula may hold `strata()`
     is_followed_up: ClassVar[bool] = False  # a response comes to be known some time after `time`
+    criteria: ClassVar[str] = ""  # for its sample size: "continuous", "binary" or "survival"
     must_vary: ClassVar[str] = ""  # what every training set needs: "classes" or "events"
 
     def __init__(self, study: StudySpec) -> None:

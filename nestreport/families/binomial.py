@@ -25,6 +25,7 @@ class Binomial(Family):
     keys = ("event", "scorecard")
     default_measures = ("log_loss", "brier", "auc")
     is_continuous = False
+    criteria = "binary"
     must_vary = "classes"
 
     def read(self, response: Response, columns: Sequence[Column]) -> Coding:

@@ -36,6 +36,7 @@ class Cox(Family):
     keys = ("risk_time", "censoring", "time_unit", "event", "censored", "competing")
     is_continuous = predicts_mean = False
     has_strata = is_followed_up = True
+    criteria = "survival"
     must_vary = "events"
 
     def __init__(self, study: StudySpec) -> None:

@@ -5,3 +5,4 @@ from nestreport.families.base import Family
 
 class Gaussian(Family):
     name = "gaussian"
+    criteria = "continuous"

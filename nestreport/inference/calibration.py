@@ -100,6 +100,7 @@ def calibration(
         found.append(
             Calibration(
                 outcome=target.outcome,
+                risk_time=max(study.risk_times, default=None),
                 slope=interval(slope),
                 intercept=interval(intercept),
                 actual_to_expected=interval(ratio, BOUNDS["log"]),

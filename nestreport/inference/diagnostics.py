@@ -18,6 +18,7 @@ from nestreport.inference.estimates import is_relative
 from nestreport.inference.influence import Mean
 from nestreport.inference.observed import observed_interval
 from nestreport.inference.outer import OuterPredictions, members
+from nestreport.inference.risk_curves import risk_curves
 from nestreport.inference.sampling import Sampling
 from nestreport.metrics.measure import Measure
 from nestreport.record.base import NO_PREDICTORS, PROCEDURE, Interval
@@ -192,6 +193,13 @@ def _of_others(
     return found
 
 
+def _of_all(outer: OuterPredictions, study: StudySpec, loss: Measure) -> dict[str, Any]:
+    return _of_model(outer.about(loss, PROCEDURE), study, PROCEDURE) | {
+        "by_model": _of_others(outer, study, loss),
+        "risk_time": max(study.risk_times, default=None),
+    }
+
+
 @np.errstate(all="ignore")
 def diagnose(
     outer: OuterPredictions, study: StudySpec, loss: Measure, subgroups: Mapping[str, Coded]
@@ -199,8 +207,10 @@ def diagnose(
     """All but `stability`, which needs the predictors. `subgroups` has a code for each entry."""
     every = outer.targets(study)
     only = every[0] if len(every) == 1 else None
+    ranked = only and study.risk_time and PROCEDURE not in outer.ranks_only
     return Diagnostics(
-        **_of_model(outer.about(loss, PROCEDURE), study, PROCEDURE),
-        by_model=_of_others(outer, study, loss),
+        **_of_all(outer, study, loss),
+        risk_curves=risk_curves(every[0], outer.rows, study.risk_times[-1]) if ranked else [],
+        earlier=[Diagnostics(**_of_all(*alone, loss)) for alone in outer.side_outputs(study)],
         **_slices(_Slicer(outer, loss, only, study.confidence), subgroups, study),
     )

@@ -128,6 +128,13 @@ class OuterPredictions:
         predicted = by_name(outputs_of(study), self.predicted[name])
         return family_of(study).targets(self.outcomes, predicted, self.exposure)
 
+    def side_outputs(self, study: StudySpec) -> Iterator[tuple["OuterPredictions", StudySpec]]:
+        """Each output that `targets` leaves out, as if the study had predicted it alone."""
+        for output, alone in family_of(study).side_outputs().items():
+            at = outputs_of(study).index(output)
+            predicted = {name: every[..., at] for name, every in self.predicted.items()}
+            yield replace(self, predicted=predicted), alone
+
     @cached_property
     def rows_scored(self) -> int:
         return int(np.count_nonzero(np.bincount(self.rows)))

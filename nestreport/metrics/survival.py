@@ -15,6 +15,7 @@ from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN
 from nestreport.words import Message, say
 
+CENSORING_WEIGHT = "censoring_weight"
 EARLIER = "A test set needs a row followed to the risk time: choose an earlier `risk_time`."
 
 
@@ -32,7 +33,7 @@ class Horizon:
 
     @cached_property
     def reference(self) -> Reference:
-        return Reference("censoring_weight" + self.suffix, self._learn, self.of_test)
+        return Reference(CENSORING_WEIGHT + self.suffix, self._learn, self.of_test)
 
     def _learn(self, outcomes: Outcomes, train: Rows, test: Rows) -> Floats:
         held = outcomes[test]

@@ -22,7 +22,7 @@ DIVERGED = "the solver did not converge, as when the predictors put the events i
 SHORT_STRATUM = say("models.a_stratum_ends_early")
 
 
-def _strata(features: Features) -> NDArray[np.str_]:
+def strata_of(features: Features) -> NDArray[np.str_]:
     """Each row's stratum, such as "strata(site) north"; empty if the formula has none."""
     labels, term = features.encoding.strata(features.rows), features.encoding.terms.strata
     if labels is None or term is None:
@@ -41,7 +41,7 @@ class Hazard:
 
     def columns(self, features: Features) -> Rows:
         """Each row's place among the strata."""
-        labels, position = np.unique(_strata(features), return_inverse=True)
+        labels, position = np.unique(strata_of(features), return_inverse=True)
         known = {label: column for column, label in enumerate(self.strata)}
         return np.array([known.get(label, -1) for label in labels.tolist()], np.intp)[position]
 
@@ -94,7 +94,7 @@ class CompetingFit(Fit):
     """Each cause's hazard, the event's first. `stops` are the risk times' places in a baseline."""
 
     def __init__(self, hazards: dict[str, Hazard], stops: list[int]) -> None:
-        self.hazards, self.stops = hazards, stops
+        self.hazards, self.stops, self.hazard = hazards, stops, next(iter(hazards.values()))
         notes: dict[int, list[Text]] = {}
         self.failures, self.notes = {}, notes
         for cause, hazard in hazards.items():
@@ -106,7 +106,10 @@ class CompetingFit(Fit):
     def predict(self, features: Features) -> Floats:
         hazards = list(self.hazards.values())
         linear = np.stack([one.linear.predict(features) for one in hazards], axis=-1)
-        columns, risk = hazards[0].columns(features), np.empty((*linear.shape[:2], len(self.stops)))
+        columns, risk = (
+            self.hazard.columns(features),
+            np.empty((*linear.shape[:2], len(self.stops))),
+        )
         for stratum in np.unique(columns).tolist():
             rows = (columns == stratum).nonzero()[0]
             for point in range(len(linear)):
@@ -161,7 +164,7 @@ class CoxLearner(PathLearner):
             fit = CompetingFit(hazards, until.searchsorted(times).tolist())
         else:
             fit = CoxFit(self._hazard(training, points, time, status == 1, np.array(times)), times)
-        strata = np.unique(_strata(training), return_inverse=True)[1]
+        strata = np.unique(strata_of(training), return_inverse=True)[1]
         if not np.bincount(strata, time >= times[-1]).all():  # its baseline is carried forward
             fit.notes = {at: [*fit.notes.get(at, []), SHORT_STRATUM] for at in range(len(points))}
         return fit
@@ -175,7 +178,7 @@ class CoxLearner(PathLearner):
         until: Floats,
     ) -> Hazard:
         weight = training.outcomes.weight
-        labels, strata = np.unique(_strata(training), return_inverse=True)
+        labels, strata = np.unique(strata_of(training), return_inverse=True)
         likelihood = PartialLikelihood(time, event, weight, strata, training.offset)
         penalties, x = [penalty_of(point) for point in points], training.x
         free = self.unpenalized(training)

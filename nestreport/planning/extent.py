@@ -13,8 +13,10 @@ from nestreport.splits.layout import Layout
 from nestreport.splits.rows import Split
 
 
-def extent(problem: Problem, rows: Rows) -> Extent:
-    return extent_of(problem.study, problem.sample.layout, problem.sample.outcomes, rows)
+def extent(problem: Problem, rows: Rows, split: Split | None = None) -> Extent:
+    """With a split, only the events that it knows are counted."""
+    sample = problem.sample.known_in(split) if split else problem.sample
+    return extent_of(problem.study, sample.layout, sample.outcomes, rows)
 
 
 def extent_of(study: StudySpec, layout: Layout, outcomes: Outcomes | None, rows: Rows) -> Extent:

@@ -144,7 +144,9 @@ def _assumptions(plan: Plan) -> Iterator[Message]:
     if looks_back and "groups" in plan.keeps:
         yield say("protocol.own_history_known")
     if forward:
-        yield say("protocol.outcomes_known")
+        yield say(
+            "protocol.outcomes_known" if problem.sample.entry is None else "protocol.follow_up_cut"
+        )
     if forward or study.lead:
         yield from _known_ahead(plan)
     if study.weights:

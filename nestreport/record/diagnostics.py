@@ -3,6 +3,7 @@
 from typing import Literal
 
 from nestreport.record.base import Interval, Number, Part
+from nestreport.record.follow_up import RiskCurve
 from nestreport.words import Text
 
 
@@ -30,6 +31,7 @@ class Point(Part):
 
 class Calibration(Part):
     outcome: str | None = None
+    risk_time: float | None = None
     slope: Interval | None = None
     intercept: Interval | None = None  # with the slope held at 1
     actual_to_expected: Interval | None = None
@@ -115,5 +117,8 @@ class Diagnostics(ModelDiagnostics):
     by_step: list[Slice] = []  # periods ahead of the origin
     by_subgroup: dict[str, list[Slice]] = {}
     slices_left_out: dict[str, int] = {}  # column → its smallest groups or subgroups not listed
+    risk_time: float | None = None  # the last, which all of the above describe
+    risk_curves: list[RiskCurve] = []  # from the lowest band
+    earlier: list["Diagnostics"] = []  # calibration and curves at each other risk time
     stability: list[Shift] = []
     stability_basis: Text | None = None  # what was compared with what

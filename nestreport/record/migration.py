@@ -16,6 +16,7 @@ class Implied(NamedTuple):
 
 
 IMPLIED = {
+    "sample_size": Implied("per_parameter", given="formula"),
     "censoring": Implied("training", given="risk_time"),
     "mase_scale": Implied("pooled", given="time"),
     "periods": Implied("observed", given="time"),

@@ -20,6 +20,7 @@ from nestreport.record.descriptions import (
 from nestreport.record.diagnostics import Diagnostics
 from nestreport.record.drivers import Drivers, ScorecardFacts
 from nestreport.record.evidence import Audit, LockStatus
+from nestreport.record.follow_up import FollowUp
 from nestreport.record.forecasts import Forecasts
 from nestreport.record.results import (
     Candidate,
@@ -85,6 +86,7 @@ class Record(Part):
     forecasts: Forecasts | None = None  # also any limits, and results on the original scale
     drivers: Drivers | None = None
     scorecard: ScorecardFacts | None = None
+    follow_up: FollowUp | None = None
     checks: list[Check]
 
     hashes: dict[str, str]  # SHA-256 of the rows used, the splits and each table

@@ -33,6 +33,7 @@ from nestreport.recording.baseline import baseline
 from nestreport.recording.development import development_table
 from nestreport.recording.diagram import diagram
 from nestreport.recording.drivers import drivers
+from nestreport.recording.follow_up import follow_up
 from nestreport.recording.forecasts import forecasts
 from nestreport.recording.model import stored_model
 from nestreport.recording.scorecard import scorecard
@@ -130,6 +131,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         forecasts=forecasts(evaluation),
         drivers=drivers(evaluation),
         scorecard=scorecard(evaluation),
+        follow_up=follow_up(problem),
         checks=evaluation.checks,
         hashes=hashes,
         audit=evaluation.audit,
@@ -163,7 +165,7 @@ def _outer_folds(evaluation: Evaluation) -> list[OuterFold]:
                 n_test=split.test.size,
                 loss=losses[position],
                 held_out=held_out_label(plan, split),
-                train=extent(problem, split.train.rows()),
+                train=extent(problem, split.train.rows(), split),
                 test=extent(problem, split.test.rows()),
                 inner_splits=len(inner),
                 smallest_inner_train=min((one.train.size for one in inner), default=None),

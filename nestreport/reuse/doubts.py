@@ -14,6 +14,7 @@ from nestreport.evaluation.evidence import performance_of
 from nestreport.families.catalogue import family_of
 from nestreport.inference.stability import FEWEST_ROWS
 from nestreport.models.base import Sample
+from nestreport.planning.entry import entry_times
 from nestreport.planning.prepare import response_of
 from nestreport.record.assessment import Scores
 from nestreport.record.results import Check
@@ -91,6 +92,19 @@ def not_later(found: Found) -> Finding:
         return warn_if(True, early=None, **facts)
     early = int((time.values[found.rows] <= end).sum())
     return warn_if(early, early=early, **facts)
+
+
+def later_follow_up(found: Found) -> Finding:
+    """A model that was really in use when a row entered could know nothing that came after."""
+    tested, known = found.tested, found.tested.run.record.follow_up
+    if not known or known.last_known is None or tested.study.time not in tested.table:
+        return not_applicable()
+    waited = known.last_known - entry_times(tested.study, tested.table)[found.rows]
+    early = int((waited.round(8) > 0).sum())
+    longest = tested.study.time_unit and say(
+        "outcomes.times", times=[float(f"{np.nanmax(waited):.3g}")], unit=tested.study.time_unit
+    )
+    return warn_if(early, rows=len(waited), early=early, longest=longest)
 
 
 def rows_left_out(found: Found) -> Finding:
@@ -192,7 +206,7 @@ def few_events(found: Found) -> Finding:
     return warn_if(total < FEWEST_EVENTS, what=scarce[0], total=total, fewest=FEWEST_EVENTS)
 
 
-_GRAVE = (seen_rows, seen_groups, not_later, rows_left_out, acceptance)
+_GRAVE = (seen_rows, seen_groups, not_later, later_follow_up, rows_left_out, acceptance)
 _OWN = (*_GRAVE, calibration, shift, no_skill, benchmarks, few_events)
 _OF_THE_RUN = (few_groups, performance.dominated, performance.serial_losses)
 

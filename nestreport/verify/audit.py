@@ -42,6 +42,8 @@ def audit_plan(plan: Plan, jobs: int | None = None, folds: int = FOLDS) -> Audit
         say("audit.nothing_moved", sampled=len(sampled), folds=count, **design),
         say("audit.nothing_remembered"),
     ]
+    if not faults and plan.problem.sample.entry is not None and "later" in plan.keeps:
+        findings.append(say("audit.follow_up_cut"))
     if idle:
         findings.append(say("audit.not_learning", models=idle))
     return Audit(

@@ -47,6 +47,15 @@ class Scrambler:
             for values in (outcomes.observed, outcomes.weight, *outcomes.extra.values())
         )
 
+        held = np.setdiff1d(responses, self.train)
+        if sample.entry is not None and len(held) and "later" in self.plan.keeps:
+            # What befell a training row after the first test row entered is the future too.
+            now = sample.entry[self.plan.splits[0].test.mask()].min()
+            later = self.train[(sample.entry + observed - now)[self.train].round(8) > 0]
+            observed[later] *= 1 + random.uniform(size=len(later))
+            status = extra[list(outcomes.extra).index("status")]
+            status[later] = status[later] != 1
+
         donors, exposure = random.choice(self.train, len(predictors)), sample.log_exposure
         for name in sorted(filter(None, inputs)):
             own = random.permutation(donors) if mixed and name != study.exposure else donors

@@ -1,6 +1,8 @@
 """Cox's partial likelihood, with strata, weights and Efron's handling of ties."""
 
+from copy import copy
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -41,6 +43,13 @@ class PartialLikelihood:
         # Efron: the k-th of d tied events has their mean weight, and k / d of each has left.
         self._gone = (np.arange(len(events)) - self._firsts[self._tie]) / tied[self._tie]
         self._counts = (np.bincount(self._tie, self._weights[events]) / tied)[self._tie]
+        self._event_weights = self._weights[events]
+
+    def with_events_scaled(self, factors: Floats) -> Self:
+        """For its gradient and Hessian alone. A row's factor depends only on its time."""
+        scaled, own = copy(self), factors[self._rows[self._events]]
+        scaled._counts, scaled._event_weights = self._counts * own, self._event_weights * own
+        return scaled
 
     def start(self) -> float:
         return 0.0
@@ -55,7 +64,7 @@ class PartialLikelihood:
     def gradient(self, eta: Floats) -> Floats:
         risk = self._weights * np.exp(self._log_risk(eta)[0])
         residuals = risk * self._hazard_borne(self._at_risk(risk))
-        residuals[self._events] -= self._weights[self._events]
+        residuals[self._events] -= self._event_weights
         gradient = np.zeros(self._size)
         gradient[self._rows] = residuals
         return gradient

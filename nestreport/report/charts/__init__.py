@@ -14,6 +14,7 @@ from nestreport.report.charts import (
     forecasts,
     losses,
     monitoring,
+    survival,
     tuning,
 )
 from nestreport.report.charts.style import styled
@@ -37,6 +38,7 @@ CHARTS = {
     "residuals": agreement.residuals,
     "residual_histogram": agreement.residual_histogram,
     "lorenz": agreement.lorenz,
+    "risk_curves": survival.risk_curves,
     "tuning": tuning.tuning,
     "effects": drivers.effects,
     "importance": drivers.importance,
@@ -52,6 +54,11 @@ def draw(source: Source, figure: blocks.Figure) -> Figure:
     name, words = figure.name, defaultdict(str, figure.words)
     if name.startswith(ASSESSED) and source.assessments:
         source, name = source.assessed(), name.removeprefix(ASSESSED)
+    # Such as "calibration_at_1": that chart at the first of several risk times.
+    for place, found in enumerate(source.record.diagnostics.earlier, 1):
+        if name.endswith(suffix := f"_at_{place}"):
+            record = source.record.model_copy(update={"diagnostics": found})
+            source, name = source._replace(record=record), name.removesuffix(suffix)
     with styled(), labelled(source.labels):
         if name in CHARTS:
             return CHARTS[name](source.record, words)
