@@ -205,6 +205,11 @@ class Result:
                 raise StudyError(f"`{name}` has no estimate to compare: {estimates[name].reason}.")
         weighted = bool(self._study.weights) or "trials" in self._outer.outcomes.extra
         chosen = measures_of(self._study, weighted=weighted)[key]
+        if chosen.ideal is not None:
+            raise StudyError(
+                f"`{key}` is best at {chosen.ideal:g}, so a difference in it does not say which "
+                "model is better. Compare them in another measure."
+            )
         pairs = [(first, name) for name in (second, *others)]
         made = compare(self._outer, chosen, pairs, own.aggregation, own.confidence)
         return made if others else made[0]

@@ -64,7 +64,7 @@ def learn_limits(
 
 def _predicted(result: TaskResult, split: Split, index: int) -> Floats:
     predicted = np.asarray(result.predicted)
-    if index >= len(predicted) or index in result.failures:  # it was not searched, or failed
+    if index >= len(predicted):  # the inner loop left it out
         return np.full(split.test.size, np.nan)
     return np.asarray(predicted[index])
 

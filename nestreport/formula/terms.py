@@ -135,6 +135,18 @@ class Terms:
         return tuple(dict.fromkeys(part.raw_name for part in sources if part.op == "column"))
 
     @cached_property
+    def only_dated(self) -> frozenset[str]:
+        """The columns read only for their place in the calendar, which has no range to leave."""
+
+        def others(expr: Expr) -> set[str]:
+            below = () if expr.op == "calendar" else map(others, expr.args)
+            return {expr.detail} if expr.op == "column" else set[str]().union(*below)
+
+        dated = _leaves(part for part in self.parts if part.op == "calendar")
+        names = frozenset(leaf.raw_name for leaf in dated)
+        return names and names.difference(*map(others, self.evaluated))
+
+    @cached_property
     def codes(self) -> frozenset[str]:
         """The columns of numbers or dates whose values serve as labels.
 

@@ -47,18 +47,14 @@ class LinearFit(Fit):
 
     def linear(self, features: Features) -> Floats:
         linear = np.hstack([self.path.predict(chunk.x) for chunk in chunks(features)])
-        return self._mean(linear, features.offset)
+        return linear if features.offset is None else np.add(linear, features.offset, out=linear)
 
     def predict_each(self, features: Features, points: int) -> Floats:
         path, shape = self.path, (points, len(features.rows) // points)
         runs = (features.x - path.origin).T.reshape(len(path.origin), *shape)
         linear = np.einsum("pc,cpr->pr", path.coefficients, runs) + path.intercepts[:, None]
-        return self._mean(linear.ravel(), features.offset).reshape(shape)
-
-    def _mean(self, linear: Floats, offset: Floats | None) -> Floats:
-        if offset is not None:
-            linear += offset
-        return linear
+        offset = 0 if features.offset is None else features.offset.reshape(shape)
+        return self.mean(linear + offset)
 
     def mean(self, linear: Floats) -> Floats:
         if self.link == "identity":

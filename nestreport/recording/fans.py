@@ -31,18 +31,24 @@ def fans(evaluation: Evaluation) -> tuple[list[Fan], bool]:
     plan, outer, sample = evaluation.plan, evaluation.outer, evaluation.plan.problem.sample
     if not plan.has_steps or Panel(sample.layout).repeated():
         return [], True
-    last = outer.folds[-1].entries
-    rows, series = outer.rows[last], sample.layout.series
-    periods = sample.layout.require_periods().codes
-    latest = rows[periods[rows] == periods[rows].max()]
-    shown = latest[np.argsort(-np.abs(sample.outcomes.observed[latest]), kind="stable")]
-    shown = shown[:MOST_SERIES]
+    series, shown = sample.layout.series, _largest(sample, plan.final_rows.rows())
     if final := _final_forecast(evaluation, shown):
         sample, rows, predicted = final
     else:
-        predicted = outer.predicted[PROCEDURE][last]
+        last = outer.folds[-1].entries
+        rows, predicted = outer.rows[last], outer.predicted[PROCEDURE][last]
+        shown = _largest(sample, rows)
     own = (sample.layout.series[rows] == one for one in series[shown])
     return [_fan(plan, sample, rows[mask], predicted[mask]) for mask in own], bool(final)
+
+
+def _largest(sample: Sample, rows: Rows) -> Rows:
+    """Of those rows in the last of their periods, the ones with the largest responses."""
+    periods = sample.layout.require_periods().codes[rows]
+    latest = rows[periods == periods.max()]
+    return latest[np.argsort(-np.abs(sample.outcomes.observed[latest]), kind="stable")][
+        :MOST_SERIES
+    ]
 
 
 def _extended(plan: Plan, latest: Rows, origin: int, reach: int) -> tuple[Sample, Rows]:

@@ -26,7 +26,8 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
     names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
     names += [study.time, study.group] if time else []
     names += problem.response.columns if learner.uses_history else []
-    earlier = [*(lag.column for lag in terms.lags), *problem.response.columns]
+    measured = [name for name in terms.columns if name not in terms.only_dated]
+    earlier = [*(lag.column for lag in terms.lags if lag.periods), *problem.response.columns]
     return StoredModel(
         model=final.model.name,
         kinds={name: table[name].kind for name in names if name},
@@ -38,7 +39,7 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
         period_zone=time.zone if time else "",
         period_offsets=list(time.offsets) if time else [],
         zones={name: table[name].zone for name in names if name and table[name].zone},
-        ranges=_ranges(table.select(terms.columns), plan.final_rows.rows())
+        ranges=_ranges(table.select(measured), plan.final_rows.rows())
         | _ranges(table.select(earlier), slice(None)),
         design=final.encoding.state(),
         fit=final.fit.state(),

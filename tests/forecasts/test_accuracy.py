@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from forecasts.series import DEATHS, R, panel
 
@@ -52,6 +53,14 @@ def test_the_season_is_each_models_default_and_adds_a_benchmark():
     study = nr.Study("y ~ 1", models=models, **YEAR)._plan(DEATHS).study
     assert [model.season for model in study.models.values()] == [12, 3]
     assert study.benchmarks["seasonal_naive"].season == 12
+
+
+def test_dates_read_only_for_their_month_are_never_out_of_range(recwarn):
+    result = nr.Study("y ~ month(t)", metrics=["bias"], **YEAR).run(DEATHS)
+    result.predict(DEATHS.assign(t=DEATHS.t + pd.DateOffset(years=30)))
+    assert not recwarn
+    with pytest.raises(StudyError, match="best at 0"):
+        result.compare("procedure", "last_value", measure="bias")
 
 
 def test_a_users_own_mape_keeps_its_name():

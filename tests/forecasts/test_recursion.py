@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecasts.series import DEATHS, R, panel
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, PoissonRegressor
 
 import nestreport as nr
 from nestreport.errors import DataError, StudyError
@@ -50,6 +50,17 @@ def last_fold(result):
 def test_forecasts_are_those_of_a_plain_loop(model, gap):
     result = study(gap=gap, models={"m": model}).run(DATA.sample(frac=1, random_state=1))
     np.testing.assert_allclose(last_fold(result), by_hand(DATA, 35 - gap, 39).loc[36:], rtol=1e-9)
+
+
+def test_counts_feed_on_their_forecast_means():
+    data = DATA.assign(y=np.random.default_rng(0).poisson(DATA.y), e=np.exp(DATA.x / 9))
+    result = study("y ~ log1p(lag(y, 1))", exposure="e").run(data)
+    y, e = (data.pivot(index="t", columns="g", values=name).to_numpy(float) for name in "ye")
+    fit = PoissonRegressor(alpha=0, tol=1e-12, solver="newton-cholesky")
+    fit.fit(np.log1p(y[:35]).reshape(-1, 1), (y / e)[1:36].ravel(), e[1:36].ravel())
+    for t in range(36, 40):
+        y[t] = e[t] * fit.predict(np.log1p(y[t - 1])[:, None])
+    np.testing.assert_allclose(last_fold(result), y[36:], rtol=1e-7)
 
 
 def test_a_transformed_response_feeds_its_own_lags():
@@ -139,7 +150,7 @@ def test_predict_forecasts_any_distance_from_the_end_of_each_history(tmp_path):
     with pytest.warns(UserWarning, match="needs a complete row for every period"):
         found = result.predict(future[future.t.isin([40, 42])], history=past)
     assert np.isnan(found).tolist() == [False] * 3 + [True] * 3
-    with pytest.raises(DataError, match="history"):
+    with pytest.warns(UserWarning, match="for want of"), pytest.raises(DataError, match="history"):
         result.predict(future)
 
 
