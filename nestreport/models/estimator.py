@@ -78,7 +78,8 @@ class EstimatorLearner(LibraryLearner[Estimator]):
         names = list(self.prototype.get_params())
         for axis, values in self.spec.grid.items():
             for text in values if isinstance(values, list) else ():
-                if is_estimator(held := self.spec.objects.get(str(text))):
+                held: Any = self.spec.objects.get(str(text))
+                if is_estimator(held):
                     names += [f"{axis}__{name}" for name in held.get_params()]
         return names
 

@@ -41,9 +41,10 @@ class Classes:
     def in_sorted_order(self) -> list[int]:
         """Their numbers, in the order that scikit-learn would give the labels themselves."""
         try:
-            return np.argsort([float(label) for label in self.labels]).tolist()
+            order = np.argsort([float(label) for label in self.labels])
         except ValueError:
-            return np.argsort(self.labels).tolist()
+            order = np.argsort(self.labels)
+        return [int(at) for at in order]
 
     @property
     def are_sorted(self) -> bool:

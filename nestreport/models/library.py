@@ -61,7 +61,9 @@ class LibraryLearner(Learner[L]):
     def _require_code(self) -> None:
         spec = self.spec
         absent = [text for text, value in spec.objects.items() if value is None]
-        if absent := absent + [spec.code] * (spec.estimator is None and spec.class_name is None):
+        if spec.estimator is None and spec.class_name is None:
+            absent.append(str(spec.code))
+        if absent:
             raise MissingCodeError(
                 f"needs your own code, {listing(absent)}. Run the study from Python with it."
             )

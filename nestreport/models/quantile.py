@@ -22,7 +22,7 @@ def _solve(x: Floats, y: Floats, weight: Floats, quantile: float) -> Floats:
     statsmodels' QuantReg only nears the optimum, and misses it when `y` is small.
     """
     size = np.median(np.abs(y)) or np.abs(y).max() or 1.0
-    bounds = np.outer(weight / weight.mean(), [quantile - 1, quantile])
+    bounds = np.outer(weight / weight.mean(), [quantile - 1, quantile]).tolist()
     found = linprog(-y / size, A_eq=x.T, b_eq=np.zeros(x.shape[1]), bounds=bounds)
     if not found.success:
         raise FitError("the solver did not converge")

@@ -195,7 +195,8 @@ class StatsmodelsLearner(LibraryLearner[Statsmodels]):
             training, training.encoding.intercept, "OrderedModel" not in self.bases
         )
         outcomes, rows = training.outcomes, training.rows
-        y, present = outcomes.observed, None
+        y: Any = outcomes.observed
+        present = None
         if "BetaModel" in self.bases and not 0 < y.min() <= y.max() < 1:
             raise StudyError(
                 "is BetaModel, which needs responses strictly between 0 and 1. GLM with the"

@@ -154,7 +154,8 @@ class StatsmodelsFit(Fit):
         model, params = self.results[0].model, self.results[0].params
         own = self.design.names(self._training.encoding.names)
         readable = dict(zip(own, self.design.names(names), strict=True))
-        labels = [] if self.present is None else np.take(self.family.classes or [], self.present)
+        classes = self.family.classes or []
+        labels = [] if self.present is None else [classes[at] for at in self.present]
         if isinstance(params, pd.DataFrame):
             return [
                 (f"{label} against {labels[0]}: {readable[str(name)]}", value)

@@ -70,7 +70,7 @@ def _refuse_weights(learner: Learner[Any], name: str) -> None:
 
 
 def _ours(training: Training, fit: Fit) -> Floats:
-    return np.asarray(fit.predict(training))[0]
+    return np.asarray(np.asarray(fit.predict(training))[0])
 
 
 @singledispatch

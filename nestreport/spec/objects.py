@@ -36,9 +36,10 @@ def is_json(value: Any) -> bool:
 
 def changed_settings(estimator: Any) -> dict[str, Any]:
     """Those that are not its class's defaults, which a subclass's own signature overrides."""
+    kinds: tuple[Any, ...] = type(estimator).__mro__
     defaults = {
         name: parameter.default
-        for kind in reversed(type(estimator).__mro__)
+        for kind in reversed(kinds)
         for name, parameter in inspect.signature(kind.__init__).parameters.items()
     }
     return {

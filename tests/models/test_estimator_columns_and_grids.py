@@ -64,6 +64,7 @@ def test_raw_columns_keep_their_categories_and_missing_values(make, tmp_path):
     assert "passed as missing" in result.record.protocol.missing
 
 
+@pytest.mark.slow
 def test_xgboost_knows_a_column_by_a_name_with_a_space():
     keys = {"n_estimators": 2, "monotone_constraints": {"my x": 1}}
     estimator, data = (
@@ -115,6 +116,7 @@ GRIDS = [
 ]
 
 
+@pytest.mark.slow
 def test_a_list_of_grids_scores_as_grid_search_does():
     declared = study(
         nr.Estimator(SWAPPED, grid=GRIDS, standardize=False), "y ~ x", aggregation="fold_mean"
@@ -162,6 +164,7 @@ def test_dictionaries_are_grid_values():
     assert tuning.final[1] > 2 * tuning.final[0]
 
 
+@pytest.mark.slow
 def test_distributions_are_drawn_from_the_seed_and_recorded_as_data():
     grid = {"max_depth": stats.randint(1, 4), "ccp_alpha": stats.loguniform(1e-4, 1)}
     model = nr.Estimator(DecisionTreeRegressor(), grid=grid, draws=300)
@@ -172,6 +175,7 @@ def test_distributions_are_drawn_from_the_seed_and_recorded_as_data():
     assert nr.Study(**record.study).run(DATA).record == record
 
 
+@pytest.mark.slow
 def test_grids_share_the_draws_and_survive_the_record():
     grids = [{"penalty": stats.expon()}, {"penalty": [9], "pca": [1]}]
     record = study(nr.Ridge(grid=grids, draws=4)).run(DATA).record

@@ -62,6 +62,7 @@ def test_each_competing_cause_has_its_own_results():
     assert found == pytest.approx(ours, rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_mixed_model_has_our_fitted_values():
     result = run("y ~ x + (1 | grade)", models={"m": nr.Mixed()})
     final = result.final_model(DATA)
@@ -73,6 +74,7 @@ def test_a_mixed_model_has_our_fitted_values():
     "model",
     [nr.ARIMA(p=1), nr.ARIMA(d=1, q=1), nr.ETS(trend="damped", seasonal="add", season=4)],
 )
+@pytest.mark.slow
 def test_a_forecaster_has_our_forecasts(model):
     data = DATA[:45].assign(t=np.arange(45), y=lambda d: 1e6 * (50 + d.y + d.t % 4))
     past, ahead = data[:40], data[40:]

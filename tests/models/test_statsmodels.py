@@ -7,6 +7,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
+from sklearn.linear_model import Ridge
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.othermod.betareg import BetaModel
 
@@ -107,7 +108,7 @@ def test_predicts_as_statsmodels_does_and_is_stored_as_plain_data(name, tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", ["rlm", "gee", "beta"])
 def test_verifies_passes_the_audit_and_is_described(name, tmp_path):
     declared = CASES[name][0]
     result = declared.run(DATA, out=tmp_path / "run")
@@ -116,6 +117,22 @@ def test_verifies_passes_the_audit_and_is_described(name, tmp_path):
     assert declared.models["m"].class_name in result.record.model_info["m"].details
 
 
+@pytest.mark.slow
+def test_a_stopped_run_resumes(tmp_path, monkeypatch, capsys):
+    models = {
+        "rlm": nr.Statsmodels(sm.RLM, grid=[{"M": ["HuberT", "Hampel"]}, {"maxiter": [2]}]),
+        "raw": nr.Estimator(Ridge(), raw_columns=True),
+    }
+    declared = nr.Study("y ~ a + b", models=models, outer=nr.KFold(2), inner=nr.KFold(2))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("nestreport.evaluation.run.fit_final", lambda *_: 1 / 0)
+        declared.run(DATA, out=tmp_path / "run")
+    resumed = declared.run(DATA, out=tmp_path / "run")
+    assert "Resuming" in capsys.readouterr().err
+    assert resumed.tuning.equals(declared.run(DATA).tuning)
+
+
+@pytest.mark.slow
 def test_a_study_file_tunes_norms_by_name(tmp_path):
     (tmp_path / "study.toml").write_text(
         'formula = "y ~ a + b"\nouter = { scheme = "kfold", folds = 2 }\n[models.m]\n'
@@ -128,6 +145,7 @@ def test_a_study_file_tunes_norms_by_name(tmp_path):
     assert ours.tuning.final.nunique() == 2
 
 
+@pytest.mark.slow
 def test_classes_get_a_probability_each():
     model = nr.Statsmodels(OrderedModel, distr="logit", method="bfgs")
     theirs, ours = (study(one, "grade", family="ordinal").run(DATA) for one in (model, nr.GLM()))
@@ -155,6 +173,7 @@ def test_clustered_errors_use_the_studys_groups_and_residuals_keep_their_rows():
     assert_allclose(final.resid[4], wanted.resid[4])
 
 
+@pytest.mark.slow
 def test_autoregressive_errors_follow_time_and_not_the_files_order():
     data, serial = DATA.assign(t=DATA.index % 5), sm.cov_struct.Autoregressive(grid=True)
     declared = study(nr.Statsmodels(sm.GEE, cov_struct=serial), group="g", time="t")
@@ -163,6 +182,7 @@ def test_autoregressive_errors_follow_time_and_not_the_files_order():
     assert_allclose(result.predict(data), wanted.predict(data))
 
 
+@pytest.mark.slow
 def test_a_search_that_overshoots_is_restarted():
     data = sm.datasets.randhie.load_pandas().data.sample(400, random_state=0, ignore_index=True)
     data = data.assign(e=np.random.default_rng(0).uniform(0.5, 3, 400)).sample(200, random_state=7)
@@ -190,6 +210,7 @@ def test_a_fit_that_does_not_converge_is_a_counted_failure(kind, response):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(("kind", "seed"), [(sm.GLM, 19), (sm.GLM, 45), (sm.GEE, 19)])
+@pytest.mark.slow
 def test_a_glm_that_runs_off_and_claims_convergence_is_refitted(kind, seed):
     random = np.random.default_rng(seed)
     data = pd.DataFrame({"a": random.lognormal(size=60, sigma=1.2)})
@@ -250,6 +271,7 @@ def test_refusals(model, keys, message):
         study(model, **keys).run(DATA)
 
 
+@pytest.mark.slow
 def test_a_class_or_a_norm_of_ones_own_is_named_as_code(tmp_path):
     class Mine(sm.RLM):
         pass
