@@ -142,7 +142,7 @@ class _Expander:
         if by is None:
             return curve
         multiplier, expr = self._variable(by), self.resolver.variable(by)
-        if expr.kind == "logical" or is_basis(expr):
+        if expr.kind == "logical" or is_basis(expr) or (by.calls("C") and expr.op == "coded"):
             raise MisreadError(by, "`by` takes a factor, as factor(g), or one column of numbers.")
         # A number's smooth coefficient is not centred, so it includes the number's own term.
         return self._cross(node, curve, multiplier) | ({} if expr.kind == "label" else multiplier)

@@ -109,6 +109,9 @@ class Encoding:
         offsets = [self._training.finite(expr, rows).values for expr in self.terms.offsets]
         return np.sum(offsets, axis=0) if offsets else None
 
+    def levels(self, factor: Expr) -> tuple[str, ...]:
+        return self._training.levels(factor)
+
     def strata(self, rows: Rows) -> NDArray[np.str_] | None:
         if self.terms.strata is None:
             return None

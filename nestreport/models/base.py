@@ -22,6 +22,7 @@ from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import MEAN, stacked
 from nestreport.models.grid import COMPLEXITY
+from nestreport.record.components import SmoothTerm, VarianceComponent
 from nestreport.spec.models import UNTUNABLE, GridValue, ModelSpec, Params
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
@@ -103,6 +104,8 @@ class Fit(ABC):
 
     failures: Mapping[int, str] = {}  # grid point → why it has no fit
     notes: Mapping[int, Sequence[Text]] = {}  # grid point → such as a separation; these are counted
+    variance_components: Sequence[VarianceComponent] = ()  # of the first point, for the record
+    smooths: Sequence[SmoothTerm] = ()
 
     @abstractmethod
     def predict(self, features: Features) -> Floats | Mapping[str, Floats]:

@@ -46,12 +46,15 @@ class GAMLearner(MixedLearner):
             smooth: Smooth = term[at].expr.detail
             own = np.flatnonzero(owners == position)  # the first variable's columns vary fastest
             curves = own.reshape(smooth.width(), -1).T if at else own.reshape(-1, smooth.width())
-            has_levels = any(expr.kind == "label" for _, expr in by)
-            if by and not has_levels and by[0].label in unclaimed:
+            levels: Sequence[str | None] = [None]
+            if by and by[0].expr.kind == "label":
+                levels = encoding.levels(by[0].expr)
+                if by[0].expr.op == "coded" and by[0].expr.detail.scheme == "Poly":
+                    # An ordered factor's smooths are differences from its first level, as in mgcv.
+                    levels, curves = levels[1:], curves[1:]
+            elif by and by[0].label in unclaimed:
                 # mgcv counts a numeric `by`'s own column as part of the smooth.
                 curves = np.append(own, np.flatnonzero(owners == unclaimed.pop(by[0].label)))[None]
-            for columns in curves:
-                level = encoding.readable_names[columns[0]].removeprefix(f"{label}: basis 1 × ")
-                level = level.removesuffix(f" × {label}: basis 1")
-                name = f"{label} for {level}" if has_levels else label
-                yield Curve(name, columns, columns[1 : smooth.width() * smooth.is_penalized])
+            for level, columns in zip(levels, curves, strict=True):
+                penalized = columns[1 : smooth.width() * smooth.is_penalized]
+                yield Curve(label, level, columns, penalized)

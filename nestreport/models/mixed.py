@@ -1,6 +1,6 @@
 """Mixed models: a known group gets its predicted effects, and a new group none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from nestreport.models.solvers.basis import Basis
 from nestreport.models.solvers.objectives import Binomial, Poisson
 from nestreport.models.solvers.path import Path
 from nestreport.models.solvers.reml import Data, Estimates, fit_gaussian, fit_laplace
+from nestreport.record.components import SmoothTerm, VarianceComponent
 from nestreport.spec.models import ModelSpec
 from nestreport.spec.study import StudySpec
 from nestreport.words import Text, say
@@ -27,9 +28,26 @@ NO_VARIANCE = 1e-8  # relative to the residuals'; where lme4 calls a fit singula
 class Curve(NamedTuple):
     """One smooth, at one level of its `by`."""
 
-    name: str
+    term: str
+    level: str | None
     columns: Rows
     penalized: Rows
+
+    def summary(self, freedom: float) -> SmoothTerm:
+        return SmoothTerm(
+            term=self.term,
+            level=self.level,
+            is_penalized=bool(len(self.penalized)),
+            freedom=freedom,
+            most=len(self.columns),
+        )
+
+
+def _smooth_columns(training: Training) -> list[int]:
+    """Those that no `Curve` claims, as at an ordered factor's first level, stay out of the fit."""
+    terms, owners = training.terms, training.encoding.term_of_column
+    own = {at for at, term in enumerate(terms.products) for x in term if x.expr in terms.smooths}
+    return [column for column, owner in enumerate(owners) if owner in own]
 
 
 @dataclass(eq=False)
@@ -37,8 +55,9 @@ class MixedFit(Fit):
     study: StudySpec
     fixed: LinearFit  # with the smooths
     effects: list[Effects]
-    summary: Sequence[tuple[str, float]] = ()  # degrees of freedom and standard deviations
-    curves: Sequence[Curve] = ()
+    variance_components: Sequence[VarianceComponent] = ()
+    smooths: Sequence[SmoothTerm] = ()
+    smooth_columns: Container[int] = ()
 
     def __post_init__(self) -> None:
         self.notes = self.fixed.notes
@@ -48,10 +67,10 @@ class MixedFit(Fit):
         return self.fixed.mean(self.fixed.linear(features) + own)
 
     def coefficients(self, names: Sequence[str]) -> list[tuple[str, float]]:
-        """The fixed effects and the summary; no group's own effect, and no smooth's basis."""
-        hidden = {names[column] for curve in self.curves for column in curve.columns}
+        """The fixed effects and the variance components; no group's effect or smooth's basis."""
+        hidden = {name for column, name in enumerate(names) if column in self.smooth_columns}
         fixed = [pair for pair in self.fixed.coefficients(names) if pair[0] not in hidden]
-        return [*fixed, *self.summary]
+        return fixed + [(one.name, one.value or 0.0) for one in self.variance_components]
 
     def state(self) -> State:
         return {"fixed": self.fixed.state(), "effects": [one.state() for one in self.effects]}
@@ -81,6 +100,8 @@ class MixedLearner(Learner[ModelSpec]):
                 "repeats an intercept or a term among its random effects. For a slope that is "
                 "independent of the intercept, write (x || g)."
             )
+        if any(one.evidence for _, one in terms.random_effects):
+            raise StudyError("has `woe()` in a random effect. Give the column itself a slope.")
         if terms.strata:
             raise StudyError("has `strata()`, which needs a `Surv()` response.")
 
@@ -100,9 +121,10 @@ class MixedLearner(Learner[ModelSpec]):
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> MixedFit:
         x, outcomes, intercept = training.x, training.outcomes, training.encoding.intercept
         curves, groupings = list(self._curves(training)), grouped(training, self.study)
-        free = np.ones(x.shape[1], bool)
+        in_smooths, free = _smooth_columns(training), np.ones(x.shape[1], bool)
+        free[in_smooths] = False
         for curve in curves:
-            free[curve.penalized] = False
+            free[np.setdiff1d(curve.columns, curve.penalized)] = True
         basis = Basis(x[:, free], outcomes.weight, intercept)
         # A study's weights are relative, but its trials are counts.
         mean_weight = np.mean(outcomes.weight / outcomes.extra.get("trials", 1.0))
@@ -121,19 +143,21 @@ class MixedLearner(Learner[ModelSpec]):
         path.intercepts[0], path.coefficients[0, free] = original[0], original[1:]
         path.origin[free], path.dropped[0, free] = basis.origin, basis.dropped
         path.separated[0] = found.separated
-        effects: list[Effects] = []
-        summary = []
+        estimated = free & ~path.dropped[0]
+        smooths = []
         for curve, values, freedom in zip(curves, found.smooths, found.freedoms, strict=True):
             path.coefficients[0, curve.penalized] = values
-            freedom += float((free & ~path.dropped[0])[curve.columns].sum())
-            summary.append((f"(Effective degrees of freedom: {curve.name})", freedom))
+            smooths.append(curve.summary(freedom + estimated[curve.columns].sum()))
+        effects: list[Effects] = []
+        components: list[VarianceComponent] = []
         for one, modes, covariance in zip(groupings, found.effects, found.covariances, strict=True):
             effects += one.effects(modes)
-            summary += one.spreads(found.variance * covariance, len(groupings) == 1)
+            components += one.components(found.variance * covariance, len(groupings) == 1)
         if self.family.link == "identity":
-            summary.append(("(Residual SD)", found.variance**0.5))
+            components.append(VarianceComponent(name="(Residual SD)", value=found.variance**0.5))
         fixed = LinearFit(path, self.family.link, intercept)
-        fit = MixedFit(self.study, fixed, effects, summary, curves)
+        hidden = set(in_smooths).union(*(curve.columns.tolist() for curve in curves))
+        fit = MixedFit(self.study, fixed, effects, components, smooths, hidden)
         if any(np.linalg.eigvalsh(one)[0] < NO_VARIANCE for one in found.covariances):
             fit.notes = {0: [*fit.notes.get(0, []), SINGULAR]}
         return fit

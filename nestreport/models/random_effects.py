@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Self
 
@@ -13,6 +14,7 @@ from nestreport.formula.syntax import spell_name
 from nestreport.models.base import Features, Sample, State, Training
 from nestreport.models.solvers.basis import Basis
 from nestreport.models.solvers.effects import Grouping
+from nestreport.record.components import VarianceComponent
 from nestreport.spec.study import StudySpec
 
 
@@ -76,20 +78,24 @@ class Grouped:
             lines = modes[:, own] @ basis.back.T
             yield Effects(encoding.state(), self._labels.tolist(), basis.origin, lines)
 
-    def spreads(self, covariance: Floats, is_alone: bool) -> Iterator[tuple[str, float]]:
+    def components(self, covariance: Floats, is_alone: bool) -> Iterator[VarianceComponent]:
         """The effects' standard deviations and correlations, for columns in their own units."""
         of = "" if is_alone else f" | {self.name}"
+        component = partial(VarianceComponent, grouping=self.name, groups=len(self._labels))
         for encoding, basis, own in self._blocks:
             back = np.vstack([basis.back[0] - basis.origin @ basis.back[1:], basis.back[1:]])
             block = back @ covariance[own, own] @ back.T
             deviations = np.sqrt(np.maximum(block.diagonal(), 0))
-            names = ["intercept", *encoding.readable_names]
+            slopes = [None, *encoding.readable_names]
+            names = [slope or "intercept" for slope in slopes]
             kept = np.flatnonzero(np.append(encoding.intercept, ~basis.dropped))
             for j in kept:
-                yield f"(Random-effect SD: {names[j]}{of})", float(deviations[j])
+                name = f"(Random-effect SD: {names[j]}{of})"
+                yield component(name=name, effect=slopes[j], value=deviations[j])
             for j, k in combinations(kept[deviations[kept] > 0], 2):
-                correlation = float(block[j, k] / (deviations[j] * deviations[k]))
-                yield f"(Random-effect correlation: {names[j]} and {names[k]}{of})", correlation
+                name = f"(Random-effect correlation: {names[j]} and {names[k]}{of})"
+                value = block[j, k] / (deviations[j] * deviations[k])
+                yield component(name=name, effect=slopes[j], other=slopes[k], value=value)
 
 
 def grouped(training: Training, study: StudySpec) -> list[Grouped]:

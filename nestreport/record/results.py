@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import JsonValue
 
 from nestreport.record.base import Interval, Number, Part
+from nestreport.record.components import SmoothTerm, VarianceComponent
 from nestreport.words import Text
 
 
@@ -149,6 +150,8 @@ class FinalModel(Candidate):
     formula: str
     n_train: int
     coefficients: list[Coefficient]  # on the original scale
+    variance_components: list[VarianceComponent] = []
+    smooths: list[SmoothTerm] = []
     learned: list[LearnedValue]
     notes: list[Text]
 

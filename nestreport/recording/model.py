@@ -26,7 +26,8 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
     names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
     names += [study.time, study.group] if time else []
     names += problem.response.columns if learner.uses_history else []
-    measured = [name for name in terms.columns if name not in terms.only_dated]
+    groups = {name for one in terms.random_effects for name in one.columns} - {*terms.fixed_columns}
+    measured = [name for name in terms.columns if name not in {*terms.only_dated, *groups}]
     earlier = [*(lag.column for lag in terms.lags if lag.periods), *problem.response.columns]
     return StoredModel(
         model=final.model.name,

@@ -211,6 +211,8 @@ def _final_model(evaluation: Evaluation) -> FinalModel:
         else "",
         n_train=evaluation.plan.final_rows.size,
         coefficients=[Coefficient(name=name, value=value) for name, value in coefficients],
+        variance_components=list(final.fit.variance_components),
+        smooths=list(final.fit.smooths),
         learned=[
             LearnedValue(term=term, what=what, value=value)
             for term, what, value in final.encoding.describe()

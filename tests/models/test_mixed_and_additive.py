@@ -32,9 +32,9 @@ def test_against_r(name):
     case = R["cases"][name]
     result = run(kind=case["type"], **case["study"])
     np.testing.assert_allclose(result.predict(NEW), case["predicted"], rtol=1e-4, atol=1e-5)
-    found = coefficients(result)
-    spreads = sorted(found.pop(term) for term in list(found) if term.startswith("(R"))
-    ours = [*found.values(), *spreads * (case["type"] == "mixed")]
+    found, final = coefficients(result), result.record.final
+    spreads = sorted(found.pop(one.name) for one in final.variance_components)
+    ours = [*found.values(), *([one.freedom for one in final.smooths] or spreads)]
     np.testing.assert_allclose(ours, case["coefficients"], rtol=1e-4, atol=1e-5)
 
 
@@ -44,17 +44,42 @@ def test_weights_are_relative(formula):
     assert coefficients(scaled) == pytest.approx(coefficients(plain))
 
 
+@pytest.mark.slow
 def test_each_spread_and_smooth_is_named():
-    result = run("y ~ f + s(x, by = f) + (1 | school/class)")
-    assert list(coefficients(result)) == [
-        "(Intercept)",
-        "f: b (vs a)",
-        "(Effective degrees of freedom: s(x, by = f) for f: a)",
-        "(Effective degrees of freedom: s(x, by = f) for f: b)",
-        "(Random-effect SD: intercept | school)",
-        "(Random-effect SD: intercept | school:class)",
-        "(Residual SD)",
+    tables = run("y ~ f + s(x, by = f) + (z | school) + (1 | school:class)").tables()
+    assert tables["fixed_effects"].term.tolist() == ["(Intercept)", "f: b (vs a)"]
+    assert tables["smooths"][["term", "level", "most"]].values.tolist() == [
+        ["s(x, by = f)", "a", 9],
+        ["s(x, by = f)", "b", 9],
     ]
+    components = tables["variance_components"]
+    assert components.drop(columns="value").astype(object).fillna(0).values.tolist() == [
+        ["school", 0, 0, 10],
+        ["school", "z", 0, 10],
+        ["school", 0, "z", 10],
+        ["school:class", 0, 0, 30],
+        [0, 0, 0, 0],
+    ]
+    assert tables["coefficients"].coefficient[2:].tolist() == components.value.tolist()
+
+
+def test_groups_that_do_not_differ_have_a_spread_of_exactly_zero():
+    data = pd.concat(DATA[:40].assign(copy=copy) for copy in "abcd")
+    result = run("ill ~ x + (x | copy)", data)
+    assert [one.value for one in result.record.final.variance_components] == [0, 0]
+    assert "a singular random-effect covariance" in problems(result)
+
+
+def test_exposure_is_an_offset():
+    case = R["cases"]["mixed count ~ x + offset(log(w)) + (x || school) + (1 | rater)"]
+    result = run("count ~ x + (x || school) + (1 | rater)", exposure="w")
+    np.testing.assert_allclose(result.predict(NEW), case["predicted"], rtol=1e-4)
+
+
+def test_a_new_groups_number_is_not_out_of_range(recwarn):
+    data = DATA.assign(school=DATA.school.map(ord))
+    run("y ~ x + (1 | school)", data).predict(data.assign(school=9999))
+    assert not recwarn
 
 
 def test_a_new_class_of_a_known_school_gets_the_schools_effect_alone():
@@ -141,8 +166,10 @@ def test_a_fit_without_an_optimum_is_a_counted_failure():
         ("y ~ s(x):f", {}, "cannot be in an interaction"),
         ("y ~ I(s(x, by = f))", {}, "term of its own"),
         ("y ~ s(x, by = z > 1)", {}, "takes a factor"),
+        ("y ~ s(x, by = C(f, Sum))", {}, "takes a factor"),
         ("y ~ s(hits)", {}, "needs 10 distinct values and has 7"),
         ("y ~ (s(x) | school)", {}, "ordinary terms"),
+        ("ill ~ (woe(x) | school)", {}, "in a random effect"),
         ("y ~ (1 | school + rater)", {}, "For crossed groups"),
         ("y ~ (1 | school:class) + (1 | class:school)", {"kind": "mixed"}, "repeats an intercept"),
         ("ill ~ x + (1 | school)", {"data": DATA.assign(ill=DATA.x > 0)}, "fit exactly"),
@@ -153,6 +180,7 @@ def test_refusals(formula, keys, message):
         run(formula, **keys)
 
 
+@pytest.mark.slow
 def test_many_crossed_effects_get_the_same_fit_as_few(monkeypatch):
     formula = "ill ~ x + (x | school) + (1 | school:class)"
     dense = coefficients(run(formula))

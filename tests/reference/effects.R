@@ -58,6 +58,7 @@ additive <- function(formula, family = "gaussian", study = list()) {
 additive("y ~ s(x) + s(z, k = 5) + f")
 additive("y ~ f + s(x, by = f, k = 8)", study = weighted)
 additive("y ~ s(x, by = f)")
+additive("y ~ class + s(x) + s(x, by = ordered(class), k = 5)")
 additive("y ~ s(z, k = 4, fx = TRUE) + s(x, by = w)")
 additive("ill ~ s(x) + z", "binomial")
 additive("cbind(hits, 6 - hits) ~ f + s(x, by = f)", "binomial", weighted)

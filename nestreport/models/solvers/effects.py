@@ -119,7 +119,8 @@ class Design:
         effects, stop = self.effects(theta, u), self.split + self.others.width
         predictor: Floats = self.leading.matrix @ effects[: self.split]
         predictor += self.others.matrix @ effects[self.split : stop]
-        return predictor + self.dense @ effects[stop:]
+        predictor += self.dense @ effects[stop:]
+        return predictor
 
     def totals(self, values: Floats) -> Floats:
         """Return Z' values."""
@@ -135,7 +136,7 @@ class Design:
     def slope(self, totals: Floats, u: Floats) -> Floats:
         """Return the derivative of totals' Λ u by each parameter."""
         rows, columns, owners = self.entries
-        return np.bincount(owners, totals[rows] * u[columns], self.parameters) + 0.0
+        return np.bincount(owners, totals[rows] * u[columns], self.parameters).astype(float)
 
     def reduce(self, weights: Floats) -> Reduced:
         leading, others, shape = self.leading, self.others, (self.count, self.size)
@@ -213,12 +214,12 @@ class Equations:
 
     @cached_property
     def _ties(self) -> Floats:
-        return self._factor.T @ self._scores
+        return np.asarray(self._factor.T @ self._scores)
 
     @cached_property
     def _own(self) -> Floats:
         """Each leading group's block of C, inverted."""
-        return np.linalg.inv(self._identity + self._spread.mT @ self._spread)
+        return np.asarray(np.linalg.inv(self._identity + self._spread.mT @ self._spread), float)
 
     def solve(self, right: Floats) -> Floats:
         design = self._design

@@ -13,6 +13,7 @@ from nestreport.models.solvers.path import Floats
 from nestreport.models.solvers.smooth import descend
 
 REACH = 2.5  # the longest step in log θ; mgcv's, so that both find the same of several optima
+AT_ZERO = 1e-7  # a θ that is 0 but for rounding, and would give correlations of noise
 NOISE = 1e-9  # in the criterion, where a second grouping's variance dwarfs the residuals'
 
 
@@ -146,6 +147,7 @@ class _Problem:
             effects[at] = coefficients[stop : (stop := stop + count * size)].reshape(count, size)
             factor = np.zeros((size, size))
             factor[entries] = theta[used : (used := used + len(entries[0]))]
+            factor[np.abs(factor) < AT_ZERO] = 0
             covariances[at] = factor @ factor.T
         fixed = np.append(coefficients[design.prior == 0], parameters[len(theta) :])[: self._fixed]
         # A Gaussian response's own column is no coefficient.
