@@ -10,6 +10,7 @@ import numpy as np
 from nestreport.errors import StudyError, blaming, counted
 from nestreport.spec import limits
 from nestreport.spec.study import StudySpec
+from nestreport.splits.all_rows import AllRows
 from nestreport.splits.dealing import renumbered
 from nestreport.splits.folds import GroupKFold, KFold
 from nestreport.splits.rows import RowSet, Split
@@ -36,6 +37,8 @@ class Replicates(NamedTuple):
 
 def check_method(study: StudySpec, outer: Scheme, splits: list[Split]) -> None:
     method, other = study.confidence_method, 'confidence_method = "auto"'
+    if method != "auto" and isinstance(outer, AllRows):
+        raise StudyError(f"allows for refitting, but nothing is fitted here. Use {other}.")
     if method == "corrected_t" and len(splits) < 2:
         raise StudyError(f"needs several outer splits, but there is one. Use folds, or {other}.")
     if method != "bates":

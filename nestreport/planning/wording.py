@@ -108,6 +108,7 @@ def protocol(plan: Plan) -> Protocol:
             seed=study.seed,
             outer=plan.outer.is_random,
             inner=bool(plan.searches) and plan.inner.is_random,
+            replicates=bool(plan.replicates),
             search=any(model.spec.draws for model in models),
             estimators=any(model.learner.is_random for model in models),
         ),

@@ -109,6 +109,7 @@ def test_a_measure_that_some_half_cannot_give_has_no_interval():
         ("bates", {"group": "site", "outer": nr.GroupKFold(6)}, "two or more groups"),
         ("conservative_z", {"group": "site", "outer": nr.GroupKFold(6)}, "parts.*only 5 groups"),
         ("conservative_z", {"group": "site", "models": RIDGE}, "inner scheme.*only 4 groups"),
+        ("conservative_z", {"models": {"old": nr.Fixed(prediction="a")}}, "nothing is fitted"),
         ("auto", {"confidence_repeats": 5}, "leave the key out"),
         ("auto", {"forecast_test": "cosine"}, "no `time`"),
     ],
