@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from statsmodels.datasets import elec_equip, grunfeld, macrodata
+from statsmodels.formula.api import logit
 
 
 def health_insurance_experiment() -> pd.DataFrame:
@@ -44,6 +45,26 @@ def health_visits() -> pd.DataFrame:
 def admission() -> pd.DataFrame:
     data = health_insurance_experiment().query("year == 1 and age >= 18")
     return data.drop(columns=["person", "year", "visits", "years_eligible"])
+
+
+def attendance() -> pd.DataFrame:
+    """Adults' whole years, each with the visits of the whole year before."""
+    data = health_insurance_experiment().query("years_eligible == 1")
+    before = data.assign(year=data.year + 1, earlier_visits=data.visits)
+    data = data.merge(before[["person", "year", "earlier_visits"]]).query("age >= 18")
+    kept = ["site", "year", "earlier_visits", "age", "sex", "diseases", "limitation", "coinsurance"]
+    return data[kept].assign(frequent=np.where(data.visits >= 6, "yes", "no"))
+
+
+def validation() -> pd.DataFrame:
+    """Also writes the later years, and prints the study's equation, which comes from site 1."""
+    data = attendance()
+    first = data.query("site == 1 and year == 2")
+    formula = "I(1 * (frequent == 'yes')) ~ np.log1p(earlier_visits) + age + I(sex == 'female')"
+    print(logit(formula, first).fit(disp=False).params.round(3))
+    later = data.query("site > 1 and year > 2")
+    later.to_csv(Path(__file__).parent / "validation" / "later.csv", index=False)
+    return data.query("site > 1 and year == 2")
 
 
 def investment() -> pd.DataFrame:
@@ -150,6 +171,15 @@ def survival() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    public = (health_visits, admission, investment, unemployment, equipment, credit, cirrhosis)
+    public = (
+        health_visits,
+        admission,
+        validation,
+        investment,
+        unemployment,
+        equipment,
+        credit,
+        cirrhosis,
+    )
     for make in (*public, noise, classifiers, survival):
         make().to_csv(Path(__file__).parent / make.__name__ / "data.csv", index=False)

@@ -284,4 +284,4 @@ def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
 def headline(record: Record) -> list[str]:
     """Strings that page 1 prints unbroken: the run's id, the estimate and the first benchmarks."""
     benchmarks = list(record.benchmarks.values())[:HEADLINE_BENCHMARKS]
-    return [record.run_id, stated(record.estimate), *map(stated, benchmarks)]
+    return [record.run_id, stated(record.estimate), *(stated(one.leading) for one in benchmarks)]

@@ -45,6 +45,11 @@ class Scored(Estimate):
     def of(cls, metrics: dict[str, Estimate]) -> Self:
         return cls(**vars(next(iter(metrics.values()))), metrics=metrics)
 
+    @property
+    def leading(self) -> Estimate:
+        """Its loss or, for a score that has none, its first measure with a value."""
+        return next((one for one in (self, *self.metrics.values()) if one.value is not None), self)
+
 
 class Comparison(Part):
     """The paired difference in a measure, `first` minus `second`, on the same rows."""

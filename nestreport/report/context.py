@@ -11,7 +11,7 @@ from jinja2 import Undefined
 from markupsafe import Markup
 
 from nestreport.errors import NestreportError, ReportError
-from nestreport.record.base import NO_PREDICTORS
+from nestreport.record.base import AUTOMATIC
 from nestreport.record.public import SMALLEST
 from nestreport.record.schema import Record
 from nestreport.report import columns
@@ -89,7 +89,7 @@ def _statements(source: Source) -> dict[str, dict[str, Any]]:
     }
 
 
-def _unprinted(rows: list[Any], *names: str, **paths: str) -> list[Column]:
+def _unprinted(rows: list[Any], /, *names: str, **paths: str) -> list[Column]:
     """Columns for `result.tables()` alone: attributes of each row, under their names or others."""
 
     def values(path: str) -> list[Any]:
@@ -117,9 +117,12 @@ def context(source: Source, held: list[list[Column]]) -> dict[str, Any]:
         **{key: getattr(record, key) for key in ("study", "outcome", "protocol", "estimate")},
         "measure": record.measure_info[record.estimate.measure],
         "tuned": len(record.candidates) > 1 and source.about is None,
+        "fixed": len(record.candidates) == 1
+        and not record.model_info[record.final.model].is_fitted,
+        "external": record.study["outer"]["scheme"] == "all_rows",
         "warnings": [check for check in record.checks if check.status == "warning"],
         "thresholds": list(_thresholds(record)),
-        "automatic": (NO_PREDICTORS, "last_value"),
+        "automatic": AUTOMATIC,
         "assessments": source.assessments,
         "assessment": None if source.about is None else source.assessments[source.about],
         "position": source.about,
