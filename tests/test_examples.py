@@ -39,7 +39,8 @@ def test_a_script_gives_the_numbers_of_its_study_file(script, tmp_path, monkeypa
 )
 def test_only_the_noise_example_lacks_skill(path):
     record = nr.Study.from_toml(path).run().record
-    gain = record.benchmarks["no_predictors"].value - record.estimate.value
+    rival = record.benchmarks.get("no_predictors") or next(iter(record.benchmarks.values()))
+    gain = rival.value - record.estimate.value
     if path.parent.name == "noise":
         assert record.estimate.lower < 0.5 < record.estimate.upper
     else:

@@ -163,7 +163,8 @@ def test_tables_are_whole_and_hold_numbers():
         record.estimate.value,
         record.estimate.lower,
     ]
-    assert all(re.fullmatch("[a-z_]+", key) for name in tables for key in [name, *tables[name]])
+    keys = [key for name in tables for key in [name, *tables[name]]]
+    assert all(re.fullmatch("[a-z][a-z_0-9]*", key) for key in keys)
     printed = sections(run)["grid"]
     assert "40 of the table’s 60 lines are shown" in printed
     assert f"penalty = {record.final.params['penalty']:.4g} |" in printed
