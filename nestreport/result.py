@@ -371,7 +371,7 @@ class Result:
                 (check.code for check in record.checks if check.status == "warning"), 30
             ),
         }
-        return {name: text for name, text in facts.items() if text}
+        return {name: str(text) for name, text in facts.items() if text}
 
     def _summary_tables(self) -> list[pd.DataFrame]:
         shown = ["measure", "model", "role", "value", "lower", "upper"]

@@ -33,7 +33,7 @@ _LITERAL = re.compile(
 
 def read_worksheet(path: Path, request: Request) -> Grid:
     comma = request.options.decimal == ","  # meant for numbers typed as text; the rest must match
-    numeric = set()
+    numeric: set[int] = set()
     either: dict[int, list[tuple[int, int, str]]] = {}
     clocks: dict[int, dict[str, str]] = {}
 

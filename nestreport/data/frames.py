@@ -179,7 +179,7 @@ def _objects(array: Any, field: Field) -> Column:
             clocks = [
                 x.replace(tzinfo=None).isoformat() if isinstance(x, time) else None for x in array
             ]
-            return Column("number", _days(pd.to_timedelta(pd.Index(clocks, object)).values))
+            return Column("number", _days(pd.to_timedelta(np.array(clocks, object)).values))
     if is_text:
         codes, distinct = pd.factorize(array)
         text = Text(field, codes, [str(label) for label in distinct.tolist()])

@@ -82,11 +82,12 @@ class Cox(Family):
         return kinds, outcomes.extra["status"].clip(max=2)
 
     def events(self, outcomes: Outcomes) -> Floats:
-        return 1.0 * event_by(outcomes, self.time)
+        return event_by(outcomes, self.time).astype(float)
 
     def scarce(self, outcomes: Outcomes, rows: Rows) -> tuple[Message, Floats]:
         first = self.times[0]
-        return say("checks.events_by", time=self.when(first)), 1.0 * event_by(outcomes, first)
+        events = event_by(outcomes, first).astype(float)
+        return say("checks.events_by", time=self.when(first)), events
 
     def sides(self, outcomes: Outcomes, rows: Rows) -> list[Side]:
         return [
@@ -115,7 +116,7 @@ class Cox(Family):
     def check_training(self, outcomes: Outcomes, training: Sequence[RowSet]) -> None:
         """Each needs an event by the first risk time, and a row followed to the last."""
         first = self.times[0]
-        times, events = Ranges(outcomes.observed), Ranges(1.0 * event_by(outcomes, first))
+        times, events = Ranges(outcomes.observed), Ranges(event_by(outcomes, first).astype(float))
         later = (
             " In a forward split, training knows only the follow-up until testing starts, so"
             " fewer or later origins can help, in either loop."
@@ -167,7 +168,7 @@ class Cox(Family):
         event, known = event_by(outcomes, self.time), known_at(outcomes, self.time)
         follow_up = np.where(event | (outcomes.observed < self.time), outcomes.observed, np.inf)
         risk = predicted[self.outputs[-1]]
-        return [Target("logit", 1.0 * event, risk, outcomes.weight, None, follow_up, known)]
+        return [Target("logit", event.astype(float), risk, outcomes.weight, None, follow_up, known)]
 
 
 def _is_event(outcomes: Outcomes) -> Floats:

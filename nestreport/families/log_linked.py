@@ -18,7 +18,7 @@ from nestreport.words import Message, say
 class LogLinked(Family):
     link = "log"
     ratio: ClassVar[Ratio | None] = "mean"
-    keys = ("exposure",)
+    keys: ClassVar[tuple[str, ...]] = ("exposure",)
     is_continuous = False
 
     @property

@@ -52,7 +52,7 @@ class Target:
         """
         if not self._table:
             return self.weight
-        mass = self._table.masses() * self.weight.sum()
+        mass: Floats = self._table.masses() * self.weight.sum()
         return mass if math.isclose(mass.sum(), self.weight.sum()) else mass * np.nan
 
     def mean_observed(self) -> tuple[float, Influence]:

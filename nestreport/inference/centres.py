@@ -46,9 +46,8 @@ class _Quantity(NamedTuple):
 def _has_events(target: Target) -> bool:
     if target.link != "logit":
         return True
-    return min(np.count_nonzero(side) for side in (target.observed, target.observed < 1)) >= (
-        FEWEST_EVENTS
-    )
+    sides = (target.observed, target.observed < 1)
+    return all(np.count_nonzero(side) >= FEWEST_EVENTS for side in sides)
 
 
 def _calibration(target: Target, has_events: bool) -> Iterator[tuple[_Quantity, Statistic | None]]:

@@ -1,12 +1,13 @@
 """Prediction limits: a prediction, plus and minus a quantile of held-out absolute errors."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.families.catalogue import family_of
+from nestreport.formula.inverse import Inverse
 from nestreport.record.model import Limits
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
@@ -62,7 +63,7 @@ def with_limits(
     return np.column_stack([predicted, *(side for pair in pairs for side in pair)])
 
 
-def transformed_back(predicted: Floats, back: Callable[[Floats], Floats]) -> Floats:
+def transformed_back(predicted: Floats, back: Inverse) -> Floats:
     """With any limits, which a decreasing transformation would swap."""
     found = np.array(back(predicted))
     if found.ndim > 1:

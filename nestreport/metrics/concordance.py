@@ -31,7 +31,8 @@ def _weight_under(rank: Rows, weight: Floats, start: Rows, stop: Rows, bound: Ro
 def _exit_order(outcomes: Outcomes) -> Floats:
     """An event is comparable with exactly the rows that come strictly later in this order."""
     time = np.unique(merge_times(outcomes.observed), return_inverse=True)[1]
-    return 2.0 * time - (outcomes.extra["status"] == 1)
+    order: Floats = 2.0 * time - (outcomes.extra["status"] == 1)
+    return order
 
 
 def _harrell_pairs(outcomes: Outcomes, predicted: Floats) -> tuple[Floats, Floats]:

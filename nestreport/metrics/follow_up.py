@@ -42,7 +42,8 @@ def cut_short(outcomes: Outcomes, waited: Floats) -> Outcomes:
 
 
 def event_by(outcomes: Outcomes, risk_time: float) -> NDArray[np.bool_]:
-    return (outcomes.extra["status"] == 1) & (outcomes.observed <= risk_time)
+    is_event: NDArray[np.bool_] = outcomes.extra["status"] == 1
+    return is_event & (outcomes.observed <= risk_time)
 
 
 def known_at(outcomes: Outcomes, risk_time: float) -> NDArray[np.bool_]:

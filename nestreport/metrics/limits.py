@@ -26,7 +26,8 @@ def has_limits(_: Outcomes, limits: Floats) -> Floats:
 
 
 def is_covered(outcomes: Outcomes, limits: Floats) -> Floats:
-    return 1.0 * ((limits[..., 0] <= outcomes.observed) & (outcomes.observed <= limits[..., 1]))
+    is_within = (limits[..., 0] <= outcomes.observed) & (outcomes.observed <= limits[..., 1])
+    return is_within.astype(float)
 
 
 def _interval_score(level: float, outcomes: Outcomes, limits: Floats) -> Floats:

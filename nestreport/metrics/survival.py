@@ -59,7 +59,10 @@ def measures_at(
         """Each time's censoring weights, and events."""
         scored = is_scored(outcomes)
         return [
-            (np.nan_to_num(one.weights(outcomes)) * scored, 1.0 * event_by(outcomes, one.time))
+            (
+                np.nan_to_num(one.weights(outcomes)) * scored,
+                event_by(outcomes, one.time).astype(float),
+            )
             for one in horizons
         ]
 
@@ -68,7 +71,8 @@ def measures_at(
 
     def squared_error(outcomes: Outcomes, predicted: Floats) -> Floats:
         parts = zip(each(outcomes), risks(predicted), strict=True)
-        return np.mean([weight * (event - risk) ** 2 for (weight, event), risk in parts], axis=0)
+        errors = [weight * (event - risk) ** 2 for (weight, event), risk in parts]
+        return np.asarray(np.mean(errors, axis=0))
 
     def sides(outcomes: Outcomes) -> list[tuple[Floats, Floats]]:
         weights = ((outcomes.weight * weight, event) for weight, event in each(outcomes))

@@ -157,7 +157,7 @@ class RecursiveFit(Fit):
                     self.failures[point] = _UNUSABLE
             found = self.fit.predict_each(stacked(alive()), self.points)
         self.failures.update(self.fit.failures)
-        for point in (~np.isfinite(found).all(axis=1)).nonzero()[0].tolist():
+        for point in np.flatnonzero(~np.isfinite(found).all(axis=1)).tolist():
             self.failures.setdefault(point, "a prediction is not finite")
         return found
 

@@ -155,7 +155,8 @@ class SeriesLearner(Learner[S]):
         fit = SeriesFit(self.forecast, [], stand_in(training) if falls_back else None)
         histories, fits = list(histories_of(training)), training.cache.setdefault(_Fits, _Fits())
         for at, point in enumerate(points):
-            fit.points.append(series := {})
+            series: dict[str, State] = {}
+            fit.points.append(series)
             reasons = []
             for label, y, x, last, latest in histories:
                 series[label] = self._fitted(fits, y, x, point) | {"last": last}

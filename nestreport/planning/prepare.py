@@ -118,7 +118,9 @@ class Problem:
         ):
             return given
         exposure = np.full(table.n_rows, np.nan)
-        exposure[self.rows] = np.exp(self.fitter.designer.learn(terms, self.rows).offset(self.rows))
+        offset = self.fitter.designer.learn(terms, self.rows).offset(self.rows)
+        assert offset is not None
+        exposure[self.rows] = np.exp(offset)
         return exposure if given is None else exposure * given
 
     def with_keys(self, keys: dict[str, Any]) -> "Problem":

@@ -86,7 +86,7 @@ def as_format_1(study: dict[str, Any]) -> dict[str, Any]:
 
 
 def _part_as_format_1(part: dict[str, Any]) -> dict[str, Any]:
-    added = ADDED_TO_PARTS.get(part.get("type", part.get("scheme")), {})
+    added = ADDED_TO_PARTS.get(part.get("type", part.get("scheme", "")), {})
     return {key: value for key, value in part.items() if (key, value) not in added.items()}
 
 

@@ -46,9 +46,8 @@ def _largest(sample: Sample, rows: Rows) -> Rows:
     """Of those rows in the last of their periods, the ones with the largest responses."""
     periods = sample.layout.require_periods().codes[rows]
     latest = rows[periods == periods.max()]
-    return latest[np.argsort(-np.abs(sample.outcomes.observed[latest]), kind="stable")][
-        :MOST_SERIES
-    ]
+    by_size: Rows = latest[np.argsort(-np.abs(sample.outcomes.observed[latest]), kind="stable")]
+    return by_size[:MOST_SERIES]
 
 
 def _extended(plan: Plan, latest: Rows, origin: int, reach: int) -> tuple[Sample, Rows]:

@@ -34,7 +34,7 @@ def forecasts(evaluation: Evaluation) -> Forecasts | None:
         strategy=list(strategy(plan)) if "later" in plan.keeps else [],
         limits_by_step=bool(limits and limits.by_step),
         limits_by_series=bool(limits and limits.scales),
-        enough_errors=limits and ENOUGH,
+        enough_errors=ENOUGH if limits else None,
         scored=breakdown(evaluation.outer, study, plan.problem.measures) if is_forecast else None,
         original_scale=_original_scale(evaluation, back) if back else None,
         fans=shown,

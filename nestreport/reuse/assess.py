@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class Assessor:
             return self._read(self.predictor, wanted)
 
     @cached_property
-    def hashes(self) -> dict[str, str]:
+    def hashes(self) -> dict[str, Any]:
         table, used = self._reading.table, {*self._needed, *self.predictor.stored.kinds}
         wanted = {*used, *self._record.data.columns, self.by}
         columns = {name: fingerprint(table[name]) for name in table if name in wanted}
@@ -118,7 +118,8 @@ class Assessor:
             found = doubts.Found(tested, scores, list(stored.kinds), left_out)
             checks = list(doubts.checks(found))
             roles = {one.name: one.role for one in record.characteristics if one.name in table}
-            methods = [one.method for one in [*scores.metrics.values(), *scores.comparisons]]
+            methods = [one.method for one in scores.metrics.values()]
+            methods += [one.method for one in scores.comparisons]
             return Assessment(
                 **vars(scores),
                 run_id=record.run_id,
@@ -204,7 +205,7 @@ class Assessor:
             warnings.simplefilter("always", UserWarning)
             predicted = predictor.predict(table, self._past(predictor))
         model = None if predictor is self.predictor else predictor.stored.model
-        texts = (one.message.args[0] for one in caught if one.category is UserWarning)
+        texts = (cast(Warning, x.message).args[0] for x in caught if x.category is UserWarning)
         notes += [say("assessments.note", model=model, text=text) for text in texts]
         return predicted
 

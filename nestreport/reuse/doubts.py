@@ -44,7 +44,7 @@ class Found(NamedTuple):
         tested, data = self.tested, self.tested.run.record.data
         columns = hashed_columns(tested.study, data, self.model_columns)[name]
         if all(column in tested.table for column in columns):
-            return row_hashes(tested.table, columns, data.fingerprint)[self.rows]
+            return row_hashes(tested.table, columns, data.fingerprint).take(self.rows)
         return None
 
 

@@ -110,7 +110,8 @@ class Predictor:
         seen = features
         if self._fed:  # an offset may hold a forecast
             fit = self._fit(features, origins, new.n_rows)
-            features = replace(features, rows=features.rows[~np.isnan(fit.predict(features)[0])])
+            predicted = stacked_outputs(self.learner.outputs, fit.predict(features))[0]
+            features = replace(features, rows=features.rows[~np.isnan(predicted)])
             seen = fit.as_predicted(features)
         if seen.offset is None:
             return None

@@ -10,7 +10,7 @@ from nestreport.spec.models import ModelSpec
 
 
 def _keys_as_text(prediction: Any) -> Any:
-    if hasattr(prediction, "__array__") and getattr(prediction, "ndim", 0):
+    if hasattr(prediction, "__array__") and getattr(prediction, "ndim", 0) > 0:
         raise ValueError("should name a column or give an expression, not hold the values")
     if isinstance(prediction, dict):
         return {str(key): value for key, value in prediction.items()}

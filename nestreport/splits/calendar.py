@@ -75,7 +75,7 @@ def calendar_of(time: Column) -> Calendar | None:
     times = distinct(time)
     if len(times.values) < 2:
         return None
-    fitting = []
+    fitting: list[tuple[int, int, Calendar]] = []
     for calendar in _calendars(times):
         positions = calendar.positions(times)
         steps = np.diff(positions)
@@ -112,7 +112,8 @@ def following(time: Column, count: int) -> Floats:
     slot, cycle = _slots(calendar.clock(times), calendar.step)[0][-1], len(calendar.is_open)
     later = np.arange(1, 1 + cycle * (1 + count // calendar.is_open.sum()))
     steps = later[calendar.is_open[(slot + later) % cycle]][:count]
-    return np.round(times.values[-1] + steps * calendar.step, 9)
+    following: Floats = np.round(times.values[-1] + steps * calendar.step, 9)
+    return following
 
 
 def _slots(readings: Floats, step: float) -> tuple[Rows, NDArray[np.bool_]]:

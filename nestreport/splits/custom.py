@@ -59,5 +59,6 @@ class CustomScheme(CustomSchemeSpec, Scheme):
                 both, np.repeat([0, 1], [len(train), len(test)]), position
             )
             sides = RowSet(partition, (0,)), RowSet(partition, (1,))
-            splits.append(Split(*sides, layout.origin(train, test), *divmod(position, per_repeat)))
+            repeat, fold = divmod(position, per_repeat)
+            splits.append(Split(*sides, layout.origin(train, test), repeat=repeat, fold=fold))
         return splits

@@ -35,7 +35,7 @@ def compare_assessments(
         predictor = finals.predictor()
     except RecordError as error:
         raise UndecidedError(error) from None
-    agreed = []
+    agreed: list[int] = []
     for position, data in enumerate(sets, 1):
         before = len(agreed)
         for number, old in filed.items():
@@ -94,9 +94,9 @@ def _compare(
 
 def _require_warnings(number: int, old: Assessment, new: Assessment) -> None:
     """Format 1 stored sentences, which are known by their numbers."""
-    given = [NUMBER.findall(text) for text in old.warnings]
+    given = [NUMBER.findall(str(text)) for text in old.warnings]
     for check in new.checks:
         is_due = check.code in _CHECKED_IN_FORMAT_1 and check.evidence in new.warnings
-        if is_due and NUMBER.findall(check.evidence) not in given:
+        if is_due and NUMBER.findall(str(check.evidence)) not in given:
             cause = f"Assessment {number} lacks the warning “{check.evidence}”"
             raise MismatchError("assessments", cause)

@@ -131,7 +131,8 @@ class Comparison:
         return self._held_against_format_1(found, fresh) if self.format_1 else found
 
     def _held_against_format_1(self, found: list[Difference], fresh: Record) -> list[Difference]:
-        record, held, added, reworded = self.stored.record, [], [], []
+        record, added, reworded = self.stored.record, [], []
+        held: list[Difference] = []
         stated, messages = _results(record, exclude_defaults=True), _results(fresh)
         for one in found:
             later = came_later(one.path) and one.found_in(stated) is ABSENT

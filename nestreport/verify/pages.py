@@ -93,7 +93,7 @@ def _compare_text(pdf: Pdf, fresh: Record, template: Template, tolerance: Tolera
         return "Pango is not installed"
     run = Run(fresh, {}, {}, given.assessments if given else [])
     with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        path, document = Path(folder, "again.pdf"), given and given.document
+        path, document = Path(folder, "again.pdf"), given.document if given else None
         again = read_pdf(report.write_report(run, path, template=template, document=document))
     for number, texts in enumerate(zip_longest(pdf.pages, again.pages, fillvalue=""), 1):
         if change := _first_change(*texts, tolerance):
@@ -151,7 +151,7 @@ def _lines(table: Table, words: Any) -> Iterator[dict[str | None, str]]:
         return " ".join(normalize("NFKC", "".join(map(words, spans(text)))).split())
 
     for at, row in enumerate(replace(table, picked=range(table.length)).rows):
-        cells = {
+        cells: dict[str | None, str] = {
             plain(one.header): plain(cell) for one, cell in zip(table.columns, row, strict=True)
         }
         raw = [v for one in table.all_columns if isinstance(v := one.values[at], int | float)]

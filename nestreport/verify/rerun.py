@@ -228,7 +228,7 @@ def _finals(comparison: Comparison, code: StudySpec | None, plan: Plan | None) -
     stored, fresh = comparison.stored, comparison.fresh
     baseline = fresh.baseline if "baseline" in stored.record.hashes else {}
     run = Run(stored.record, fresh.tables, fresh.model, [], baseline) if plan else stored
-    return Finals(run, recorded_study(stored.record, code), plan and (lambda: plan))
+    return Finals(run, recorded_study(stored.record, code), (lambda: plan) if plan else None)
 
 
 def _recompute(stored: Run, code: StudySpec | None, found: Verification) -> Comparison:

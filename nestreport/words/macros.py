@@ -47,7 +47,8 @@ def environment(loader: BaseLoader) -> Sandbox:
 def macros_of(layer: Layer, topic: str) -> dict[str, tuple[Path, Macro]]:
     """From `text/TOPIC.j2` and, for a long topic, from each file in `text/TOPIC/`."""
     if topic not in layer.topics:
-        stem, found = layer.folder / "text" / topic, {}
+        stem = layer.folder / "text" / topic
+        found: dict[str, tuple[Path, Macro]] = {}
         jinja = environment(FileSystemLoader(layer.folder, encoding="utf-8-sig"))
         for file in filter(Path.is_file, [*sorted(stem.glob("*.j2")), stem.with_suffix(".j2")]):
             with _blaming(file):

@@ -14,7 +14,7 @@ from report import studies
 import nestreport as nr
 from nestreport import report
 from nestreport.errors import ReportError
-from nestreport.inference.methods import METHODS
+from nestreport.inference.methods import _METHODS
 from nestreport.metrics import classes, numeric, survival
 from nestreport.record.public import headline, public_record
 from nestreport.report.charts.style import equation
@@ -82,7 +82,6 @@ def test_latex_escapes_text_and_keeps_its_figures_beside_it(small, tmp_path):
 
 def test_our_equations_are_typeset_and_a_strangers_commands_are_not():
     parts = [
-        *METHODS.values(),
         *vars(classes).values(),
         *vars(numeric).values(),
         *vars(survival).values(),
@@ -90,6 +89,7 @@ def test_our_equations_are_typeset_and_a_strangers_commands_are_not():
     ours = {getattr(part, "equation", "") for part in [*parts, numeric.tweedie_deviance(1.5)]} - {
         ""
     }
+    ours |= {tex for tex, _ in _METHODS.values()}
     assert len(ours) > 15
     assert [tex for tex in ours if not (is_safe(tex) and equation(tex))] == []
     assert not any(map(is_safe, [r"\input{x}", "^^5cinput", r"\] x", "$", r"\includegraphics{x}"]))

@@ -7,7 +7,7 @@ from report import studies
 
 import nestreport as nr
 from nestreport import report
-from nestreport.inference.methods import METHODS
+from nestreport.inference.methods import _METHODS
 from nestreport.record.rounding import stated
 from nestreport.report.references import bibliography
 from nestreport.report.template import packaged
@@ -133,7 +133,7 @@ def test_references_are_just_those_cited(make):
 
 
 def test_every_key_that_a_method_cites_is_in_the_bibliography():
-    keys = {key for method in METHODS.values() for key in method.references}
+    keys = {key for _, references in _METHODS.values() for key in references}
     keys |= set(
         re.findall(r'"([a-z]+\d{4})"', packaged("text", "manuscript.j2").read_text("utf-8"))
     )

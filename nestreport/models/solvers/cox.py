@@ -85,7 +85,7 @@ class PartialLikelihood:
         interval = until.searchsorted(self._time[self._events])
         np.add.at(sums, (self._strata[self._events], interval), steps)
         with np.errstate(divide="ignore"):
-            baseline = np.log(sums[:, :-1].cumsum(axis=1))
+            baseline: Floats = np.log(sums[:, :-1].cumsum(axis=1))
         baseline[self._strata[self._starts]] -= largest[:, None]
         return baseline
 

@@ -54,7 +54,8 @@ class Likelihood(ABC):
 
     def curvatures(self, eta: Floats) -> Floats:
         """Return the diagonal of H."""
-        return self.weights * self._curvature(self._with_offset(eta))
+        diagonal: Floats = self.weights * self._curvature(self._with_offset(eta))
+        return diagonal
 
     def _with_offset(self, eta: Floats) -> Floats:
         return eta if self.offset is None else eta + self.offset

@@ -96,8 +96,13 @@ def _by_level(record: Record, words: Words, *, of_coverage: bool) -> Figure:
     for at, (one, marker) in enumerate(zip(_levels(record), cycle("os^Dv"))):
         name = f"coverage@{100 * one:.10g}"
         values = floats(step.measures[name] if of_coverage else step.widths[at] for step in found)
-        style = {"marker": marker * (len(found) <= 30), "markerfacecolor": [INK, "white"][at % 2]}
-        axes.plot(values * (100 if of_coverage else 1), color=INK, label=level(one), **style)
+        axes.plot(
+            values * (100 if of_coverage else 1),
+            color=INK,
+            label=level(one),
+            marker=marker * (len(found) <= 30),
+            markerfacecolor=[INK, "white"][at % 2],
+        )
         if of_coverage:
             axes.axhline(100 * one, **GUIDE)
     if not of_coverage:
