@@ -101,15 +101,19 @@ def credit() -> pd.DataFrame:
     def category(prefix: str, *levels: str) -> np.ndarray:
         return np.array(levels)[source.filter(regex=rf"^{prefix}\.").to_numpy().argmax(axis=1)]
 
+    # Statlog's names for the categories are wrong. These follow Grömping's corrected table.
+    account = "no account", "overdrawn", "under 200 DM", "200 DM or salary"
+    history = "past delay", "critical", "none or repaid", "up to date", "repaid here"
+    savings = "none or unknown", "under 100 DM", "100 to 499 DM", "500 to 999 DM", "1,000 DM up"
     return pd.DataFrame(
         {
             "loan": source.Class.str.lower(),
             "months": source.Duration,
             "amount": source.Amount,
             "age": source.Age,
-            "account": category("CheckingAccountStatus", "A11", "A12", "A13", "A14"),
-            "history": category("CreditHistory", "A30", "A31", "A32", "A33", "A34"),
-            "savings": category("SavingsAccountBonds", "A61", "A62", "A63", "A64", "A65"),
+            "account": category("CheckingAccountStatus", *account),
+            "history": category("CreditHistory", *history),
+            "savings": category("SavingsAccountBonds", *savings),
         }
     )
 
@@ -131,6 +135,7 @@ def cirrhosis() -> pd.DataFrame:
             "ast": source.ast,
             "large_liver": source.hepato.map({0: "no", 1: "yes"}),
             "stage": source.stage.astype("Int64"),
+            "sex": source.sex.map({"f": "female", "m": "male"}),
         }
     )
 
