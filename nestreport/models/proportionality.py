@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from nestreport.metrics.follow_up import merge_times
 from nestreport.metrics.life_table import LifeTable
@@ -46,7 +46,7 @@ def proportionality(hazard: Hazard, features: Features) -> Tests | None:
         block = information[np.ix_(columns, columns)]
         solved, _, df, _ = np.linalg.lstsq(block, score[columns], rcond=1e-10)
         statistic = float(len(time) * score[columns] @ solved)
-        return statistic, int(df), float(chi2.sf(statistic, df))
+        return statistic, int(df), float(chdtrc(df, statistic))
 
     terms = np.array(encoding.term_of_column)[used]
     labels = encoding.terms.labels

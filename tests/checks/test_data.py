@@ -1,5 +1,7 @@
 """The checks that look at the data and the splits."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,10 +174,12 @@ def test_few_events():
 
     expect("warning", "few_events", with_events(99), says="99 events")
     expect("warning", "few_events", with_events(1901), says="99 non-events")
-    expect("passed", "few_events", with_events(100), says="20.0 for each of the 4")
-    expect("warning", "few_events", with_events(100), "y ~ ns(x1, 9)", says="8.9 for each of the 9")
+    per_slope = partial(expect, data=with_events(100), sample_size="per_parameter")
+    per_slope("passed", "few_events", says="20.0 for each of the 4")
+    per_slope("warning", "few_events", formula="y ~ ns(x1, 9)", says="8.9 for each of the 9")
+    expect("passed", "few_events", with_events(100), "y ~ ns(x1, 9)")  # left to `sample_size`
     ridge = {"ridge": nr.Ridge(penalty=1)}
-    expect("passed", "few_events", with_events(100), "y ~ ns(x1, 9)", models=ridge)
+    per_slope("passed", "few_events", formula="y ~ ns(x1, 9)", models=ridge)
     expect(
         "warning", "few_events", with_events(100), loss="auc", outer=nr.KFold(20), says="as 5 in"
     )
@@ -195,8 +199,8 @@ def test_the_widest_grid_point_is_found_wherever_it_is_listed():
         ("~ ns(x1, {a})", {"a": [1, 9, 2]}),
         ("~ ns(x1, {a}) + ns(x2, {b})", {"a": [1, 5], "b": [4, 1]}),
     ]:
-        models = {"wide": nr.GLM(formula, grid=grid)}
-        expect("warning", "few_events", data, models=models, says="8.9 for each of the 9")
+        keys = {"models": {"wide": nr.GLM(formula, grid=grid)}, "sample_size": "per_parameter"}
+        expect("warning", "few_events", data, **keys, says="8.9 for each of the 9")
 
 
 def test_only_the_intercepts_that_are_fitted_count_as_parameters():

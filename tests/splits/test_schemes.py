@@ -231,6 +231,14 @@ def test_a_scikit_learn_splitter_is_used_seeded_checked_and_named():
     assert "TimeSeriesSplit" in record.custom_code[0]
 
 
+def test_a_repeated_splitters_folds_are_numbered_within_their_repeats():
+    splitter = model_selection.RepeatedKFold(n_splits=3, n_repeats=2)
+    splits = plan(table(30), outer=splitter)._plan.splits
+    assert [(one.repeat, one.fold, one.known_until) for one in splits] == [
+        (repeat, fold, None) for repeat in range(2) for fold in range(3)
+    ]
+
+
 def test_years_of_daily_origins_share_their_rows_and_their_fits():
     made = plan(table(450), time="t")._plan
     assert sum(map(len, made.searches)) > 15_000
