@@ -6,6 +6,7 @@ from nestreport.formula.expression import Functions, Lag
 from nestreport.formula.formula import Formula, Response, parse
 from nestreport.formula.inverse import Inverse
 from nestreport.formula.terms import RandomEffect, Terms
+from nestreport.formula.written import Piece, UnwritableError
 
 __all__ = [
     "Designer",
@@ -14,8 +15,10 @@ __all__ = [
     "Functions",
     "Inverse",
     "Lag",
+    "Piece",
     "RandomEffect",
     "Response",
     "Terms",
+    "UnwritableError",
     "parse",
 ]

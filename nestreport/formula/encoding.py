@@ -22,6 +22,7 @@ from nestreport.formula.state import write_state
 from nestreport.formula.terms import Terms, is_factor
 from nestreport.formula.training import Evidence, Replay, Training
 from nestreport.formula.transforms import SPREADS
+from nestreport.formula.written import Piece, Writer
 
 
 def _shown(value: float, kind: Kind) -> str:
@@ -111,6 +112,21 @@ class Encoding:
 
     def levels(self, factor: Expr) -> tuple[str, ...]:
         return self._training.levels(factor)
+
+    def coded(self, factor: Expr, rows: Rows) -> tuple[tuple[str, ...], Rows, int]:
+        """Its levels, each row's position among them, and that of the reference level."""
+        levels, contrast = self.levels(factor), contrast_of(factor)
+        reference = contrast.omitted(levels) if contrast.scheme == "Treatment" else 0
+        return levels, self._training.codes(factor, rows), reference
+
+    def written(self, slopes: Floats, rows: Rows) -> list[Piece]:
+        """`matrix(rows) @ slopes` as a sum of pieces in plain arithmetic."""
+        return list(Writer(self._training, rows).summands(self._layout, self._indicators, slopes))
+
+    def written_offsets(self, rows: Rows, predictors: int) -> list[Piece]:
+        writer = Writer(self._training, rows)
+        found = [writer.plain(expr, np.ones(predictors)) for expr in self.terms.offsets]
+        return [one._replace(text=one.text.removeprefix("offset")) for one in found]
 
     def strata(self, rows: Rows) -> NDArray[np.str_] | None:
         if self.terms.strata is None:

@@ -224,15 +224,15 @@ class Columns(NamedTuple):
 class Layout:
     def __init__(self, terms: Terms, levels: Levels, widths: Widths) -> None:
         self._terms = terms
-        self._pieces: list[Plain | Product] = []
+        self.pieces: list[Plain | Product] = []
         full = set(fully_coded(terms))
         position = 0
         for plain, run in groupby(terms.products, _is_plain):
             found = list(run)
             if plain:
-                self._pieces.append(Plain(position, [term[0] for term in found]))
+                self.pieces.append(Plain(position, [term[0] for term in found]))
             else:
-                self._pieces += [
+                self.pieces += [
                     Product(i, [Part(v, levels, widths, (i, v.label) in full) for v in term])
                     for i, term in enumerate(found, position)
                 ]
@@ -240,16 +240,16 @@ class Layout:
 
     @cached_property
     def width(self) -> int:
-        return sum(piece.width for piece in self._pieces)
+        return sum(piece.width for piece in self.pieces)
 
     @cached_property
     def is_learned(self) -> bool:
-        return any(piece.learned for piece in self._pieces)
+        return any(piece.learned for piece in self.pieces)
 
     def check_size(self, n_rows: int) -> None:
         width = self.width
         if width > limits.DESIGN_COLUMNS or width * n_rows > limits.DESIGN_CELLS:
-            widest = max(self._pieces, key=lambda piece: piece.width)
+            widest = max(self.pieces, key=lambda piece: piece.width)
             raise FormulaError(
                 f"The formula makes {width:,} columns on {n_rows:,} rows; the limits are "
                 f"{limits.DESIGN_COLUMNS:,} columns and {limits.DESIGN_CELLS:,} cells. Simplify "
@@ -258,21 +258,21 @@ class Layout:
 
     @cached_property
     def columns(self) -> Columns:
-        columns = [column for piece in self._pieces for column in piece.columns()]
+        columns = [column for piece in self.pieces for column in piece.columns()]
         return Columns(*zip(*columns, strict=True)) if columns else Columns((), (), ())
 
     @cached_property
     def contrasted(self) -> set[str]:
         """The factors that are compared with a reference level somewhere."""
         parts = [
-            part for piece in self._pieces if isinstance(piece, Product) for part in piece.parts
+            part for piece in self.pieces if isinstance(piece, Product) for part in piece.parts
         ]
         return {part.expr.text for part in parts if part.levels and not part.full}
 
     @cached_property
     def sections(self) -> list[Plain | Product | Stretch]:
         sections: list[Plain | Product | Stretch] = []
-        for learned, run in groupby(self._pieces, lambda piece: piece.learned):
+        for learned, run in groupby(self.pieces, lambda piece: piece.learned):
             pieces = list(run)
-            sections += pieces if learned else [Stretch(pieces, len(pieces) == len(self._pieces))]
+            sections += pieces if learned else [Stretch(pieces, len(pieces) == len(self.pieces))]
         return sections

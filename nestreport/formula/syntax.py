@@ -129,10 +129,10 @@ def brief(text: str) -> str:
 
 def spell_name(name: str) -> str:
     plain = (name.isascii() and name.isidentifier()) or _PLAIN_NAME.fullmatch(name)
-    return name if plain and name not in _RESERVED else _quote(name, "`")
+    return name if plain and name not in _RESERVED else quote(name, "`")
 
 
-def _quote(text: str, mark: str) -> str:
+def quote(text: str, mark: str) -> str:
     return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
 
 
@@ -149,7 +149,7 @@ def leaf(kind: str, value: Any, start: int, end: int) -> Node:
     elif kind == "number":
         text = _spell_number(value)
     elif kind == "string":
-        text = _quote(value, '"')
+        text = quote(value, '"')
     else:
         text = str(value).upper() if kind == "logical" else f"{{{value}}}"
     return Node(kind, value, text, start, end)

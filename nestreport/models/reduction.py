@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import RecordError, listing
 from nestreport.families.base import Family
-from nestreport.formula import Designer, Encoding
+from nestreport.formula import Designer, Encoding, Piece
 from nestreport.models.base import Training
 from nestreport.models.raw import RawEncoding
 from nestreport.models.scaling import Scaling
@@ -63,6 +63,14 @@ class ReducedEncoding(Encoding):
 
     def on(self, rows: Rows, given: Mapping[str, Column]) -> Encoding:
         return ReducedEncoding(self._full.on(rows, given), self._reduction)
+
+    def written(self, slopes: Floats, rows: Rows) -> list[Piece]:
+        reduction, full = self._reduction, np.zeros((self._full.width, slopes.shape[1]))
+        full[reduction.kept], of_components = np.split(slopes, [len(reduction.kept)])
+        if reduction.loadings:
+            full[reduction.mixed] = np.transpose(reduction.loadings) @ of_components
+        constant = Piece("", np.ones(len(rows)), -(reduction.centre @ full[reduction.mixed]))
+        return [constant, *self._full.written(full, rows)]
 
     def state(self) -> dict[str, Any]:
         return {"full": self._full.state(), "reduction": self._reduction.model_dump()}

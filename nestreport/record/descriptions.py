@@ -92,6 +92,17 @@ class Diagram(Part):
     inner: list[Strip]
 
 
+class Distribution(Part):
+    """One column, in all the rows used or in those of one outcome class."""
+
+    label: str
+    rows: int
+    known: int  # of those rows, how many have a value
+    missing: int  # over the rows read
+    quartiles: list[Number] = []
+    counts: dict[str, int] = {}  # of the column's commonest levels
+
+
 class Characteristic(Part):
     """One column over the rows used. `missing` counts over the rows read."""
 
@@ -105,6 +116,9 @@ class Characteristic(Part):
     quartiles: list[Number] = []
     distinct: int
     counts: dict[str, int] = {}  # of the commonest levels
+    is_coded: bool = False  # its numbers stand for levels, as a status's do
+    overall: Distribution | None = None
+    by_class: list[Distribution] = []
 
 
 class DataInfo(Part):

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from nestreport.record.assessment import Assessment, Scores, latest
 from nestreport.record.base import PROCEDURE, Part
-from nestreport.record.descriptions import Characteristic
+from nestreport.record.descriptions import Characteristic, Distribution
 from nestreport.record.diagnostics import Band, Diagnostics, ModelDiagnostics, Slice
 from nestreport.record.drivers import Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
+from nestreport.record.equation import Ratio
 from nestreport.record.forecasts import Figures, Forecasts
-from nestreport.record.results import Check, OuterFold
+from nestreport.record.results import Check, FinalModel, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
 from nestreport.words.message import WHOLE_SENTENCES
@@ -21,7 +22,7 @@ SMALLEST = 10  # rows, for a result to be shown
 HEADLINE_BENCHMARKS = 2
 
 P = TypeVar("P", bound=Part)
-Sized = TypeVar("Sized", Band, Figures, Rating, Slice, Scores)
+Sized = TypeVar("Sized", Band, Distribution, Figures, Rating, Slice, Scores)
 
 
 def _with(part: P, **changes: Any) -> P:
@@ -45,10 +46,49 @@ def _large(parts: list[Sized]) -> list[Sized]:
     return [part for position, part in enumerate(parts) if position not in hidden]
 
 
+def _common(counts: dict[str, int]) -> dict[str, int]:
+    hidden = _withheld(list(counts.values()))
+    return dict(pair for position, pair in enumerate(counts.items()) if position not in hidden)
+
+
 def _common_levels(column: Characteristic) -> Characteristic:
-    hidden = _withheld(list(column.counts.values()))
-    kept = [pair for position, pair in enumerate(column.counts.items()) if position not in hidden]
-    return _with(column, counts=dict(kept))
+    """Less its rare levels, its small classes, and the quartiles of a few values."""
+    levels = _common(column.overall.counts) if column.overall else {}
+
+    def shown(one: Distribution) -> Distribution:
+        if one.known < SMALLEST:
+            return _with(one, quartiles=[], counts={})
+        return _with(one, counts={level: n for level, n in one.counts.items() if level in levels})
+
+    return _with(
+        column,
+        counts=_common(column.counts),
+        overall=column.overall and shown(column.overall),
+        by_class=list(map(shown, _large(column.by_class))),
+    )
+
+
+def _shared_final(final: FinalModel, is_private: Callable[[str], bool]) -> FinalModel:
+    """A rare level keeps its ratio, which is a coefficient, and nothing else."""
+    equation, table, ratios = final.equation, final.ratios, list[Ratio]()
+    found = table.ratios if table else []
+    for (_, predictor), run in groupby(found, lambda one: (one.outcome, one.predictor)):
+        own = [] if is_private(predictor) else list(run)
+        hidden = _withheld([one.rows or SMALLEST for one in own])
+        ratios += [
+            _with(one, rows=None, exposure=None) if position in hidden else one
+            for position, one in enumerate(own)
+        ]
+    if equation:
+        names = [one.term for predictor in equation.predictors for one in predictor.summands]
+        names += [one.stratum or "" for one in equation.baselines]
+        equation = None if any(map(is_private, names)) else equation
+    return _with(
+        final,
+        coefficients=[one for one in final.coefficients if not is_private(one.name)],
+        equation=equation,
+        ratios=_with(table, ratios=ratios) if table and ratios else None,
+    )
 
 
 def _without_result(fold: OuterFold, *, dates_too: bool) -> OuterFold:
@@ -171,7 +211,6 @@ def printable(record: Record) -> Record:
     named = any(fold.held_out for fold in record.outer_folds)
     diagnostics = _large_slices(record.diagnostics, periods_too=not _in_time(record))
     is_private = _names_small_groups(record)
-    shared = [one for one in record.final.coefficients if not is_private(one.name)]
     study, checks = record.study, record.checks
     checks = [_without_small_names(one, study["group"], diagnostics.by_group) for one in checks]
     if not _in_time(record):
@@ -180,7 +219,7 @@ def printable(record: Record) -> Record:
         record,
         characteristics=[_common_levels(column) for column in record.characteristics],
         outer_folds=_large_folds(record) if named else record.outer_folds,
-        final=_with(record.final, coefficients=shared),
+        final=_shared_final(record.final, is_private),
         drivers=record.drivers and _shared_drivers(record.drivers, is_private),
         scorecard=record.scorecard and _shared_scorecard(record.scorecard, is_private),
         diagnostics=diagnostics,
@@ -263,14 +302,17 @@ def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
     for column in record.characteristics:
         few = min(record.rows.used, record.rows.read - column.missing) < SMALLEST
         moments = {"mean": None, "sd": None} if few or column.distinct <= 2 else {}
-        columns.append(_with(_common_levels(column), quartiles=[], missing_by_class={}, **moments))
+        bare = _with(column, quartiles=[], missing_by_class={}, overall=None, by_class=[])
+        columns.append(_with(_common_levels(bare), **moments))
     return _with(
         record,
         data=_with(record.data, notes=[]),
         characteristics=columns,
         diagram=_with(record.diagram, ticks=[]),
         outer_folds=_large_folds(record),
-        final=_with(record.final, coefficients=[], learned=[], notes=[]),
+        final=_with(
+            record.final, coefficients=[], equation=None, ratios=None, learned=[], notes=[]
+        ),
         drivers=drivers
         and Drivers(importance=drivers.importance, permutations=drivers.permutations),
         scorecard=card and _with(card, base_points=None, terms=[], ratings=_large(card.ratings)),

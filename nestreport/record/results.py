@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from nestreport.record.base import Interval, Number, Part
 from nestreport.record.components import SmoothTerm, VarianceComponent
+from nestreport.record.equation import Equation, Ratios
 from nestreport.words import Text
 
 
@@ -157,6 +158,8 @@ class FinalModel(Candidate):
     coefficients: list[Coefficient]  # on the original scale
     variance_components: list[VarianceComponent] = []
     smooths: list[SmoothTerm] = []
+    equation: Equation | None = None
+    ratios: Ratios | None = None
     learned: list[LearnedValue]
     notes: list[Text]
 

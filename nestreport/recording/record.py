@@ -10,6 +10,7 @@ from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import scores
 from nestreport.inference.methods import method_info
 from nestreport.inference.tables import to_tables
+from nestreport.models.regression import regression
 from nestreport.planning import wording
 from nestreport.planning.extent import extent, held_out_label
 from nestreport.planning.identity import custom_code, data_info, extensions, study_keys, versions
@@ -33,9 +34,11 @@ from nestreport.recording.baseline import baseline
 from nestreport.recording.development import development_table
 from nestreport.recording.diagram import diagram
 from nestreport.recording.drivers import drivers
+from nestreport.recording.equation import equation
 from nestreport.recording.follow_up import follow_up
 from nestreport.recording.forecasts import forecasts
 from nestreport.recording.model import stored_model
+from nestreport.recording.ratios import ratios
 from nestreport.recording.scorecard import scorecard
 from nestreport.splits.layout import Coded
 from nestreport.threads import one_blas_thread
@@ -204,6 +207,7 @@ def _tuning(evaluation: Evaluation) -> list[CandidateScores]:
 def _final_model(evaluation: Evaluation) -> FinalModel:
     final, response = evaluation.final, evaluation.plan.problem.response
     coefficients = final.fit.coefficients(final.encoding.readable_names)
+    plan, model = evaluation.plan, regression(final.fit)
     return FinalModel(
         **_choice(evaluation, -1),
         formula=f"{response.text} ~ {final.candidate.terms.text}"
@@ -213,6 +217,8 @@ def _final_model(evaluation: Evaluation) -> FinalModel:
         coefficients=[Coefficient(name=name, value=value) for name, value in coefficients],
         variance_components=list(final.fit.variance_components),
         smooths=list(final.fit.smooths),
+        equation=model and equation(final, model, plan.problem.sample, plan.final_rows.rows()),
+        ratios=model and ratios(plan, final, model),
         learned=[
             LearnedValue(term=term, what=what, value=value)
             for term, what, value in final.encoding.describe()

@@ -70,6 +70,7 @@ def _totals(source: Source) -> dict[str, int]:
         "periods": len(found.by_period),
         "subgroups": sum(map(len, found.by_subgroup.values())),
         "coefficients": len(whole.final.coefficients),
+        "equation": whole.final.equation is not None,
         "losses": sum(fold.loss is not None for fold in whole.outer_folds),
         "folds_withheld": whole.outer_folds != source.record.outer_folds,
     }

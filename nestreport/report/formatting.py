@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from nestreport.record.diagnostics import Band, Slice
+from nestreport.record.equation import Summand
 from nestreport.record.schema import Record
 from nestreport.report.text import clip
 from nestreport.words.rounding import Rounding
 
 Show = Callable[[Any], str]
+_PROGRAM_WIDTH = 76
 _DESCRIBED = {"type", "formula", "grid", "draws", "class"}  # a model's keys that other words cover
 
 
@@ -129,3 +131,25 @@ def worth_showing(record: Record, most: int) -> list[int]:
     rest = sorted(set(everyone) - set(picked))
     room = min(most - len(picked), len(rest))
     return sorted(picked + [rest[len(rest) * (k + 1) // room - 1] for k in range(room)])
+
+
+def program_lines(name: str, summands: Sequence[Summand], digits: int) -> list[str]:
+    """An assignment in R, whose lines end in an operator, so that it can be pasted."""
+    lines = [f"{name} ="]
+    for position, one in enumerate(summands):
+        size = f"{abs(one.coefficient):.{digits}g}"
+        text = one.term if size == "1" and one.term else " * ".join(filter(None, [size, one.term]))
+        if position:
+            lines[-1] += " -" if one.coefficient < 0 else " +"
+        elif one.coefficient < 0:
+            text = f"-{text}"
+        if position and len(lines[-1]) + len(text) > _PROGRAM_WIDTH:
+            lines.append(text)
+        else:
+            lines[-1] += f" {text}"
+    return lines if summands else [f"{name} = 0"]
+
+
+def products(summands: Sequence[Summand]) -> list[float]:
+    """What each adds in the worked example, if anything."""
+    return [one.coefficient * one.example for one in summands if one.example]

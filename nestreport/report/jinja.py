@@ -12,7 +12,7 @@ from jinja2.runtime import Macro
 from markupsafe import Markup, escape
 
 from nestreport.record.rounding import stated
-from nestreport.report import columns, drivers, formatting, scores
+from nestreport.report import columns, drivers, formatting, scores, table_one
 from nestreport.report.markup import plain
 from nestreport.report.text import clip
 from nestreport.words import macros
@@ -133,7 +133,7 @@ def environment() -> Environment:
     jinja.filters["clip"] = _clipped
     jinja.globals |= {
         name: one
-        for module in (formatting, drivers, scores)
+        for module in (formatting, drivers, scores, table_one)
         for name, one in vars(module).items()
         if getattr(one, "__module__", "") == module.__name__
     }

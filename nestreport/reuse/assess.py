@@ -120,6 +120,7 @@ class Assessor:
             roles = {one.name: one.role for one in record.characteristics if one.name in table}
             methods = [one.method for one in scores.metrics.values()]
             methods += [one.method for one in scores.comparisons]
+            tallied = {x.name for x in record.characteristics if x.overall and x.overall.counts}
             return Assessment(
                 **vars(scores),
                 run_id=record.run_id,
@@ -129,7 +130,7 @@ class Assessor:
                 warnings=[*doubts.warnings_among(checks), *notes],
                 checks=checks,
                 extent=extent_of(study, tested.layout, outcomes, found.rows),
-                characteristics=described(study, table, roles, flow.used, outcomes),
+                characteristics=described(study, table, roles, tallied, flow.used, outcomes),
                 ratings=tested.ratings(),
                 interval_methods={key: method_info(key, study) for key in methods if key},
                 by=self.by,

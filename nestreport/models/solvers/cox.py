@@ -77,6 +77,17 @@ class PartialLikelihood:
         hessian: Floats = root @ root.T - means @ means.T
         return hessian
 
+    def scores(self, eta: Floats, x: Floats) -> Floats:
+        """Each row's part of the slopes' gradient, counting its effect on the risk sets' means."""
+        risk, scores = self._weights * np.exp(self._log_risk(eta)[0]), np.zeros_like(x)
+        totals = self._at_risk(risk)
+        for column, means in enumerate(self._at_risk(x[self._rows].T * risk) / totals):
+            expected = risk * self._hazard_borne(totals, means)
+            tied = np.bincount(self._tie, means) / np.bincount(self._tie)
+            expected[self._events] -= self._event_weights * tied[self._tie]
+            scores[self._rows, column] = expected
+        return self.gradient(eta)[:, None] * x - scores
+
     def log_baseline(self, eta: Floats, until: Floats) -> Floats:
         """The log cumulative hazard where the predictor, offset and all, is 0: strata × times."""
         log_risk, largest = self._log_risk(eta)
@@ -110,9 +121,9 @@ class PartialLikelihood:
         tied = np.add.reduceat(values[..., self._events], self._firsts, axis=-1)
         return np.asarray(totals[..., self._tie] - self._gone * tied[..., self._tie])
 
-    def _hazard_borne(self, totals: Floats) -> Floats:
-        """The baseline hazard that each row met while at risk."""
-        steps, jumps = self._counts / totals, np.zeros(len(self._rows))
+    def _hazard_borne(self, totals: Floats, factors: Floats | float = 1.0) -> Floats:
+        """The baseline hazard that each row met while at risk, each step times its factor."""
+        steps, jumps = self._counts * factors / totals, np.zeros(len(self._rows))
         jumps[self._ends] = np.bincount(self._tie, steps)
         hazard = self._accumulated(jumps, -1)
         hazard[self._events] -= np.bincount(self._tie, steps * self._gone)[self._tie]

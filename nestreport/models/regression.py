@@ -1,0 +1,159 @@
+"""A fit that is made of linear predictors: their coefficients, and the covariance of those."""
+
+from functools import singledispatch
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nestreport.data.table import Floats
+from nestreport.families.base import Family
+from nestreport.families.log_linked import LogLinked
+from nestreport.metrics.follow_up import merge_times
+from nestreport.models.base import Features, Fit
+from nestreport.models.classes import ClassFit, MultinomialFit, OrdinalFit
+from nestreport.models.cox import CompetingFit, CoxFit, strata_of
+from nestreport.models.linear import LinearFit
+from nestreport.models.mixed import MixedFit
+from nestreport.models.solvers.classes import CumulativeLogit, Multinomial, Observed
+from nestreport.models.solvers.cox import PartialLikelihood
+from nestreport.models.solvers.objectives import (
+    Binomial,
+    Likelihood,
+    NegativeBinomial,
+    Poisson,
+    Tweedie,
+)
+from nestreport.record.equation import BaselineRisk, Form
+
+
+class Regression(NamedTuple):
+    form: Form
+    fit: Fit  # that predicts by these predictors alone
+    linear: dict[str | None, LinearFit]  # by class or cause
+    at_origin: list[float]  # each predictor's value at its path's origin
+    thresholds: dict[str, float] = {}
+    baselines: list[BaselineRisk] = []
+
+    @property
+    def slopes(self) -> Floats:
+        """Columns × predictors."""
+        return np.column_stack([one.path.coefficients[0] for one in self.linear.values()])
+
+    @property
+    def intercepts(self) -> Floats:
+        paths = [one.path for one in self.linear.values()]
+        return np.subtract(self.at_origin, [path.coefficients[0] @ path.origin for path in paths])
+
+    @property
+    def dropped(self) -> NDArray[np.bool_]:
+        return np.asarray(np.any([one.path.dropped[0] for one in self.linear.values()], axis=0))
+
+
+class Information(NamedTuple):
+    """About some parameters, of which the last are the slopes of one or more predictors."""
+
+    hessian: Floats  # of minus the log likelihood, over the total weight
+    scores: Floats | None  # each row's part of its gradient
+    predictors: int = 1
+
+
+def _level(fit: LinearFit) -> float:
+    return float(fit.path.intercepts[0])
+
+
+@singledispatch
+def regression(fit: Fit) -> Regression | None:
+    return None
+
+
+@regression.register
+def _linear(fit: LinearFit) -> Regression:
+    return Regression(fit.link, fit, {None: fit}, [_level(fit)])  # type: ignore[arg-type]
+
+
+@regression.register
+def _mixed(fit: MixedFit) -> Regression:
+    return _linear(fit.fixed)
+
+
+@regression.register
+def _multinomial(fit: MultinomialFit) -> Regression:
+    linear: dict[str | None, LinearFit] = dict(zip(fit.labels, fit.equations, strict=True))
+    return Regression("softmax", fit, linear, [*map(_level, fit.equations)])
+
+
+@regression.register
+def _ordinal(fit: OrdinalFit) -> Regression:
+    path = fit.equations[0].path
+    shift = float(path.coefficients[0] @ path.origin)
+    cuts = {name: shift - _level(one) for name, one in zip(fit.labels, fit.equations, strict=False)}
+    return Regression("cumulative", fit, {None: fit.equations[0]}, [shift], cuts)
+
+
+@regression.register
+def _cox(fit: CoxFit) -> Regression:
+    """Centred, or the baseline would be the risk of a row that cannot exist, at 0 or 1."""
+    hazard = fit.hazard
+    risks = -np.expm1(-np.exp(hazard.baseline[0, :-1] + _level(hazard.linear)))
+    baselines = [
+        BaselineRisk(stratum=stratum or None, time=time, risk=risk)
+        for stratum, own in zip(hazard.strata, risks.tolist(), strict=True)
+        for time, risk in zip(fit.times, own, strict=True)
+    ]
+    return Regression("hazard", fit, {None: hazard.linear}, [0.0], baselines=baselines)
+
+
+@regression.register
+def _causes(fit: CompetingFit) -> Regression:
+    linear: dict[str | None, LinearFit] = {k: one.linear for k, one in fit.hazards.items()}
+    return Regression("causes", fit, linear, [0.0] * len(linear))
+
+
+def information(model: Regression, family: Family, training: Features) -> list[Information]:
+    """Of an unpenalized fit, without its dropped columns: one for each likelihood maximised."""
+    outcomes, offset = training.sample.outcomes[training.rows], training.offset
+    fits, weight = list(model.linear.values()), outcomes.weight
+    x = (training.x - fits[0].path.origin)[:, ~model.dropped]
+    etas = [one.path.predict(training.x)[0] for one in fits]
+    if model.form in ("hazard", "causes"):
+        time = merge_times(outcomes.observed, family.study.risk_times)
+        strata = np.unique(strata_of(training), return_inverse=True)[1]
+        status = outcomes.extra["status"]
+        partial = [
+            PartialLikelihood(time, status == code, weight, strata, offset)
+            for code in np.unique(status[status > 0])
+        ]
+        pairs = zip(partial, etas, strict=True)
+        return [Information(one.hessian(eta, x), one.scores(eta, x)) for one, eta in pairs]
+    if fits[0].intercept:
+        x = np.column_stack([np.ones(len(x)), x])
+    if isinstance(model.fit, ClassFit):
+        return [_of_classes(model, model.fit, x, training)]
+    data = outcomes.observed, weight, offset
+    own: Likelihood = Binomial(*data)
+    if dispersion := getattr(model.fit, "dispersion", 0):
+        own = NegativeBinomial(*data, dispersion=dispersion)
+    elif isinstance(family, LogLinked):
+        own = Poisson(*data) if family.power == 1 else Tweedie(*data, power=family.power)
+    return [Information(own.hessian(etas[0], x), own.gradient(etas[0])[:, None] * x)]
+
+
+def _of_classes(model: Regression, fit: ClassFit, x: Floats, training: Features) -> Information:
+    outcomes, intercept = training.sample.outcomes[training.rows], fit.equations[0].intercept
+    observed = Observed(
+        np.unique(outcomes.observed, return_inverse=True)[1],
+        outcomes.weight / outcomes.weight.sum(),
+        np.zeros(len(x)) if training.offset is None else training.offset,
+        intercept,
+    )
+    levels, slopes = np.array([*map(_level, fit.equations)]), model.slopes[~model.dropped]
+    if model.form == "cumulative":
+        ordinal = CumulativeLogit(x, x.shape[1], observed)
+        return Information(ordinal.hessian(np.append(levels, slopes)), None)
+    own = np.vstack([levels, slopes]) if intercept else slopes
+    against_first = (own[:, 1:] - own[:, :1]).T
+    hessian = Multinomial(x, x.shape[1], observed).hessian(against_first.ravel())
+    is_slope = np.tile(np.arange(x.shape[1]) >= intercept, len(against_first))
+    order = np.argsort(is_slope, kind="stable")
+    return Information(hessian[np.ix_(order, order)], None, len(against_first))

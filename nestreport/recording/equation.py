@@ -1,0 +1,121 @@
+"""The final model's equation, checked against the model, and an example worked with it."""
+
+from dataclasses import replace
+from math import floor, log10
+
+import numpy as np
+
+from nestreport.data.table import Column, Floats, Rows, Table
+from nestreport.errors import DataError, FitError
+from nestreport.formula import Piece, UnwritableError
+from nestreport.formula.syntax import spell_name
+from nestreport.metrics.outputs import by_name, stacked
+from nestreport.models.base import Features, Sample
+from nestreport.models.fitted import Fitted
+from nestreport.models.regression import Regression
+from nestreport.record.equation import Equation, LinearPredictor, Summand
+
+MOST_SUMMANDS = 120
+PROBES = 500  # rows on which the digits are tried, besides each column's extremes
+ACCURACY = 2e-5  # of a linear predictor; without a link, as a share of its range
+
+
+def rounded(value: float, spread: float) -> float:
+    """To two digits of the spread."""
+    return round(float(value), 1 - floor(log10(spread))) if spread else value
+
+
+def typical_row(final: Fitted, table: Table, rows: Rows) -> dict[str, Column]:
+    """Each column's commonest level or rounded median."""
+    terms, found = final.candidate.terms, {}
+    for name in (leaf.detail for leaf in terms.leaves):
+        column, values = table[name], table[name].values[rows]
+        if not len(known := values[~np.isnan(values)]):
+            value = np.nan
+        elif column.kind in ("label", "logical") or name in terms.codes:
+            distinct, counts = np.unique(known, return_counts=True)
+            value = distinct[counts.argmax()]
+        else:
+            value = median = np.quantile(known, 0.5, method="lower")
+            if known.min() < (near := rounded(median, known.std())) < known.max():
+                value = round(near) if column.kind == "date" else near
+        found[name] = replace(column, values=np.array([value], dtype=float))
+    return found
+
+
+def _probes(table: Table, names: list[str], rows: Rows) -> Rows:
+    columns = [table[name].values[rows] for name in names]
+    ends = [np.nan_to_num(sign * x, nan=-np.inf).argmax() for x in columns for sign in (1, -1)]
+    return np.union1d(rows[:: len(rows) // PROBES + 1], rows[np.array(ends, dtype=np.intp)])
+
+
+def _digits(values: Floats, coefficients: Floats, wanted: Floats, allowed: float) -> int | None:
+    for digits in range(4, 16):
+        printed = np.char.mod(f"%.{digits}g", coefficients).astype(float)
+        if np.abs(values @ printed - wanted).max() <= allowed:
+            return digits
+    return None
+
+
+def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Equation | None:
+    """None if it is too long, or a term has no form in plain arithmetic."""
+    study, slopes = final.model.learner.study, model.slopes
+    if np.count_nonzero(slopes) > MOST_SUMMANDS or len(final.candidate.terms.leaves) > 1000:
+        return None
+    typical = typical_row(final, sample.table, rows)
+    probes = _probes(sample.table, list(typical), rows)
+    columns = {
+        name: replace(one, values=np.append(one.values, sample.table[name].values[probes]))
+        for name, one in typical.items()
+    }
+    tried = np.arange(len(probes) + 1)  # the example, then the probes
+    encoding = final.encoding.on(tried, columns)
+    try:
+        wanted = encoding.matrix(tried) @ slopes + model.intercepts
+        pieces = [Piece("", np.ones(len(tried)), model.intercepts)]
+        pieces += encoding.written(slopes, tried)
+        offsets = encoding.written_offsets(tried, len(model.linear))
+        unit = None if sample.log_exposure is None else np.zeros(1)
+        example = Features(replace(sample, log_exposure=unit), encoding, tried[:1], None)
+        outputs = final.model.learner.outputs
+        predicted = by_name(outputs, stacked(outputs, model.fit.predict(example))[0])
+    except (UnwritableError, DataError, FitError):  # as for log(a − b) at their medians
+        return None
+    merged: dict[str, Piece] = {}
+    for piece in pieces:
+        earlier = merged[piece.text].loadings if piece.text in merged else 0
+        merged[piece.text] = piece._replace(loadings=piece.loadings + earlier)
+    _, values, coefficients = map(np.array, zip(*merged.values(), strict=True))
+    scale = (np.ptp(wanted) or np.abs(wanted).max()) if model.form == "identity" else 1
+    digits = _digits(values.T, coefficients, wanted, ACCURACY * scale)
+    if not digits or np.count_nonzero(coefficients) > MOST_SUMMANDS:
+        return None
+    if study.exposure:
+        offsets.append(Piece(f"log({spell_name(study.exposure)})", np.zeros(1), np.ones(1)))
+    pieces = [*merged.values(), *offsets]
+    terms = final.candidate.terms
+    read = [*terms.evaluated[len(terms.fixed) :]]  # offsets and strata
+    for label, term in zip(terms.labels, terms.products, strict=True):
+        read += [expr for _, expr in term if final.kept is None or label in final.kept]
+    used = {leaf.detail for expr in read for leaf in expr.leaves()}
+    return Equation(
+        form=model.form,
+        digits=digits,
+        predictors=[
+            LinearPredictor(
+                outcome=outcome,
+                summands=[
+                    Summand(term=text, coefficient=own[at], example=values[0])
+                    for text, values, own in pieces
+                    if own[at]
+                ],
+            )
+            for at, outcome in enumerate(model.linear)
+        ],
+        thresholds=model.thresholds,
+        baselines=model.baselines,
+        for_new_group=bool(terms.random_effects),
+        example={name: one.text(one.values[0]) for name, one in typical.items() if name in used}
+        | ({study.exposure: "1"} if study.exposure else {}),
+        predicted={name: one[0] for name, one in predicted.items()},
+    )

@@ -1,0 +1,196 @@
+"""The final model's odds, hazard or rate ratios, with Wald intervals where those are valid.
+
+A ratio compares two rows that differ in one column, so it does not depend on how that is coded.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import floor, log10
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from nestreport.data.table import Column, Floats, Rows
+from nestreport.errors import DataError, FitError
+from nestreport.formula.terms import is_factor
+from nestreport.models.base import Features
+from nestreport.models.fitted import Fitted
+from nestreport.models.regression import Regression, information
+from nestreport.planning.plan import Plan
+from nestreport.record.equation import Errors, Obstacle, Ratio, Ratios
+from nestreport.recording.equation import rounded, typical_row
+
+MOST_COLUMNS = 500
+MOST_CELLS = 30_000_000  # of the design, for a covariance
+FEWEST_GROUPS = 10
+
+
+class _Contrast(NamedTuple):
+    facts: dict[str, Any]  # of its `Ratio`
+    columns: Floats  # the difference between its two rows of the design
+
+
+class _Comparer:
+    def __init__(self, final: Fitted, training: Features) -> None:
+        self.final, self.training, self.terms = final, training, final.candidate.terms
+        self.typical = typical_row(final, training.sample.table, training.rows)
+        offset = training.offset if final.model.learner.family.ratio == "rate" else None
+        self.exposure = None if offset is None else np.exp(offset)
+
+    def design(self, name: str, values: Floats) -> Floats:
+        """Of the typical row, at each of these values of one column."""
+        columns = {
+            key: replace(one, values=values if key == name else one.values.repeat(len(values)))
+            for key, one in self.typical.items()
+        }
+        rows = np.arange(len(values))
+        return self.final.encoding.on(rows, columns).matrix(rows)
+
+    def contrasts(self, name: str) -> Iterator[_Contrast]:
+        column = self.training.sample.table[name]
+        column = replace(column, values=column.values[self.training.rows])
+        uses = [one for one in self.terms.fixed if name in (x.detail for x in one.leaves())]
+        known = np.unique(column.values[~np.isnan(column.values)])
+        if len(known) < 2 or any(part.op == "woe" for one in uses for part in one.walk()):
+            return
+        if len(uses) == len(uses[0].leaves()) == 1 and is_factor(uses[0]):
+            coded = self.training.encoding.coded(uses[0], self.training.rows)
+            yield from self.of_levels(name, column, *coded)
+        elif column.kind == "label" or name in self.terms.codes or len(known) == 2:
+            levels, codes = tuple(map(column.text, known)), known.searchsorted(column.values)
+            yield from self.of_levels(name, column, levels, codes, 0)
+        else:
+            yield self.of_amount(name, column, known)
+
+    def of_levels(
+        self, name: str, column: Column, levels: tuple[str, ...], codes: Rows, reference: int
+    ) -> Iterator[_Contrast]:
+        is_known = ~np.isnan(column.values)
+        present, first = np.unique(codes[is_known], return_index=True)
+        design, rows = self.design(name, column.values[is_known][first]), np.bincount(codes)
+        exposure = None if self.exposure is None else np.bincount(codes, self.exposure)
+        base = int((present == reference).argmax())
+        for at, code in enumerate(present):
+            facts = {"level": levels[code], "is_reference": at == base, "rows": rows[code]}
+            facts["exposure"] = None if exposure is None else exposure[code]
+            yield _Contrast(facts, design[at] - design[base])
+
+    def of_amount(self, name: str, column: Column, known: Floats) -> _Contrast:
+        """Per unit if its effect is a straight line, and otherwise across its quartiles."""
+        spread, at = float(np.nanstd(column.values)), np.linspace(known[0], known[-1], 24)
+        steps = np.diff(self.design(name, at), axis=0) / (at[1] - at[0])
+        if np.allclose(steps, steps[0], rtol=1e-6, atol=1e-12 * np.abs(steps).max()):
+            is_fine = 0.3 <= spread < 30
+            per = 1.0 if is_fine else 10.0 ** floor(log10(spread / 0.3) - (spread >= 30))
+            return _Contrast({"per": per}, steps[0] * per)
+        ends = np.nanquantile(column.values, [0.25, 0.75], method="lower")
+        if ends[0] == ends[1]:
+            ends = np.quantile(known, [0.25, 0.75], method="nearest")
+        near = np.array([rounded(end, ends[1] - ends[0]) for end in ends])
+        ends = np.where((known[0] < near) & (near < known[-1]), near, ends)
+        facts = {"low": column.text(ends[0]), "high": column.text(ends[1])}
+        return _Contrast(facts, np.diff(self.design(name, ends), axis=0)[0])
+
+    def all(self) -> Iterator[list[_Contrast]]:
+        """Each predictor's."""
+        read = [
+            dict.fromkeys(leaf.detail for _, expr in term for leaf in expr.leaves())
+            for term in self.terms.products
+        ]
+        for name in dict.fromkeys(name for term in read for name in term):
+            facts = {
+                "predictor": name,
+                "interacts": any(name in one and len(one) > 1 for one in read),
+            }
+            try:
+                yield [_Contrast(one.facts | facts, one.columns) for one in self.contrasts(name)]
+            except (DataError, FitError):  # as for log(a − b), where `a` falls below a typical `b`
+                continue
+
+
+def _obstacle(plan: Plan, final: Fitted, model: Regression, training: Features) -> Obstacle | None:
+    study, terms, groups = plan.study, final.candidate.terms, training.sample.layout.groups
+    paths = [one.path for one in model.linear.values()]
+    has_few_groups = groups and len(np.unique(groups.codes[training.rows])) < FEWEST_GROUPS
+    obstacles: dict[Obstacle, object] = {
+        "penalty": any(path.penalties[0] for path in paths) or terms.smooths,
+        "selection": plan.problem.candidates[1:] or final.candidate.settings.screen,
+        "evidence": terms.evidence,
+        "imputation": plan.problem.flow.imputed.keys() & set(terms.columns),
+        "separation": any(path.separated[0] for path in paths),
+        "model": model.fit is not final.fit
+        or len(training.rows) * training.encoding.width > MOST_CELLS
+        or (model.form in ("softmax", "cumulative") and (groups or study.weights)),
+        "time": study.time and not groups and not final.model.learner.family.is_followed_up,
+        "groups": has_few_groups or any(study.group in names for names in terms.variables),
+    }
+    return next((name for name, applies in obstacles.items() if applies), None)
+
+
+def _covariance(
+    final: Fitted, model: Regression, training: Features
+) -> tuple[Errors, list[Floats], float]:
+    """Its kind, each compared predictor's for the columns not dropped, and degrees of freedom.
+
+    The likelihood's own variance is trusted only for single events in independent rows.
+    """
+    learner, groups = final.model.learner, training.sample.layout.groups
+    outcomes, width = training.sample.outcomes[training.rows], int((~model.dropped).sum())
+    is_trusted = model.form != "log" and not learner.study.weights and outcomes.weight.max() == 1
+    errors: Errors = "clustered" if groups else "model" if is_trusted else "robust"
+    units = np.unique(groups.codes[training.rows], return_inverse=True)[1] if groups else None
+    found, df = [], np.inf if units is None else float(units.max())
+    for hessian, scores, predictors in information(model, learner.family, training):
+        sizes = np.outer(*[np.sqrt(np.diag(hessian))] * 2)
+        inverse = np.linalg.inv(hessian / sizes) / sizes
+        if errors == "model" or scores is None:
+            covariance = inverse / outcomes.weight.sum()
+        else:
+            if units is not None:
+                scores = np.column_stack([np.bincount(units, one) for one in scores.T])
+            covariance = inverse @ (scores.T @ scores) @ inverse * (1 + 1 / df)
+        starts = len(hessian) - width * np.arange(predictors, 0, -1)
+        found += [covariance[at : at + width, at : at + width] for at in starts]
+    return errors, found, df
+
+
+def ratios(plan: Plan, final: Fitted, model: Regression) -> Ratios | None:
+    slopes, outcomes, against = model.slopes, list(model.linear), None
+    if (
+        model.form == "identity"
+        or max(len(slopes), len(final.candidate.terms.leaves)) > MOST_COLUMNS
+    ):
+        return None
+    if model.form == "softmax":
+        slopes, (against, *outcomes) = slopes[:, 1:] - slopes[:, :1], outcomes
+    training = Features(plan.problem.sample, final.encoding, plan.final_rows.rows(), None)
+    contrasts = [
+        one
+        for own in _Comparer(final, training).all()
+        if any((one.columns @ slopes).any() for one in own)
+        for one in own
+        if not one.columns[model.dropped].any()
+    ]
+    if not contrasts:
+        return None
+    columns = np.array([one.columns for one in contrasts])
+    logs, errors = columns @ slopes, None
+    margins = np.full_like(logs, np.nan)
+    if not (obstacle := _obstacle(plan, final, model, training)):
+        try:
+            errors, covariances, df = _covariance(final, model, training)
+        except np.linalg.LinAlgError:
+            obstacle = "separation"
+        else:
+            used = columns[:, ~model.dropped]
+            variances = np.column_stack([((used @ one) * used).sum(1) for one in covariances])
+            margins = stdtrit(df, (1 + plan.study.confidence) / 2) * np.sqrt(variances)
+            margins[[one.facts.get("is_reference", False) for one in contrasts]] = np.nan
+    limits = np.exp([logs, logs - margins, logs + margins]).T
+    found = [
+        Ratio(outcome=outcome, value=value, lower=lower, upper=upper, **one.facts)
+        for outcome, own in zip(outcomes, limits, strict=True)
+        for one, (value, lower, upper) in zip(contrasts, own, strict=True)
+    ]
+    return Ratios(ratios=found, against=against, errors=errors, obstacle=obstacle)
