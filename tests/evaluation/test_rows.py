@@ -50,7 +50,7 @@ def test_dot_leaves_out_the_response_and_the_roles():
         .record
     )
     assert record.final.formula == "log(n + 1) ~ x + y"
-    assert "not transformed back" in " ".join(record.protocol.assumptions)
+    assert "are on the scale of log(n + 1)" in " ".join(record.protocol.assumptions)
 
 
 @pytest.mark.parametrize(
@@ -127,8 +127,11 @@ def test_lags_follow_group_and_period_in_fitting_and_in_prediction():
     assert_allclose(result.predict(new, history=data), by_hand.predict(new.merge(earlier)))
     with pytest.raises(nr.NestreportError, match="history"):
         result.predict(new)
-    with pytest.raises(nr.NestreportError, match="missing between 2019 and 2025"):
+    with pytest.raises(nr.NestreportError, match=r"3 rows of 3 .* for want of lag\(y, 2\)"):
         result.predict(new.assign(t=2025), history=data)
+    observed = nr.Study("y ~ x + lag(y, 2)", group="g", time="t", periods="observed").run(data)
+    with pytest.raises(nr.NestreportError, match="missing between 2019 and 2025"):
+        observed.predict(new.assign(t=2025), history=data)
     with pytest.warns(UserWarning, match="7 rows of 59 cannot be predicted"):
         assert_allclose(result.predict(data), by_hand.predict(data.merge(earlier, how="left")))
 
@@ -138,6 +141,9 @@ def test_history_need_reach_back_only_as_far_as_the_lags():
     result = nr.Study("y ~ lag(y, 2)", time="t").run(series[:40])
     expected = np.polyval(np.polyfit(series.y[:38], series.y[2:40], 1), series.y[56:58])
     assert_allclose(result.predict(series[58:], history=series[56:58]), expected)
+    with pytest.warns(UserWarning, match="1 row of 2 cannot be predicted"):
+        assert_allclose(result.predict(series[58:], history=series[57:58]), [np.nan, expected[1]])
+    result = nr.Study("y ~ lag(y, 2)", time="t", periods="observed").run(series[:40])
     with pytest.raises(nr.NestreportError, match="missing between 39 and 57"):
         result.predict(series[58:], history=series[57:58])
 
@@ -152,7 +158,7 @@ def test_labelled_periods_keep_their_order_and_gaps_in_prediction():
     result = study.run(labelled(DATA[:40]))
     assert_allclose(result.predict(labelled(DATA[43:44]), history=labelled(DATA[:43])), expected)
     visits = labelled(DATA)
-    with pytest.raises(nr.NestreportError, match="missing between visit 21 and visit 17"):
+    with pytest.raises(nr.NestreportError, match=r"1 row of 1 .* for want of lag\(y, 1\)"):
         study.run(visits[:40]).predict(visits[43:44], history=visits[:40])
 
 

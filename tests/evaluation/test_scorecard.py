@@ -142,7 +142,7 @@ def test_a_term_is_said_to_be_left_out_only_if_no_column_uses_it():
 def test_bins_count_as_parameters_and_ks_is_spared_the_pooling_check():
     study = nr.Study("bad ~ woe(age, bins = 8)", outer=FOLDS, metrics=["ks"], loss="log_loss")
     checks = {one.code: one for one in study.run(loans()).record.checks}
-    assert checks["few_events"].facts["slopes"] == 7
+    assert checks["sample_size"].facts["parameters"] == 7
     assert checks["pooling"].status == "not_applicable"
 
 

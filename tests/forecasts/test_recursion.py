@@ -56,6 +56,7 @@ def test_counts_feed_on_their_forecast_means():
     data = DATA.assign(y=np.random.default_rng(0).poisson(DATA.y), e=np.exp(DATA.x / 9))
     result = study("y ~ log1p(lag(y, 1))", exposure="e").run(data)
     y, e = (data.pivot(index="t", columns="g", values=name).to_numpy(float) for name in "ye")
+    y = y.copy()
     fit = PoissonRegressor(alpha=0, tol=1e-12, solver="newton-cholesky")
     fit.fit(np.log1p(y[:35]).reshape(-1, 1), (y / e)[1:36].ravel(), e[1:36].ravel())
     for t in range(36, 40):

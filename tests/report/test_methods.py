@@ -161,14 +161,16 @@ def test_an_inner_loop_that_tuned_a_benchmark_is_not_denied(tmp_path):
 
 
 def test_a_pair_that_diebold_mariano_cannot_test_is_named(tmp_path):
-    result = nr.Study.from_toml(
-        Path(__file__).parents[2] / "examples/unemployment/study.toml"
-    ).run()
+    example = Path(__file__).parents[2] / "examples/unemployment"
+    study = tmp_path / "study.toml"
+    study.write_text('forecast_test = "diebold_mariano"\n' + (example / "study.toml").read_text())
+    result = nr.Study.from_toml(study).run(example / "data.csv")
     assert [one.method for one in result.record.comparisons][:2] == ["diebold_mariano", "cosine_t"]
     assert "where defined, and otherwise" in result.methods()
     page = result.report(tmp_path / "report.html").read_text()
-    assert "test was not defined for procedure − last_value, so" in page
-    one_step = nr.Study("y ~ x", group="site", **rolling(origins=6)).run(DATA).methods()
+    assert "test was not defined for procedure − Last value, so" in page
+    keys = rolling(origins=6) | {"forecast_test": "diebold_mariano"}
+    one_step = nr.Study("y ~ x", group="site", **keys).run(DATA).methods()
     assert "Diebold–Mariano" in one_step and "otherwise" not in one_step
 
 

@@ -41,8 +41,8 @@ MATHS = {
 LATIN = re.compile("[ -~À-ÖØ-öø-ÿĀ-ĥŁ-ňŌ-ťŨ-ž£°§]")  # what every engine's text font has
 # A record may come from a stranger, so its equations may use these commands only.
 MATH_COMMAND = re.compile(
-    r"\\(Pr|bar|cdots?|cos|cup|delta|exp|frac|gamma|[gln]eq|hat|in|left|log|max|mathbf|mathrm|min|nu|pi"
-    r"|pm|quad|right|sqrt|sum|tau|times)(?![A-Za-z])|\\[,; ]"
+    r"\\(Pr|bar|cdots?|cos|cup|delta|exp|frac|gamma|[gln]eq|hat|in|left|log|max|mathbf"
+    r"|mathrm|mid|min|nu|pi|pm|quad|right|sqrt|sum|tau|times)(?![A-Za-z])|\\[,; ]"
 )
 COMMANDS = {
     "plain": "{}",
