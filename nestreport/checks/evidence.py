@@ -43,6 +43,7 @@ class Splits(NamedTuple):
     keeps: frozenset[Structure]
     inner_keeps: frozenset[Structure]
     waived: dict[str, Message]  # a stopping check's code → what it found
+    are_made: bool = True  # in an external validation, every row is tested and none trained on
 
     @property
     def in_time(self) -> bool:
@@ -76,7 +77,9 @@ class Performance(NamedTuple):
     loss: Measure
     metrics: dict[str, tuple[Measure, Estimate]]
     benchmarks: dict[str, Estimate]
-    comparisons: list[Comparison]
+    comparisons: list[Comparison]  # with the benchmarks, in the loss
+    with_scores: list[Comparison]  # with those that only rank, in the first measure they have
+    is_given: bool  # the model was made from other data than these
     calibration: list[Calibration]
     rows: Rows
     outcomes: Outcomes

@@ -154,6 +154,8 @@ def _is_far_along_path(fitting: Fitting, model: Model, candidate: Candidate) -> 
 @check
 def failed_fits(found: Evidence) -> Finding:
     fitting = found.fitting
+    if not found.splits.are_made and not fitting.problems:
+        return not_applicable()
     problems = sorted(fitting.problems, key=lambda one: -one.count)
     models = {model.name: model for model in [*fitting.models, *fitting.benchmarks]}
     troubled = [fitting.candidates[at] for at in fitting.troubled]

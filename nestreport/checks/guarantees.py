@@ -46,6 +46,8 @@ def time_order(found: Evidence) -> Finding:
 
 @guarantee
 def inner_escapes(found: Evidence) -> Finding:
+    if not found.splits.are_made:
+        return not_applicable()
     return passed(outer=len(found.splits.outer), inner=_inner_count(found))
 
 
@@ -95,7 +97,7 @@ def outcome_coding(found: Evidence) -> Finding:
 @check
 def one_class(found: Evidence) -> Finding:
     family = found.family
-    if not family.must_vary:
+    if not family.must_vary or not found.splits.are_made:
         return not_applicable()
     undefined = [
         say("checks.undefined_in", measure=measure.label, folds=estimate.undefined_folds)

@@ -1,7 +1,6 @@
 """Reasons to doubt the estimate, its interval, or the model's use."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +16,14 @@ from nestreport.checks.rule import (
 from nestreport.checks.size import scarce_events
 from nestreport.data.table import Floats, Rows
 from nestreport.metrics.measure import Ranking
-from nestreport.record.base import PROCEDURE, Interval
+from nestreport.record.base import Interval
+from nestreport.record.diagnostics import Calibration
 from nestreport.words import Message, say
 
 POOLING_GAP = 0.02
 SLOPE_MARGIN, RATIO_MARGIN = 0.2, 0.1
+BIAS_MARGIN = 0.2  # standard deviations of the response
+SURPRISING = 5  # expected events, of which none comes by chance less than 1% of the time
 FEW_ROWS, ROWS_AN_EVENT = 5, 4
 TIMES_NORMAL, SMALLEST_SHARE = 1.35, 0.1  # how much of the loss a few units may hold
 FEWEST_PERIODS = 8
@@ -38,7 +40,7 @@ def pooling(found: Evidence) -> Finding:
         if isinstance(measure, Ranking) and not measure.is_maximum and one.pooled is not None
         for gap in [math.inf if one.fold_mean is None else abs(one.pooled - one.fold_mean)]
     ]
-    if not rankings:
+    if not rankings or not found.splits.are_made:
         return not_applicable()
     gap, measure, one = max(rankings, key=lambda found: (found[0] > POOLING_GAP, found[1].name))
     return warn_if(
@@ -66,27 +68,36 @@ def departure(found: Interval | None, margin: float, **about: object) -> Departu
     return Departure(size > 1 and is_clear, size, say("checks.departure", **vars(found), **about))
 
 
+def _in_the_large(found: Evidence, one: Calibration, **about: object) -> Departure | None:
+    """Whether the predictions are right on average."""
+    performance, ratio, bias = found.performance, one.actual_to_expected, one.intercept
+    if ratio is None and bias and bias.value is not None:
+        margin = BIAS_MARGIN * float(np.std(performance.outcomes.observed))
+        is_clear = (bias.lower or 0) * (bias.upper or 0) > 0
+        text = say("checks.bias", confidence=found.study.confidence, **vars(bias))
+        return Departure(is_clear and abs(bias.value) > margin, 0, text)
+    # A ratio of 0 has no interval to show that it is far from 1.
+    is_zero = ratio and ratio.value == 0 and one is performance.calibration[0] and not one.outcome
+    if is_zero and (expected := float(performance.predicted.sum())) >= SURPRISING:
+        return Departure(True, 0, say("checks.no_events", expected=expected))
+    return departure(ratio, RATIO_MARGIN, is_slope=False, **about)
+
+
 @check
 def calibration(found: Evidence) -> Finding:
-    every, judged = (
-        found.performance.calibration,
-        partial(departure, confidence=found.study.confidence),
-    )
-    several = bool(found.study.risk_times[1:])
-    slopes = [
-        judged(
-            one.slope,
-            SLOPE_MARGIN,
-            is_slope=True,
-            outcome=one.outcome,
-            time=several and one.risk_time,
-        )
-        for one in every
+    """The worst slope, and the worst level unless fitting to rows like these nearly ensures it."""
+    slopes, levels, study = [], [], found.study
+    for one in found.performance.calibration:
+        time = bool(study.risk_times[1:]) and one.risk_time
+        about = {"confidence": study.confidence, "outcome": one.outcome, "time": time}
+        slopes.append(departure(one.slope, SLOPE_MARGIN, is_slope=True, **about))
+        if found.performance.is_given or (found.family.link == "log" and not levels):
+            levels.append(_in_the_large(found, one, **about))
+    shown = [
+        one
+        for kind in (slopes, levels)
+        for one in sorted(filter(None, kind), key=lambda one: one[:2])[-1:]
     ]
-    shown = sorted(filter(None, slopes), key=lambda one: one[:2])[-1:]
-    if found.family.link == "log":
-        ratio = judged(every[0].actual_to_expected, RATIO_MARGIN, is_slope=False, outcome=None)
-        shown += filter(None, [ratio])
     if not shown:
         return not_applicable()
     return warn_if(any(one.is_fault for one in shown), departures=[one.text for one in shown])
@@ -94,16 +105,15 @@ def calibration(found: Evidence) -> Finding:
 
 @check
 def no_skill(found: Evidence) -> Finding:
+    """Against the best benchmark in the loss, and against each score in a measure that it has."""
     performance = found.performance
-    sign = -1 if performance.loss.higher_is_better else 1
-    rivals = [
-        (-sign * one.difference, one)
-        for one in performance.comparisons
-        if one.first == PROCEDURE and one.difference is not None
-    ]
+    sign = 1 if performance.loss.higher_is_better else -1
+    known = [one for one in performance.comparisons if one.difference is not None]
+    rivals = sorted(known, key=lambda one: sign * (one.difference or 0))[:1]
+    rivals += performance.with_scores
     if not rivals:
         return not_applicable(comparison=None)
-    _, best = min(rivals, key=lambda rival: rival[0])
+    best = next((one for one in rivals if one.verdict not in ("better", "not tested")), rivals[0])
     if best.verdict == "not tested":
         return not_applicable(comparison=vars(best)["sentence"])
     return warn_if(best.verdict != "better", comparison=vars(best)["sentence"])

@@ -48,8 +48,9 @@ def few_events(found: Evidence) -> Finding:
     model, (slopes, _) = ("", (0, 0)) if sample_size.applies(found) else _widest(found)
     each = _fewest(events, (split.train for split in splits)) / slopes if slopes else None
     fault = fault or (each is not None and each < FEWEST_A_PARAMETER)
+    shown = tested if found.splits.are_made else None
     return warn_if(
-        fault, what=what, total=total, tested=tested, model=model, slopes=slopes, each=each
+        fault, what=what, total=total, tested=shown, model=model, slopes=slopes, each=each
     )
 
 

@@ -22,6 +22,7 @@ from nestreport.models.model import Candidate, Model
 from nestreport.planning.prepare import Problem, columns_of, lags_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Comparison, Estimate
+from nestreport.spec.schemes import AllRowsSpec
 from nestreport.spec.study import StudySpec
 from nestreport.splits.stream import Stream
 
@@ -33,9 +34,13 @@ def gather(evaluation: Evaluation) -> Evidence:
     plan, data = evaluation.plan, _data(evaluation.plan.problem)
     parents = [*(split.train for split in plan.splits), plan.final_rows]
     searches = list(zip(parents, plan.searches, strict=False))
-    splits = Splits(plan.splits, searches, plan.keeps, plan.inner_keeps, plan.waived)
+    are_made = not isinstance(evaluation.study.outer, AllRowsSpec)
+    splits = Splits(plan.splits, searches, plan.keeps, plan.inner_keeps, plan.waived, are_made)
     fitting = _fitting(evaluation, data.predictors.rows)
-    scores = evaluation.metrics, evaluation.benchmarks, evaluation.comparisons
+    compared = [one for one in evaluation.comparisons if one.first == PROCEDURE]
+    if evaluation.outer.ranks_only:
+        compared += evaluation.metric_comparisons
+    scores = evaluation.metrics, evaluation.benchmarks, compared
     performance = performance_of(evaluation.outer, evaluation.study, plan.problem.measures, *scores)
     return Evidence(evaluation.study, data, splits, fitting, performance)
 
@@ -150,11 +155,14 @@ def performance_of(
         if (family := family_of(study)).predicts_mean and PROCEDURE not in outer.ranks_only:
             expected = by_name(outputs_of(study), predicted)[family.outputs[0]]
             errors = (outcomes.observed - expected) * outcomes.weight
+    firsts = {one.second: one for one in reversed(comparisons) if one.second in outer.ranks_only}
     return Performance(
         loss=loss,
         metrics={name: (measures[name], one) for name, one in metrics.items()},
         benchmarks=benchmarks,
-        comparisons=comparisons,
+        comparisons=[one for one in comparisons if one.measure == loss.name],
+        with_scores=[one for one in firsts.values() if one.measure != loss.name],
+        is_given=PROCEDURE in outer.unfitted,
         calibration=[
             *calibration(outer, study),
             *(one for alone in outer.side_outputs(study) for one in calibration(*alone)),

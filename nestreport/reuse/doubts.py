@@ -1,7 +1,9 @@
 """An assessment's checks. Their words are in `templates/text/assessments.j2`."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -18,18 +20,16 @@ from nestreport.planning.entry import entry_times
 from nestreport.planning.prepare import response_of
 from nestreport.record.assessment import Scores
 from nestreport.record.results import Check
-from nestreport.recording.baseline import output_columns
 from nestreport.recording.development import hashed_columns, row_hashes
 from nestreport.reuse.scoring import Tested
 from nestreport.splits.stream import Stream
 from nestreport.words import Text, say
 
 LARGE_SHIFT = 0.25
-SURPRISING = 5  # expected events, of which none comes by chance less than 1% of the time
-BIAS_MARGIN = 0.2  # standard deviations of the response
 
 
-class Found(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Found:
     tested: Tested
     scores: Scores
     model_columns: list[str]
@@ -39,6 +39,11 @@ class Found(NamedTuple):
     def rows(self) -> np.ndarray:
         tested = self.tested
         return (tested.is_predicted if tested.outcomes is None else tested.is_scored).nonzero()[0]
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        """For the run's own checks, if the outcomes are known."""
+        return _evidence(self) if self.scores.metrics else None
 
     def hashes(self, name: str) -> np.ndarray | None:
         tested, data = self.tested, self.tested.run.record.data
@@ -122,38 +127,14 @@ def acceptance(found: Found) -> Finding:
     return warn_if(missed, missed=missed, declared=len(tested.study.acceptance))
 
 
-def _expected(found: Found) -> float:
-    tested = found.tested
-    last = family_of(tested.study).outputs[-1]
-    return float(output_columns(tested.study, tested.predicted[found.rows])[last].values.sum())
-
-
 def calibration(found: Found) -> Finding:
-    """The run's rule, and calibration in the large too, which cross-validation nearly ensures."""
-    tested, shown = found.tested, []
-    confidence = tested.study.confidence
-    for one in found.scores.diagnostics.calibration:
-        about = {"confidence": confidence, "outcome": one.outcome}
-        shown += [
-            performance.departure(one.slope, performance.SLOPE_MARGIN, is_slope=True, **about),
-            performance.departure(
-                one.actual_to_expected, performance.RATIO_MARGIN, is_slope=False, **about
-            ),
-        ]
-        # A ratio of 0 has no interval to show that it is far from 1.
-        is_zero = one.actual_to_expected and one.actual_to_expected.value == 0
-        if is_zero and not one.outcome and (expected := _expected(found)) >= SURPRISING:
-            text = say("assessments.no_events", expected=expected)
-            shown.append(performance.Departure(True, 0, text))
-        if not one.actual_to_expected and (bias := one.intercept) and bias.value is not None:
-            margin = BIAS_MARGIN * float(np.std(tested.outer.outcomes.observed))
-            is_clear = (bias.lower or 0) * (bias.upper or 0) > 0
-            text = say("assessments.bias", confidence=confidence, **vars(bias))
-            shown.append(performance.Departure(is_clear and abs(bias.value) > margin, 0, text))
-    if not (made := [one for one in shown if one]):
-        return not_applicable()
-    faults = [one for one in made if one.is_fault]
-    return warn_if(faults, departures=[one.text for one in (faults or made)[:4]])
+    return performance.calibration.examine(found.evidence) if found.evidence else not_applicable()
+
+
+def no_skill(found: Found) -> Finding:
+    if not found.evidence:
+        return not_applicable(comparison=None)
+    return performance.no_skill.examine(found.evidence)
 
 
 def shift(found: Found) -> Finding:
@@ -173,22 +154,6 @@ def shift(found: Found) -> Finding:
         inputs=sum(not one.is_prediction for one in every),
         lacks_inputs=not found.tested.run.baseline and not found.tested.baseline.inputs,
     )
-
-
-def no_skill(found: Found) -> Finding:
-    """Against the best benchmark in the loss, and against each score in a measure that it has."""
-    scores, measures = found.scores, found.tested.measures
-    own = {(name, one.measure) for name, one in scores.benchmark_headlines.items()}
-    rivals = [one for one in scores.metric_comparisons if (one.second, one.measure) in own]
-    if scores.comparisons:
-        sign = 1 if measures[scores.comparisons[0].measure].higher_is_better else -1
-        rivals.insert(0, min(scores.comparisons, key=lambda one: sign * (one.difference or 0)))
-    if not rivals:
-        return not_applicable()
-    best = next((one for one in rivals if one.verdict not in ("better", "not tested")), rivals[0])
-    if best.verdict == "not tested":
-        return not_applicable(comparison=vars(best)["sentence"])
-    return warn_if(best.verdict != "better", comparison=vars(best)["sentence"])
 
 
 def benchmarks(found: Found) -> Finding:
@@ -214,8 +179,7 @@ _OF_THE_RUN = (few_groups, performance.dominated, performance.serial_losses)
 def checks(found: Found) -> Iterator[Check]:
     """A waiver was given for the development data, and does not reach these."""
     findings = [("assessments", rule.__name__, rule(found)) for rule in _OWN]
-    if found.scores.metrics:
-        evidence = _evidence(found)
+    if evidence := found.evidence:
         findings += [("checks", x.examine.__name__, x.examine(evidence)) for x in _OF_THE_RUN]
     for topic, code, (status, facts) in findings:
         suffix = "_not_applicable" * (status == "not_applicable")
@@ -243,10 +207,12 @@ def _evidence(found: Found) -> Evidence:
     assert tested.outcomes is not None
     sample = Sample(tested.table, tested.outcomes, tested.layout, None)
     predictors = Predictors([], [], {}, [], rows, Stream(str(study.seed)))
+    compared = [*scores.comparisons, *scores.metric_comparisons]
+    own = performance_of(tested.outer, study, tested.measures, scores.metrics, {}, compared)
     return Evidence(
         study,
         Data(tested.table, sample, response_of(study), tested.is_scored, rows, {}, predictors),
         Splits([], [], tested.outer.keeps, frozenset(), {}),
         cast(Fitting, None),  # nothing was fitted, and these rules do not ask
-        performance_of(tested.outer, study, tested.measures, scores.metrics, {}, []),
+        own._replace(is_given=True),
     )
