@@ -4,11 +4,11 @@ PYTHONPATH=tests python -m simulation.limits [SETS]
 """
 
 import sys
+import zlib
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from simulation.run import streams
 
 import nestreport as nr
 
@@ -69,7 +69,8 @@ def trial(world, random):
 
 
 def measure(name, sets):
-    return pd.DataFrame([trial(WORLDS[name], random) for random in streams(0, name, sets)])
+    streams = (np.random.default_rng([zlib.crc32(name.encode()), k]) for k in range(sets))
+    return pd.DataFrame([trial(WORLDS[name], random) for random in streams])
 
 
 if __name__ == "__main__":
