@@ -357,6 +357,7 @@ class Result:
         settings = ", ".join(f"{name} = {value}" for name, value in final.params.items())
         facts = {
             "Estimate": f"{label} {stated(record.estimate)}, on {words.generalises_to}",
+            "Scale": record.outcome.text if record.outcome.transformed else "",
             "Interval": "" if record.estimate.method else f"none: {record.estimate.reason}",
             "Outer": words.outer.phrase,
             "Inner": words.inner.phrase if words.inner else "",
@@ -375,7 +376,11 @@ class Result:
 
     def _summary_tables(self) -> list[pd.DataFrame]:
         shown = ["measure", "model", "role", "value", "lower", "upper"]
-        return [table.filter(items=shown) for table in (self.metrics, self.models)]
+        tables = [table.filter(items=shown) for table in (self.metrics, self.models)]
+        if original := self.record.forecasts and self.record.forecasts.original_scale:
+            heading = f"on the scale of {original.column}"
+            tables.append(_estimates(original.metrics, heading).filter(items=[heading, *shown]))
+        return tables
 
     def __repr__(self) -> str:
         return "\n\n".join([facts_text(self._facts()), *map(table_text, self._summary_tables())])

@@ -116,7 +116,8 @@ def _lag_by_lag(resolver: Resolver, node: Node) -> list[Node]:
     if node.calls("lag") and not resolver.is_own(node):
         args = Arguments(resolver, node, _LAG)
         name = next((name for name in ("k", "n") if name in args), "")
-        if name and len(lags := args.numbers(name, ordered=False) or ()) > 1:
+        lags = args.numbers(name, ordered=False) or ()
+        if lags[1:] or (lags and args[name].chains(":")):  # `1:1` is the term that `1:2` starts
             given = args[name]
             each = [leaf("number", periods, given.start, given.end) for periods in lags]
             return [node.with_args([k if arg is given else arg for arg in node.args]) for k in each]

@@ -62,6 +62,7 @@ class ModelInfo(Part):
 class MeasureInfo(Part):
     label: Text  # such as "mean squared error"
     higher_is_better: bool
+    ideal: float | None = None  # if it is best at a value within its range
     equation: str  # TeX, in the subset that matplotlib draws; empty for the user's own
     details: Text  # whole sentences
 

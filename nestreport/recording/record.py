@@ -104,6 +104,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
             name: MeasureInfo(
                 label=one.label,
                 higher_is_better=one.higher_is_better,
+                ideal=one.ideal,
                 equation=one.equation,
                 details=one.details,
             )

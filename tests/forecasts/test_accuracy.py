@@ -19,9 +19,10 @@ def test_measures_are_those_of_forecasts_accuracy():
 
 @pytest.mark.parametrize("response", ["log(y)", "log10(y / 1000)", "I(3 - 2 * log(y))"])
 def test_the_original_scale_is_scored_as_r_scores_it(response):
-    record = nr.Study(f"{response} ~ trend + month(t)", metrics=NAMES, **YEAR).run(DEATHS).record
-    found = record.forecasts.original_scale.metrics
+    result = nr.Study(f"{response} ~ trend + month(t)", metrics=NAMES, **YEAR).run(DEATHS)
+    found = result.record.forecasts.original_scale.metrics
     assert {name: found[name].value for name in NAMES} == pytest.approx(R["log_linear"])
+    assert f"{R['log_linear']['mape']:.5g}" in str(result).split("on the scale of y")[1]
 
 
 def test_measures_by_step_and_by_series_are_weighted_means_of_the_predictions():

@@ -86,8 +86,10 @@ def test_limits_are_saved_verified_assessed_and_reported(walked, tmp_path):
     limits = loaded.predict(later, history=DATA, intervals=True)
     covered = later.y.between(limits.lower_80, limits.upper_80).mean()
     assert loaded.assess(later, history=DATA).metrics["coverage@80"].value == covered
+    assert nr.verify(walked.report(tmp_path / "report.pdf"), DATA).status == "verified"
     page = loaded.report(tmp_path / "report.html").read_text()
     assert "forecast beyond the data" in page
+    assert loaded.tables()["measures"].set_index("measure").better["coverage@80"] == "nearer 0.8"
     assert {"fan", "coverage_by_step", "width_by_step"} <= loaded.figures().keys()
 
 

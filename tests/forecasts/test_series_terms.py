@@ -55,7 +55,7 @@ def test_calendar_factors_follow_the_local_clock(zone):
 
 def test_new_dates_in_another_zone_fall_on_the_same_days():
     times = pd.date_range("2024-01-01", periods=70, freq="D", tz="Asia/Tokyo")
-    data = pd.DataFrame({"t": times, "y": times.weekday * 1.0})
+    data = pd.DataFrame({"t": times, "y": times.day_of_week * 1.0})
     result = nr.Study("y ~ wday(t)", time="t", outer=nr.RollingOrigin(origins=2)).run(data)
     in_utc = data.assign(t=times.tz_convert("UTC"))
     np.testing.assert_allclose(result.predict(in_utc), data.y, atol=1e-9)
@@ -66,6 +66,7 @@ def test_each_term_can_hold_a_placeholder():
     model = nr.GLM(right, grid={"p": [1, 2], "w": [3], "K": [0, 2]})
     problem = nr.Study("y ~ 1", time="t", models={"m": model})._plan(DEATHS).problem
     assert [len(one.terms.labels) for one in problem.candidates] == [3, 7, 4, 8]
+    assert {one.terms.labels[0] for one in problem.candidates} == {"lag(y, 1)"}
 
 
 @pytest.mark.parametrize(
