@@ -144,16 +144,20 @@ def _compare_tables(pdf: Pdf, fresh: Record, tolerance: Tolerance) -> tuple[set[
     return names & results.keys(), sorted(names ^ results.keys())
 
 
+def _distinct(headers: list[str]) -> list[str]:
+    """A table may repeat a header, as for the width of each level's limits."""
+    return [name + "'" * headers[:at].count(name) for at, name in enumerate(headers)]
+
+
 def _lines(table: Table, words: Any) -> Iterator[dict[str | None, str]]:
     """Each line's cells by header. Under None is everything that the line holds, unrounded."""
 
     def plain(text: Any) -> str:
         return " ".join(normalize("NFKC", "".join(map(words, spans(text)))).split())
 
+    headers = _distinct([plain(one.header) for one in table.columns])
     for at, row in enumerate(replace(table, picked=range(table.length)).rows):
-        cells: dict[str | None, str] = {
-            plain(one.header): plain(cell) for one, cell in zip(table.columns, row, strict=True)
-        }
+        cells: dict[str | None, str] = dict(zip(headers, map(plain, row), strict=True))
         raw = [v for one in table.all_columns if isinstance(v := one.values[at], int | float)]
         yield {
             **cells,
@@ -165,7 +169,7 @@ def _is_a_line(
     header: list[str], row: list[str], lines: list[dict[str | None, str]], tolerance: Tolerance
 ) -> bool:
     """Another version may have named, ordered and rounded the columns otherwise."""
-    pairs = list(zip_longest(header, row, fillvalue="?"))
+    pairs = list(zip_longest(_distinct(header), row, fillvalue="?"))
     for name, cell in pairs:  # a label picks out its lines
         same = [
             line for line in lines if line.get(name, "").replace(" ", "") == cell.replace(" ", "")
