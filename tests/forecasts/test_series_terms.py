@@ -74,6 +74,7 @@ def test_each_term_can_hold_a_placeholder():
     [
         ("y ~ rollmean(y, 3)", StudyError, "outcome_in_predictors"),
         ("y ~ diff(y)", StudyError, "outcome_in_predictors"),
+        ("y ~ season()", FormulaError, "is written `month"),
         ("y ~ lag(y, 0:2)", StudyError, "outcome_in_predictors"),
         ("y ~ lag(y, -1:2)", FormulaError, "look ahead"),
         ('y ~ rollmean(trend, 3, align = "center")', FormulaError, "look ahead"),
