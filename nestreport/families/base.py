@@ -118,6 +118,12 @@ class Family:
             return observed - offset, weight
         return observed / np.exp(offset), weight * np.exp(offset)
 
+    def informing(self, outcomes: Outcomes) -> list[Floats]:
+        """The response, as the regressions that impute training rows read it."""
+        if self.classes:
+            return [1.0 * (outcomes.observed == code) for code in range(len(self.classes))]
+        return [outcomes.observed]
+
     def is_uniform(self, least: float, greatest: float) -> bool:
         """Whether rows whose `categories` lie between these lack what `must_vary` names."""
         return least == greatest

@@ -15,6 +15,7 @@ from nestreport.families.target import Target
 from nestreport.formula import Response
 from nestreport.metrics.concordance import CONCORDANCE
 from nestreport.metrics.follow_up import event_by, known_at, snapped
+from nestreport.metrics.life_table import LifeTable
 from nestreport.metrics.measure import Measure
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.metrics.outputs import Outputs
@@ -104,11 +105,14 @@ class Cox(Family):
 
     def screening(self, outcomes: Outcomes, offset: Floats | None) -> tuple[Floats, Floats]:
         """Martingale residuals: events less the Nelson–Aalen cumulative hazard."""
-        status, weight = _is_event(outcomes), outcomes.weight
-        position = np.unique(outcomes.observed, return_inverse=True)[1]
-        at_risk = np.cumsum(np.bincount(position, weight)[::-1])[::-1]
-        hazard = np.cumsum(np.bincount(position, weight * status) / at_risk)
-        return status - hazard[position], weight
+        status = _is_event(outcomes)
+        return status - _cumulative_hazard(outcomes, status), outcomes.weight
+
+    def informing(self, outcomes: Outcomes) -> list[Floats]:
+        """Each cause's indicator and cumulative hazard (White and Royston 2009)."""
+        status = outcomes.extra["status"]
+        causes = [1.0 * (status == code) for code in np.unique(status[status > 0])]
+        return [*causes, *(_cumulative_hazard(outcomes, one) for one in causes)]
 
     def is_uniform(self, least: float, greatest: float) -> bool:
         return greatest == 0
@@ -174,3 +178,9 @@ class Cox(Family):
 def _is_event(outcomes: Outcomes) -> Floats:
     status = outcomes.extra["status"]
     return np.where(status > 1, 0, status)
+
+
+def _cumulative_hazard(outcomes: Outcomes, event: Floats) -> Floats:
+    """Nelson and Aalen's, at each row's own time."""
+    table = LifeTable(outcomes.observed, event > 0, outcomes.weight)
+    return np.cumsum(table.hazard)[table.position]

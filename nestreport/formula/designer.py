@@ -13,7 +13,7 @@ from nestreport.formula.layout import Layout, Levels, Widths
 from nestreport.formula.source import Events, Mask, Source, take
 from nestreport.formula.state import read_state
 from nestreport.formula.terms import Terms
-from nestreport.formula.training import Training
+from nestreport.formula.training import Fills, Training
 
 _CACHED_LAYOUTS = 1024
 
@@ -32,7 +32,7 @@ class Designer:
         self, table: Table, *, impute: bool, functions: Functions, events: Events | None = None
     ) -> None:
         self._source, self._impute = Source(table, functions, events), impute
-        self._latest: dict[frozenset[str], Training] = {}  # of one set of rows, by imputed codes
+        self._latest: dict[Hashable, Training] = {}  # of one set of rows, by how gaps are filled
         self.table = table
         self._layouts: dict[Hashable, Layout] = {}
         self._incomplete: dict[str, Mask | None] = {}
@@ -59,7 +59,9 @@ class Designer:
         )
         return max(len(present), 1)
 
-    def learn(self, terms: Terms, rows: Rows, *, indicators: bool = False) -> Encoding:
+    def learn(
+        self, terms: Terms, rows: Rows, *, indicators: bool = False, fills: Fills | None = None
+    ) -> Encoding:
         """Learn from the training `rows` alone. They must not be changed afterwards.
 
         Formulas learned in turn on the same array object share their work.
@@ -70,9 +72,9 @@ class Designer:
             while self._latest:
                 self._latest.popitem()[1].release()
         codes = terms.codes if self._impute else frozenset()
-        if codes not in self._latest:
-            self._latest[codes] = Training(self._source, rows, self._impute, codes)
-        training = self._latest[codes]
+        if (key := (codes, id(fills))) not in self._latest:
+            self._latest[key] = Training(self._source, rows, self._impute, codes, fills)
+        training = self._latest[key]
         imputes = self._impute and self._has_missing(terms, rows)
         flagged = self._with_missing(terms, rows) if indicators and imputes else ()
         shape, layout = self._layout(terms, training)

@@ -16,11 +16,11 @@ from nestreport.formula.expression import Expr
 from nestreport.formula.layout import Layout
 from nestreport.formula.rowwise import LAST_DAY, interval_names
 from nestreport.formula.smooths import MEANS
-from nestreport.formula.source import take
+from nestreport.formula.source import Source, take
 from nestreport.formula.splines import RANGE
 from nestreport.formula.state import write_state
 from nestreport.formula.terms import Terms, is_factor
-from nestreport.formula.training import Evidence, Replay, Training
+from nestreport.formula.training import Evidence, Fills, Replay, Training
 from nestreport.formula.transforms import SPREADS
 from nestreport.formula.written import Piece, Writer
 
@@ -102,8 +102,19 @@ class Encoding:
         """For a table of these rows alone, in which some columns have the `given` values."""
         table, names = self._training.source.table, (leaf.detail for leaf in self.terms.leaves)
         columns = {name: given.get(name) or take(table[name], rows) for name in names}
+        return self._replayed(Source(Table(columns, len(rows)), self._training.source.functions))
+
+    @property
+    def fills(self) -> Fills | None:
+        return self._training.fills
+
+    def filled(self, fills: Fills | None) -> "Encoding":
+        """The same columns, for one imputation of the gaps."""
+        return self._replayed(self._training.source, fills) if fills else self
+
+    def _replayed(self, source: Source, fills: Fills | None = None) -> "Encoding":
         moved = copy(self)
-        moved._training, moved.key = Replay(self._training, Table(columns, len(rows))), None
+        moved._training, moved.key = Replay(self._training, source, fills), None
         return moved
 
     def offset(self, rows: Rows) -> Floats | None:
@@ -195,7 +206,7 @@ class Encoding:
                 lines.append((expr.text, what, levels[contrast.omitted(levels)]))
             else:
                 lines.append((expr.text, "levels", listing(levels)))
-        for leaf in self.terms.needed if training.impute else ():
+        for leaf in self.terms.needed if training.impute and self.fills is None else ():
             if not leaf.lag:
                 column, fill = training.source.table[leaf.detail], training.fill(leaf.detail)
                 value = column.text(fill) if is_factor(leaf) else _shown(fill, leaf.kind)

@@ -97,7 +97,10 @@ def read_state(
     terms = Formula(text, None, read_sides(text)[1]).terms(Table(headers, 0), (), {}, functions)
     if not _is_consistent(state, terms):
         raise RecordError(damaged.format("it does not match its formula"))
-    columns = {x.detail: _conformed(x, table, state.labels.get(x.detail, [])) for x in terms.leaves}
+    columns = {
+        x.detail: conformed(x.detail, x.kind, table, state.labels.get(x.detail, []))
+        for x in terms.leaves
+    }
     source = Source(Table(columns, table.n_rows), functions)
     return terms, _Stored(source, state), tuple(state.indicators)
 
@@ -126,26 +129,23 @@ def _is_consistent(state: _State, terms: Terms) -> bool:
     )
 
 
-def _conformed(leaf: Expr, table: Table, levels: list[str]) -> Column:
+def conformed(name: str, kind: Kind, table: Table, levels: list[str]) -> Column:
     """Give a column of new data the type that it had in training."""
-    name = leaf.detail
     if name not in table:
         raise DataError(f"The new data have no column `{name}`.{suggestion(name, table)}")
     column = table[name]
-    if leaf.kind == "label":
+    if kind == "label":
         labels = column if column.kind == "label" else _respelled(name, column, levels)
         return recoded(labels, dict.fromkeys([*levels, *labels.levels]))
-    if column.kind != leaf.kind:
+    if column.kind != kind:
         known = column.values[~np.isnan(column.values)]
-        is_binary = {column.kind, leaf.kind} == {"number", "logical"} and np.isin(
-            known, (0, 1)
-        ).all()
+        is_binary = {column.kind, kind} == {"number", "logical"} and np.isin(known, (0, 1)).all()
         if len(known) and not is_binary:
             raise DataError(
-                f"`{name}` held {_NOUNS[leaf.kind]} when the model was fitted, but holds "
+                f"`{name}` held {_NOUNS[kind]} when the model was fitted, but holds "
                 f"{_NOUNS[column.kind]} in the new data. Give it the same type."
             )
-    return Column(leaf.kind, column.values, (), column.zone, column.offsets)
+    return Column(kind, column.values, (), column.zone, column.offsets)
 
 
 def _respelled(name: str, column: Column, levels: list[str]) -> Column:

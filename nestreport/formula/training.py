@@ -1,11 +1,11 @@
 """What one training set teaches, learned when first needed and shared by every formula."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from nestreport.data.table import Column, Floats, Rows, Table
+from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import FitError, NestreportError
 from nestreport.formula.expression import Expr
 from nestreport.formula.rowwise import as_labels, operate, recoded
@@ -21,6 +21,7 @@ from nestreport.formula.source import (
 from nestreport.formula.transforms import Parameters
 
 _SAMPLED_ROWS = 128
+Fills = Mapping[str, Column]  # one imputation: for each column, the values that its gaps take
 
 
 def _tally(labels: Column) -> Rows:
@@ -52,9 +53,15 @@ class Training:
     error: type[NestreportError] = FitError
 
     def __init__(
-        self, source: Source, rows: Rows, impute: bool, codes: frozenset[str] = frozenset()
+        self,
+        source: Source,
+        rows: Rows,
+        impute: bool,
+        codes: frozenset[str] = frozenset(),
+        fills: Fills | None = None,
     ) -> None:
         """`codes` names the columns of numbers that are imputed as labels."""
+        self.fills = fills
         self.source, self.rows, self.impute, self._codes = source, rows, impute, codes
         self._fills: dict[str, float] = {}
         self._parameters: dict[str, Parameters] = {}
@@ -214,6 +221,9 @@ class Training:
             if leaf.lag:
                 remedy = "A lag is never imputed: supply the earlier periods."
             raise self.error(f"`{leaf.detail}` is missing in {name_rows(rows[missing])}. {remedy}")
+        if self.fills and (given := self.fills.get(leaf.detail)):
+            column.values[missing] = recoded(take(given, rows[missing]), column.levels).values
+            missing = np.isnan(column.values)
         column.values[missing] = self.fill(leaf.detail)
         return column
 
@@ -221,7 +231,7 @@ class Training:
 class Replay(Training):
     """Another training set's lessons, applied to a table whose labels are numbered as its own."""
 
-    def __init__(self, taught: Training, table: Table) -> None:
-        super().__init__(Source(table, taught.source.functions), taught.rows[:0], taught.impute)
+    def __init__(self, taught: Training, source: Source, fills: Fills | None = None) -> None:
+        super().__init__(source, taught.rows[:0], taught.impute, fills=fills)
         lessons = ("error", "fill", "parameters", "evidence", "counts", "levels", "column_levels")
         vars(self).update({name: getattr(taught, name) for name in lessons})

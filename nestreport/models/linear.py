@@ -133,7 +133,7 @@ class LinearLearner(PathLearner):
         found = None
         if intercept and not wide:
             found = fit_moments(moments_of(training), penalties, self.unpenalized(training))
-        if found and self.study.missing != "impute":  # or test rows might hold imputed values
+        if found and not self.study.imputes:  # or test rows might hold imputed values
             return LeastSquaresFit(found, training)
         if found:
             return LinearFit(found, "identity", intercept)

@@ -11,6 +11,7 @@ from nestreport.formula import Designer, Encoding, Formula, Terms, parse
 from nestreport.models.base import Fit, Learner, Sample, Training
 from nestreport.models.catalogue import learner_for
 from nestreport.models.grid import points_of, simplest_first
+from nestreport.models.imputation import Imputations, ImputedFit, Scope
 from nestreport.models.raw import RawEncoding
 from nestreport.models.reduction import reduce
 from nestreport.spec.models import ModelSpec, Params, merged
@@ -35,19 +36,32 @@ class Model:
     learner: Learner[Any]
     candidates: list[Candidate]
     terms: list[Terms]  # the distinct right sides
+    scope: Scope | None = None  # under multiple imputation
 
     def fit(
         self, fitter: "Fitter", row_set: RowSet, rows: Rows, candidates: Sequence[Candidate]
     ) -> tuple[Fit, Encoding]:
         """Fit candidates that share their columns."""
-        first = candidates[0]
+        training = self.training(fitter, row_set, rows, candidates[0])
+        points, learner = [candidate.settings for candidate in candidates], self.learner
+        try:
+            if not (imputed := fitter.imputations(self, rows)):
+                return learner.fit(training, points), training.encoding
+            fits = [learner.fit(one, points) for one in imputed.completed(training)]
+            return ImputedFit(fits, imputed.imputer, learner.outputs), training.encoding
+        except StudyError as error:  # a fault that only a training set's columns or classes show
+            raise _about(self.name, error) from None
+
+    def training(self, fitter: "Fitter", row_set: RowSet, rows: Rows, first: Candidate) -> Training:
+        """The first imputation teaches the columns, so that all have coefficients in common."""
         encoding: Encoding
         if self.learner.raw_columns:
             encoding = RawEncoding.learn(fitter.sample.table, first.terms, rows)
         else:
             indicators = first.settings.missing_indicators
             designer = fitter.designer if self.learner.is_fitted else fitter.as_given
-            encoding = designer.learn(first.terms, rows, indicators=indicators)
+            fills = imputed.first if (imputed := fitter.imputations(self, rows)) else None
+            encoding = designer.learn(first.terms, rows, indicators=indicators, fills=fills)
         training = Training(
             fitter.sample, encoding, rows, None, first.terms, row_set, fitter.seed, fitter.cache
         )
@@ -56,11 +70,7 @@ class Model:
             training = replace(
                 training, encoding=reduce(training, first.settings, family, protected)
             )
-        points = [candidate.settings for candidate in candidates]
-        try:
-            return self.learner.fit(training, points), training.encoding
-        except StudyError as error:  # a fault that only a training set's columns or classes show
-            raise _about(self.name, error) from None
+        return training
 
 
 class Fitter:
@@ -71,13 +81,23 @@ class Fitter:
         events = sample.outcomes.weight * sample.outcomes.observed  # where `woe()` is allowed
         self.designer = Designer(
             sample.table,
-            impute=study.missing == "impute",
+            impute=study.imputes,
             functions=study.functions,
             events=(events, sample.outcomes.weight - events),
         )
         self.as_given = Designer(sample.table, impute=False, functions=study.functions)
         self.seed = Stream(str(study.seed)).child("fit").seed()
         self.cache: dict[Hashable, Any] = {}
+
+    def imputations(self, model: Model, rows: Rows) -> Imputations | None:
+        """Made once for all the candidates that are fitted in turn to this array of rows."""
+        if not model.scope:
+            return None
+        latest: Imputations | None = self.cache.get(model.scope)
+        if not latest or latest.rows is not rows or latest.sample is not self.sample:
+            latest = Imputations(model.scope, self.sample, rows, model.learner, self.seed)
+            self.cache[model.scope] = latest
+        return latest
 
     def known_in(self, split: Split) -> "Fitter":
         if split.known_until is None:

@@ -19,7 +19,7 @@ from nestreport.spec.study import StudySpec
 
 
 def _designer(sample: Sample, study: StudySpec) -> Designer:
-    return Designer(sample.table, impute=study.missing == "impute", functions=study.functions)
+    return Designer(sample.table, impute=study.imputes, functions=study.functions)
 
 
 def _groups(encoding: Encoding, features: Features) -> list[str]:
@@ -37,7 +37,9 @@ class Effects:
     lines: Floats  # groups × (the value at the origin, then each column's slope)
 
     def encoding(self, features: Features, study: StudySpec) -> Encoding:
-        return _designer(features.sample, study).restore(self.design)
+        return (
+            _designer(features.sample, study).restore(self.design).filled(features.encoding.fills)
+        )
 
     def predict(self, features: Features, study: StudySpec) -> Floats:
         encoding = self.encoding(features, study)
@@ -68,6 +70,7 @@ class Grouped:
         for effect in effects:
             terms = parse(f"~ {effect.terms.text} + {strata}").terms(table, (), {}, study.functions)
             encoding = _designer(training.sample, study).learn(terms, training.rows)
+            encoding = encoding.filled(training.encoding.fills)
             basis = Basis(encoding.matrix(training.rows), training.outcomes.weight, terms.intercept)
             self._blocks.append((encoding, basis, slice(stop, stop := stop + basis.free)))
         self._labels, groups = np.unique(_groups(encoding, training), return_inverse=True)

@@ -183,8 +183,9 @@ def recursive(
     study, terms = model.learner.study, candidates[0].terms
     if not back or all(lag.column != back.column for lag in terms.lags):
         return fit
-    fills = study.missing == "impute" or model.learner.raw_columns
-    inputs = Inputs(terms.columns, terms.lags, terms.columns if fills else terms.may_be_missing)
+    fills = study.imputes or model.learner.raw_columns
+    columns = [*terms.columns, *(model.scope.imputed if model.scope else ())]
+    inputs = Inputs(columns, terms.lags, columns if fills else terms.may_be_missing)
     mean = None if study.fallback is False else partial(stand_in, known)
     return RecursiveFit(fit, len(candidates), inputs, back, mean)
 

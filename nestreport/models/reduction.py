@@ -10,6 +10,7 @@ from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import RecordError, listing
 from nestreport.families.base import Family
 from nestreport.formula import Designer, Encoding, Piece
+from nestreport.formula.training import Fills
 from nestreport.models.base import Training
 from nestreport.models.raw import RawEncoding
 from nestreport.models.scaling import Scaling
@@ -71,6 +72,8 @@ class ReducedEncoding(Encoding):
             full[reduction.mixed] = np.transpose(reduction.loadings) @ of_components
         constant = Piece("", np.ones(len(rows)), -(reduction.centre @ full[reduction.mixed]))
         return [constant, *self._full.written(full, rows)]
+    def filled(self, fills: Fills | None) -> Encoding:
+        return ReducedEncoding(self._full.filled(fills), self._reduction)
 
     def state(self) -> dict[str, Any]:
         return {"full": self._full.state(), "reduction": self._reduction.model_dump()}

@@ -15,6 +15,7 @@ from nestreport.metrics.outputs import MEAN
 from nestreport.models.model import Model, build_model
 from nestreport.planning.entry import entry_times, goes_forward, with_known_follow_up
 from nestreport.planning.fixed import check_predictions, needs_no_split
+from nestreport.planning.imputation import check_observed
 from nestreport.planning.memory import check_memory
 from nestreport.planning.prepare import Problem, columns_of
 from nestreport.planning.replicates import Replicates, check_method, replicates_of
@@ -227,6 +228,7 @@ def _checked(plan: Plan) -> Plan:
     design.check_timing(study, problem.response, models, loops)
     design.check_classes(study, sample, loops)
     every = [split for loop in loops for split in loop.splits]
+    check_observed(problem.flow.imputed, sample.table, [split.train for split in every])
     for _, run in groupby(every, lambda split: split.known_until and split):
         first, *others = run
         training = [split.train for split in (first, *others)]

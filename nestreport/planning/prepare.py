@@ -19,6 +19,7 @@ from nestreport.metrics.outcomes import Outcomes
 from nestreport.models.base import Sample
 from nestreport.models.model import Candidate, Fitter, Model, build_model
 from nestreport.planning.fixed import check_inputs, check_scores, ranking_first
+from nestreport.planning.imputation import sharing_imputations, with_imputation_defaults
 from nestreport.planning.outcome import code_outcome
 from nestreport.planning.rows import RowFlow, choose_rows
 from nestreport.planning.sample import (
@@ -193,7 +194,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
     require_columns(
         table, [*study.roles.items(), *(("subgroups", name) for name in study.subgroups)]
     )
-    study, outcomes = code_outcome(study, response, table)
+    study, outcomes = code_outcome(with_imputation_defaults(study), response, table)
 
     dot = _dot(study, response, table)
     models = [
@@ -233,11 +234,16 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
         if not (is_fitted := model.learner.is_fitted) and not study.prediction_intervals:
             continue  # it is scored on the rows that it can predict
         needed = [lag.name for lag in lags_of([model])]
-        if not is_fitted or (study.missing != "impute" and not model.learner.raw_columns):
+        if not is_fitted or (not study.imputes and not model.learner.raw_columns):
             needed += needed_by([model])
         if missing := missing_cells(table, needed, flow.used):
             unavailable[model.name] = say("estimates.lacks", columns=list(missing))
 
+    models = sharing_imputations(models, table, flow.used)
+    benchmarks = [  # each by itself, so that none gains from the models' columns, or changes them
+        one if one.name in unavailable else sharing_imputations([one], table, flow.used)[0]
+        for one in benchmarks
+    ]
     study = with_series_defaults(_with_default_measures(study, layout, models), layout)
     measures = _measures(study, sample)
     _check_acceptance(study, measures)

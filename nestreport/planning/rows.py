@@ -66,14 +66,14 @@ def choose_rows(
         predictors, raw = [*predictors, *raw], ()
     flow.left_missing = list(missing_cells(table, raw, flow.used))
     missing = missing_cells(table, predictors, flow.used)
-    if study.missing == "impute":
+    if study.imputes:
         flow.imputed = {name: int(cells.sum()) for name, cells in missing.items()}
     elif study.missing == "drop":
         flow.exclude("a predictor is missing", missing.values())
     elif missing:
         raise DataError(
             f'Predictors are missing: {missing_counts(missing)}. Set missing = "drop" to leave '
-            'such rows out, or missing = "impute" to fill them from each training set.'
+            'such rows out, or "multiple" or "impute" to fill them from each training set.'
         )
     if not flow.used.any():
         reasons = listing(f"{reason} ({count:,})" for reason, count in flow.excluded.items())

@@ -30,7 +30,7 @@ def outcome_info(plan: Plan) -> OutcomeInfo:
 
 
 def _learned(plan: Plan, model: Model) -> Iterator[Text]:
-    if plan.study.missing == "impute" and columns_of([model]) and not model.learner.raw_columns:
+    if plan.study.imputes and columns_of([model]) and not model.learner.raw_columns:
         yield say("learned.imputed_values")
     yield from (what for terms in model.terms for what in terms.learned)
     keys = ("missing_indicators", "screen", "pca")

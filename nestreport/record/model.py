@@ -20,6 +20,7 @@ class StoredModel(Part):
     kinds: dict[str, Literal["number", "logical", "date", "label"]]  # of the columns it reads
     predictors: list[str]  # those read without a lag
     may_be_missing: list[str] = []  # those whose gaps the formula handles itself
+    imputed: list[str] | None = None  # the columns of its chained equations, its own or not
     lags: list[tuple[str, int]]
     periods: list[float]  # the development data's values of `time`, if the model looks back
     period_levels: list[str]  # what those values number, if `time` holds labels

@@ -26,6 +26,8 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
     names = [*terms.columns, *(lag.column for lag in terms.lags), study.exposure]
     names += [study.time, study.group] if time else []
     names += problem.response.columns if learner.uses_history else []
+    imputed = list(scope.imputed) if (scope := final.model.scope) else None
+    names += imputed or []
     groups = {name for one in terms.random_effects for name in one.columns} - {*terms.fixed_columns}
     measured = [name for name in terms.columns if name not in {*terms.only_dated, *groups}]
     earlier = [*(lag.column for lag in terms.lags if lag.periods), *problem.response.columns]
@@ -34,6 +36,7 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
         kinds={name: table[name].kind for name in names if name},
         predictors=list(terms.columns),
         may_be_missing=sorted(terms.may_be_missing),
+        imputed=imputed,
         lags=[(lag.column, lag.periods) for lag in terms.lags],
         periods=np.unique(time.values[~np.isnan(time.values)]).tolist() if time else [],
         period_levels=list(time.levels) if time else [],

@@ -81,7 +81,10 @@ class NewData:
         lagged = {Lag(*lag).name: lag[0] for lag in stored.lags}
         known: dict[str, list[str]] = {}
         try:
-            effects = (stored.fit or {}).get("effects", [])
+            fit = stored.fit or {}
+            for one in fit["imputer"]["variables"] if "imputer" in fit else []:
+                known[one["name"]] = list(map(str, one["labels"]))
+            effects = fit.get("fits", [fit])[0].get("effects", [])
             for design in stored.design.get("full", stored.design), *(e["design"] for e in effects):
                 for name, labels in design["labels"].items():
                     known.setdefault(lagged.get(name, name), []).extend(map(str, labels))

@@ -22,6 +22,7 @@ from nestreport.metrics.outputs import Outputs, blank
 from nestreport.metrics.outputs import stacked as stacked_outputs
 from nestreport.models.base import Features, Fit, Learner, Sample
 from nestreport.models.catalogue import learner_for
+from nestreport.models.imputation import ImputedFit, restore_fit
 from nestreport.models.recursion import Inputs, RecursiveFit
 from nestreport.models.reduction import restore_encoding
 from nestreport.models.series import SeriesLearner
@@ -64,7 +65,7 @@ class Predictor:
 
     @property
     def _imputes(self) -> bool:
-        return self.study.missing == "impute" and self.learner.is_fitted
+        return self.study.imputes and self.learner.is_fitted
 
     @property
     def _updates(self) -> bool:
@@ -150,6 +151,9 @@ class Predictor:
         read = dict.fromkeys([*self.stored.predictors, *lagged])
         for message in far_outside(self.stored, features.sample.table, read):
             _warn(message)
+        absent = [name for name in self.stored.imputed or [] if name not in new]
+        if absent and missing_cells(new, self.stored.predictors, np.ones(new.n_rows, dtype=bool)):
+            _warn(say("new_data.imputed_without", columns=absent))
         for factor, count in encoding.unseen(rows).items():
             rule = "estimator" if self.learner.raw_columns else "woe" * ("woe(" in factor)
             _warn(say("new_data.new_level", count=count, factor=factor, rule=rule))
@@ -180,18 +184,24 @@ class Predictor:
         fit, stored, study = self._developed_fit(), self.stored, self.study
         if self.update and isinstance(self.learner, SeriesLearner) and stored.fit:
             later = replace(features, rows=self._observed(features.sample, n_new))
-            fit = self.learner.restore(self.learner.updated(stored.fit, later))
+            each = fit.paired(later) if isinstance(fit, ImputedFit) else [(fit, later)]
+            states = [self.learner.updated(one.state() or {}, rows) for one, rows in each]
+            fits = [self.learner.restore(state) for state in states]
+            fit = replace(fit, fits=fits) if isinstance(fit, ImputedFit) else fits[0]
         if not self._fed:
             return fit
         if not (back := response_of(study).inverse(features.sample.table, study.functions)):
             raise FitError(f"`{self._fed[0].column}` has values unlike those it was developed on")
-        inputs = Inputs(stored.predictors, [Lag(*lag) for lag in stored.lags], self._may_lack)
+        columns = [*stored.predictors, *(stored.imputed or [])]
+        inputs = Inputs(columns, [Lag(*lag) for lag in stored.lags], self._may_lack)
         return RecursiveFit(fit, 1, inputs, back, origins=origins)
 
     @cached_property
     def _may_lack(self) -> set[str]:
         """The predictors whose gaps are filled, or taken as they are."""
         missing, is_raw = self.study.missing, self.learner.raw_columns
+        if missing == "multiple" and not is_raw:
+            return {*(self.stored.imputed or []), *self.stored.may_be_missing}
         fills = self._imputes or (is_raw and missing != "drop")
         return set(self.stored.predictors if fills else self.stored.may_be_missing)
 
@@ -208,7 +218,7 @@ class Predictor:
 
     def _developed_fit(self) -> Fit:
         if self.stored.fit is not None:
-            return self.learner.restore(self.stored.fit)
+            return restore_fit(self.learner, self.stored.fit)
         if self.live_fit is None:
             raise RecordError(
                 f"The final model, `{self.stored.model}`, is not stored, since that would take a "

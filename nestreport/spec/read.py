@@ -35,7 +35,7 @@ class ReadOptions(Spec):
     @field_validator("missing", mode="before")
     @classmethod
     def _not_the_policy(cls, words: object) -> object:
-        if isinstance(words, str) and words in ("error", "drop", "impute"):
+        if isinstance(words, str) and words in ("error", "drop", "impute", "multiple"):
             raise ValueError(
                 f'lists the words that stand for a missing value. Put missing = "{words}" with the '
                 "study's keys: in a file, above the first [table]"

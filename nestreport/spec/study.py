@@ -133,7 +133,9 @@ class StudySpec(Spec):
     periods: Literal["calendar", "observed"] | None = None
     fallback: bool | None = None
     mase_scale: Literal["series", "pooled"] | None = None
-    missing: Literal["error", "drop", "impute"] = "error"
+    missing: Literal["error", "drop", "impute", "multiple"] = "error"
+    imputations: Whole | None = Field(default=None, ge=2, le=limits.IMPUTATIONS)
+    impute_with_response: bool | None = None
     models: dict[Name, AnyModel] = {"glm": GLM()}
     benchmarks: dict[Name, AnyModel] = {}
     default_benchmarks: bool = True
@@ -224,6 +226,9 @@ class StudySpec(Spec):
         for key in ("lead", "recursive", "season"):
             if getattr(self, key) and not self.time:
                 raise ValueError(f"has `{key}` but no `time` column to count periods in; name one")
+        for key in ("imputations", "impute_with_response"):
+            if getattr(self, key) is not None and self.missing != "multiple":
+                raise ValueError(f'has `{key}`, which needs missing = "multiple"; set that too')
         if self.recursive and self.lead:
             raise ValueError(
                 "has `recursive`, which forecasts from one origin, and `lead`, which moves the "
@@ -235,6 +240,10 @@ class StudySpec(Spec):
                 "forecasts themselves; keep one"
             )
         return self
+
+    @property
+    def imputes(self) -> bool:
+        return self.missing in ("impute", "multiple")
 
     @property
     def risk_times(self) -> list[float]:
