@@ -21,7 +21,7 @@ from nestreport.formula.source import (
 from nestreport.formula.transforms import Parameters
 
 _SAMPLED_ROWS = 128
-Fills = Mapping[str, Column]  # one imputation: for each column, the values that its gaps take
+Fills = Mapping[str, Column]  # one imputation: for each column, values in its gaps, and NaN elsewhere
 
 
 def _tally(labels: Column) -> Rows:
@@ -215,15 +215,15 @@ class Training:
 
     def _imputed(self, leaf: Expr, rows: Rows) -> Column:
         column = take(self.source.whole(leaf), rows)
-        missing = np.isnan(column.values)
+        if self.fills and (given := self.fills.get(leaf.detail)):
+            np.fmax(column.values, recoded(take(given, rows), column.levels).values, column.values)
+        if not (missing := np.isnan(column.values)).any():
+            return column
         if leaf.lag or not self.impute:
             remedy = 'Fill it in, or run the study with `missing = "impute"`.'
             if leaf.lag:
                 remedy = "A lag is never imputed: supply the earlier periods."
             raise self.error(f"`{leaf.detail}` is missing in {name_rows(rows[missing])}. {remedy}")
-        if self.fills and (given := self.fills.get(leaf.detail)):
-            column.values[missing] = recoded(take(given, rows[missing]), column.levels).values
-            missing = np.isnan(column.values)
         column.values[missing] = self.fill(leaf.detail)
         return column
 

@@ -4,7 +4,7 @@ Each regression is solved from cross-products that are kept up to date as cells 
 over statsmodels' `MICEData` is too slow to run in every inner training set (docs/benchmarks.md).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.random import RandomState
 from nestreport.data.table import Floats, Rows
 
 SWEEPS = 5
-_EARLY_DONORS = 256  # until the last sweep, which draws on every row
+_RESIDUALS = 128  # drawn afresh for each regression, until the last sweep
 _HELD_CELLS = 20_000_000  # of all the copies of the table that are worked on together
 _TIE = 1e-6  # far above rounding, so that every machine breaks ties in the same way
 
@@ -54,7 +54,8 @@ def normal_equations(products: Floats, own: slice) -> tuple[Floats, Floats]:
 class _Chains:
     def __init__(self, x: Floats, weight: Floats, count: int, random: RandomState) -> None:
         self.x, self.weight, self.count, self.random = np.stack([x] * count), weight, count, random
-        self.is_weighted = bool(np.ptp(weight))
+        self.is_weighted, self.chains = bool(np.ptp(weight)), np.arange(count)[:, None]
+        self.donors: list[Rows] = []
 
     def run(self, blocks: Sequence[Block]) -> list[Rows]:
         for own, known, gaps in blocks:
@@ -62,32 +63,40 @@ class _Chains:
         self.products = np.stack([(one.T * self.weight) @ one for one in self.x])
         for _ in range(SWEEPS - 1 if blocks[1:] else 0):
             for block in blocks:
-                self._step(block, is_last=False)
-        return [self._step(block, is_last=True) for block in blocks]
+                self._step(block, self._with_residuals)
+        for block in blocks:
+            self._step(block, self._from_donors)
+        return self.donors
 
     def _drawn(self, rows: Rows, *shape: int) -> Rows:
         shares = self.weight[rows] / self.weight[rows].sum() if self.is_weighted else None
         return self.random.choice(rows, shape, p=shares)
 
-    def _step(self, block: Block, *, is_last: bool) -> Rows:
+    def _step(self, block: Block, draw: Callable[[Block, Floats, Floats], Floats]) -> None:
         own, known, gaps = block
         lacking = self.x.take(gaps, axis=1)
         weighted = lacking * self.weight[gaps, None] if self.is_weighted else lacking
         seen = self.products - weighted.mT @ lacking
         coefficients = self._coefficients(seen, own, len(known))
-        chains = np.arange(self.count)[:, None]
-        # A bootstrap sample of donors carries the doubt about their distribution.
-        if is_last or len(known) <= _EARLY_DONORS:
-            pool = self._drawn(known, self.count, len(known))
-            offered = (self.x @ coefficients)[chains, pool]
-        else:
-            pool = np.tile(self._drawn(known, _EARLY_DONORS), (self.count, 1))
-            offered = self.x.take(pool[0], axis=1) @ coefficients
-        chosen: Rows = pool[chains, self._matches(offered, lacking @ coefficients)]
-        self.x[:, gaps, own] = lacking[..., own] = values = self.x[0, chosen, own]
+        values = draw(block, coefficients, lacking @ coefficients)
+        self.x[:, gaps, own] = lacking[..., own] = values
         changed = seen[:, own] + (values * self.weight[gaps, None]).mT @ lacking
         self.products[:, own], self.products[..., own] = changed, changed.mT
-        return chosen
+
+    def _with_residuals(self, block: Block, coefficients: Floats, predicted: Floats) -> Floats:
+        """Cheaper than matching, and as good for bringing the regressions to their level."""
+        pool = self.x.take(self._drawn(block.known, _RESIDUALS), axis=1)
+        residuals = pool[..., block.columns] - pool @ coefficients
+        residuals -= residuals.mean(axis=1, keepdims=True)
+        picks = self.random.randint(_RESIDUALS, size=predicted.shape[:2])
+        return np.asarray(predicted + residuals[self.chains, picks])
+
+    def _from_donors(self, block: Block, coefficients: Floats, predicted: Floats) -> Floats:
+        """A bootstrap sample of the donors carries the doubt about their distribution."""
+        pool = self._drawn(block.known, self.count, len(block.known))
+        offered = (self.x @ coefficients)[self.chains, pool]
+        self.donors.append(pool[self.chains, self._matches(offered, predicted)])
+        return self.x[0, self.donors[-1], block.columns]
 
     def _coefficients(self, products: Floats, own: slice, rows: int) -> Floats:
         """Drawn from their posterior."""
@@ -111,7 +120,7 @@ class _Chains:
             near = [KDTree(a).query(b, 5)[1] for a, b in zip(offered, wanted, strict=True)]
             return np.take_along_axis(np.array(near), ranks[..., None], axis=2)[..., 0]
         # On a line: the nearer of the first, second or third on each side.
-        chains, wanted = np.arange(self.count)[:, None], wanted[..., 0]
+        chains, wanted = self.chains, wanted[..., 0]
         order = offered[..., 0].argsort()
         line = offered[chains, order, 0]
         places = np.array([a.searchsorted(b) for a, b in zip(line, wanted, strict=True)])
