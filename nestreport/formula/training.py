@@ -21,7 +21,9 @@ from nestreport.formula.source import (
 from nestreport.formula.transforms import Parameters
 
 _SAMPLED_ROWS = 128
-Fills = Mapping[str, Column]  # one imputation: for each column, values in its gaps, and NaN elsewhere
+Fills = Mapping[
+    str, Column
+]  # one imputation: for each column, values in its gaps, and NaN elsewhere
 
 
 def _tally(labels: Column) -> Rows:

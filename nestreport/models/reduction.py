@@ -72,6 +72,7 @@ class ReducedEncoding(Encoding):
             full[reduction.mixed] = np.transpose(reduction.loadings) @ of_components
         constant = Piece("", np.ones(len(rows)), -(reduction.centre @ full[reduction.mixed]))
         return [constant, *self._full.written(full, rows)]
+
     def filled(self, fills: Fills | None) -> Encoding:
         return ReducedEncoding(self._full.filled(fills), self._reduction)
 
