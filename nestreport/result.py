@@ -21,6 +21,7 @@ from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.tables import from_tables
 from nestreport.metrics.outputs import by_name
 from nestreport.models.base import Training
+from nestreport.models.imputation import completed
 from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.folder import Destination, add_assessment
@@ -267,7 +268,8 @@ class Result:
         """The final model, refitted to the development data as its library's own object.
 
         That is statsmodels' results for an unpenalized fit, and the estimator for scikit-learn:
-        behind a scaler, in a Pipeline, if its columns were standardized.
+        behind a scaler, in a Pipeline, if its columns were standardized. Under multiple
+        imputation it is a list, with one for each imputation.
         """
         from nestreport.models.twins import library_object
 
@@ -278,7 +280,11 @@ class Result:
         training = Training(
             fitter.sample, final.encoding, rows.rows(), None, terms, rows, fitter.seed, fitter.cache
         )
-        return library_object(final.model.learner, final.candidate.settings, training, final.fit)
+        found = [
+            library_object(final.model.learner, final.candidate.settings, rows, fit)
+            for fit, rows in completed(final.fit, training)
+        ]
+        return found if found[1:] else found[0]
 
     def assess(
         self,

@@ -9,6 +9,7 @@ from nestreport.families.causes import MOST_CAUSES
 from nestreport.metrics.survival import CENSORING_WEIGHT
 from nestreport.models.base import Features
 from nestreport.models.cox import CompetingFit, CoxFit
+from nestreport.models.imputation import completed
 from nestreport.models.proportionality import proportionality
 
 WEIGHT_MARGIN, BEYOND_CHANCE, FEWEST_ROWS = 0.1, 3.0, 30
@@ -66,10 +67,11 @@ def competing_events(found: Evidence) -> Finding:
 @check
 def proportional_hazards(found: Evidence) -> Finding:
     final, study = found.fitting.final, found.study
-    if not isinstance(final.fit, CoxFit | CompetingFit):
-        return not_applicable()
     features = Features(found.data.sample, final.encoding, found.fitting.final_rows.rows(), None)
-    if study.weights or not (tests := proportionality(final.fit.hazard, features)):
+    fit, features = next(completed(final.fit, features))
+    if not isinstance(fit, CoxFit | CompetingFit):
+        return not_applicable()
+    if study.weights or not (tests := proportionality(fit.hazard, features)):
         return not_applicable(is_cox=True, weighted=bool(study.weights))
     named = sorted(tests.by_term, key=tests.by_term.__getitem__)[:5]
     return warn_if(

@@ -99,14 +99,14 @@ class Imputations:
             conditionals.append(Conditional.learn(one, own, x, known, weight, seen, self.count))
         self.imputer = Imputer(variables, conditionals, seed)
 
-    def completed(self, training: Training) -> Iterator[Training]:
-        """Each copy; or the set itself, if this formula reads no gap in it."""
-        if self.gaps.rows.keys().isdisjoint(training.terms.columns):
-            yield training
-            return
-        for number in range(self.count):
+    def fit(self, learner: Learner[Any], training: Training, points: Sequence[Any]) -> "ImputedFit":
+        """Once to each copy; or once in all, if this formula reads no gap in them."""
+        fits = []
+        for number in range(self.count if self.gaps.rows.keys() & training.terms.columns else 1):
             cache = training.cache.setdefault((Imputations, number), {})
-            yield replace(_filled(training, self.gaps, number), cache=cache)
+            filled = replace(_filled(training, self.gaps, number), cache=cache)
+            fits.append(learner.fit(filled, points))
+        return ImputedFit(fits, self.imputer, learner.outputs, self.gaps)
 
 
 def _filled(features: F, gaps: Gaps, number: int) -> F:
@@ -120,6 +120,7 @@ class ImputedFit(Fit):
     fits: list[Fit]
     imputer: Imputer
     outputs: Outputs
+    training: Gaps | None = None  # which is not stored
 
     @property
     def failures(self) -> Mapping[int, str]:  # type: ignore[override]
@@ -177,6 +178,15 @@ class ImputedFit(Fit):
     def state(self) -> State | None:
         states = [fit.state() for fit in self.fits]
         return None if None in states else {"imputer": self.imputer.state(), "fits": states}
+
+
+def completed(fit: Fit, training: F) -> Iterator[tuple[Fit, F]]:
+    """Each fit within this one, with the training rows as it was given them."""
+    if isinstance(fit, ImputedFit) and fit.training:
+        for number, own in enumerate(fit.fits):
+            yield own, _filled(training, fit.training, number)
+    else:
+        yield fit, training
 
 
 def restore_fit(learner: Learner[Any], state: State) -> Fit:

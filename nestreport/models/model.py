@@ -11,7 +11,7 @@ from nestreport.formula import Designer, Encoding, Formula, Terms, parse
 from nestreport.models.base import Fit, Learner, Sample, Training
 from nestreport.models.catalogue import learner_for
 from nestreport.models.grid import points_of, simplest_first
-from nestreport.models.imputation import Imputations, ImputedFit, Scope
+from nestreport.models.imputation import Imputations, Scope
 from nestreport.models.raw import RawEncoding
 from nestreport.models.reduction import reduce
 from nestreport.spec.models import ModelSpec, Params, merged
@@ -42,17 +42,18 @@ class Model:
         self, fitter: "Fitter", row_set: RowSet, rows: Rows, candidates: Sequence[Candidate]
     ) -> tuple[Fit, Encoding]:
         """Fit candidates that share their columns."""
-        training = self.training(fitter, row_set, rows, candidates[0])
+        training = self._training(fitter, row_set, rows, candidates[0])
         points, learner = [candidate.settings for candidate in candidates], self.learner
         try:
-            if not (imputed := fitter.imputations(self, rows)):
-                return learner.fit(training, points), training.encoding
-            fits = [learner.fit(one, points) for one in imputed.completed(training)]
-            return ImputedFit(fits, imputed.imputer, learner.outputs), training.encoding
+            if imputed := fitter.imputations(self, rows):
+                return imputed.fit(learner, training, points), training.encoding
+            return learner.fit(training, points), training.encoding
         except StudyError as error:  # a fault that only a training set's columns or classes show
             raise _about(self.name, error) from None
 
-    def training(self, fitter: "Fitter", row_set: RowSet, rows: Rows, first: Candidate) -> Training:
+    def _training(
+        self, fitter: "Fitter", row_set: RowSet, rows: Rows, first: Candidate
+    ) -> Training:
         """The first imputation teaches the columns, so that all have coefficients in common."""
         encoding: Encoding
         if self.learner.raw_columns:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit, softmax
 
 from nestreport.data.table import Floats
 from nestreport.families.base import Family
@@ -13,17 +14,20 @@ from nestreport.metrics.follow_up import merge_times
 from nestreport.models.base import Features, Fit
 from nestreport.models.classes import ClassFit, MultinomialFit, OrdinalFit
 from nestreport.models.cox import CompetingFit, CoxFit, strata_of
+from nestreport.models.imputation import ImputedFit
 from nestreport.models.linear import LinearFit
 from nestreport.models.mixed import MixedFit
 from nestreport.models.solvers.classes import CumulativeLogit, Multinomial, Observed
 from nestreport.models.solvers.cox import PartialLikelihood
 from nestreport.models.solvers.objectives import (
     Binomial,
+    Gaussian,
     Likelihood,
     NegativeBinomial,
     Poisson,
     Tweedie,
 )
+from nestreport.models.solvers.path import Path
 from nestreport.record.equation import BaselineRisk, Form
 
 
@@ -34,11 +38,22 @@ class Regression(NamedTuple):
     at_origin: list[float]  # each predictor's value at its path's origin
     thresholds: dict[str, float] = {}
     baselines: list[BaselineRisk] = []
+    imputed: "list[Regression]" = []  # each imputation's, if this one pools them
 
     @property
     def slopes(self) -> Floats:
         """Columns × predictors."""
         return np.column_stack([one.path.coefficients[0] for one in self.linear.values()])
+
+    @property
+    def compared(self) -> list[str | None]:
+        """The predictors that ratios are given for: a softmax's are set against its first."""
+        return list(self.linear)[self.form == "softmax" :]
+
+    @property
+    def compared_slopes(self) -> Floats:
+        slopes = self.slopes
+        return slopes[:, 1:] - slopes[:, :1] if self.form == "softmax" else slopes
 
     @property
     def intercepts(self) -> Floats:
@@ -110,6 +125,60 @@ def _causes(fit: CompetingFit) -> Regression:
     return Regression("causes", fit, linear, [0.0] * len(linear))
 
 
+class _Pooled(Fit):
+    """Predicts by the mean of some regressions' linear predictors, and not of their predictions."""
+
+    def __init__(self, each: list[Regression]) -> None:
+        self._each = each
+
+    def predict(self, features: Features) -> Floats:
+        each = np.array([one.fit.predict(features) for one in self._each])
+        match self._each[0].form:
+            case "log":
+                return np.asarray(np.exp(np.log(each).mean(axis=0)))
+            case "logit":
+                return np.asarray(expit(logit(each).mean(axis=0)))
+            case "hazard":
+                return _pooled_risk(each)
+            case "softmax":
+                return softmax(np.log(each).mean(axis=0), axis=-1)
+            case "cumulative":
+                below = expit(logit(each.cumsum(axis=-1)[..., :-1].clip(max=1)).mean(axis=0))
+                return np.diff(below, prepend=0, append=1)
+        return np.asarray(each.mean(axis=0))
+
+
+def _pooled_risk(risks: Floats) -> Floats:
+    """At the mean of their log cumulative hazards."""
+    return np.asarray(-np.expm1(-np.exp(np.log(-np.log1p(-risks)).mean(axis=0))))
+
+
+@regression.register
+def _imputed(fit: ImputedFit) -> Regression | None:
+    each = [found for one in fit.fits if (found := regression(one))]
+    if len({tuple(one.stratum for one in own.baselines) for own in each}) != 1:
+        return None
+    first, linear = each[0], {}
+    slopes = np.mean([one.slopes for one in each], axis=0)
+    for name, own in zip(first.linear, slopes.T, strict=True):
+        path = Path.blank(np.zeros(len(own)), 1)
+        path.coefficients[0], path.dropped[0] = own, np.any([one.dropped for one in each], axis=0)
+        linear[name] = LinearFit(path, "identity", intercept=False)
+    risks = _pooled_risk(np.array([[one.risk for one in own.baselines] for own in each]))
+    return Regression(
+        first.form,
+        _Pooled(each),
+        linear,
+        np.mean([one.intercepts for one in each], axis=0).tolist(),
+        {k: float(np.mean([one.thresholds[k] for one in each])) for k in first.thresholds},
+        [
+            one.model_copy(update={"risk": risk})
+            for one, risk in zip(first.baselines, risks.tolist(), strict=True)
+        ],
+        each,
+    )
+
+
 def information(model: Regression, family: Family, training: Features) -> list[Information]:
     """Of an unpenalized fit, without its dropped columns: one for each likelihood maximised."""
     outcomes, offset = training.sample.outcomes[training.rows], training.offset
@@ -131,6 +200,11 @@ def information(model: Regression, family: Family, training: Features) -> list[I
     if isinstance(model.fit, ClassFit):
         return [_of_classes(model, model.fit, x, training)]
     data = outcomes.observed, weight, offset
+    if model.form == "identity":
+        squares, rows = Gaussian(*data), len(x)
+        variance = 2 * squares.value(etas[0]) * rows / max(rows - x.shape[1], 1)
+        scores = squares.gradient(etas[0])[:, None] * x
+        return [Information(squares.hessian(etas[0], x) / variance, scores / variance)]
     own: Likelihood = Binomial(*data)
     if dispersion := getattr(model.fit, "dispersion", 0):
         own = NegativeBinomial(*data, dispersion=dispersion)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.formula import parse
 from nestreport.models.model import Model
+from nestreport.models.solvers.chained import SWEEPS
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import columns_of, lags_of
 from nestreport.record.descriptions import ModelInfo, OutcomeInfo, Protocol, Refit, SchemeInfo
@@ -112,8 +113,22 @@ def protocol(plan: Plan) -> Protocol:
             search=any(model.spec.draws for model in models),
             estimators=any(model.learner.is_random for model in models),
         ),
-        missing=say(f"protocol.missing_{study.missing}", raw=plan.problem.flow.left_missing),
+        missing=_missing(plan),
         assumptions=list(_assumptions(plan)),
+    )
+
+
+def _missing(plan: Plan) -> Message:
+    study, raw = plan.study, plan.problem.flow.left_missing
+    if study.missing != "multiple":
+        return say(f"protocol.missing_{study.missing}", raw=raw)
+    return say(
+        "protocol.missing_multiple",
+        raw=raw,
+        imputations=study.imputations,
+        sweeps=SWEEPS,
+        with_response=study.impute_with_response,
+        survival=family_of(study).is_followed_up,
     )
 
 

@@ -38,6 +38,7 @@ class Equation(Part):
     thresholds: dict[str, float] = {}  # by the highest class below each
     baselines: list[BaselineRisk] = []
     for_new_group: bool = False  # it leaves out the groups' own effects
+    pooling_gap: Number = None  # the most that it missed the imputations' mean prediction by
     example: dict[str, str]  # made up of typical values; no row of the data
     predicted: dict[str, Number]  # for the example, by output
 

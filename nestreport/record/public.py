@@ -13,6 +13,7 @@ from nestreport.record.diagnostics import Band, Diagnostics, ModelDiagnostics, S
 from nestreport.record.drivers import Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
 from nestreport.record.equation import Ratio
 from nestreport.record.forecasts import Figures, Forecasts
+from nestreport.record.imputation import Imputation, Pattern
 from nestreport.record.results import Check, FinalModel, OuterFold
 from nestreport.record.rounding import stated
 from nestreport.record.schema import Record
@@ -22,7 +23,7 @@ SMALLEST = 10  # rows, for a result to be shown
 HEADLINE_BENCHMARKS = 2
 
 P = TypeVar("P", bound=Part)
-Sized = TypeVar("Sized", Band, Distribution, Figures, Rating, Slice, Scores)
+Sized = TypeVar("Sized", Band, Distribution, Figures, Pattern, Rating, Slice, Scores)
 
 
 def _with(part: P, **changes: Any) -> P:
@@ -86,9 +87,14 @@ def _shared_final(final: FinalModel, is_private: Callable[[str], bool]) -> Final
     return _with(
         final,
         coefficients=[one for one in final.coefficients if not is_private(one.name)],
+        pooled=[one for one in final.pooled if not is_private(one.name)],
         equation=equation,
         ratios=_with(table, ratios=ratios) if table and ratios else None,
     )
+
+
+def _common_patterns(found: Imputation | None) -> Imputation | None:
+    return found and _with(found, patterns=_large(found.patterns))
 
 
 def _without_result(fold: OuterFold, *, dates_too: bool) -> OuterFold:
@@ -219,6 +225,7 @@ def printable(record: Record) -> Record:
         record,
         characteristics=[_common_levels(column) for column in record.characteristics],
         outer_folds=_large_folds(record) if named else record.outer_folds,
+        imputation=_common_patterns(record.imputation),
         final=_shared_final(record.final, is_private),
         drivers=record.drivers and _shared_drivers(record.drivers, is_private),
         scorecard=record.scorecard and _shared_scorecard(record.scorecard, is_private),
@@ -309,9 +316,16 @@ def public_record(record: Record, *, worded: bool = False) -> dict[str, Any]:
         data=_with(record.data, notes=[]),
         characteristics=columns,
         diagram=_with(record.diagram, ticks=[]),
+        imputation=_common_patterns(record.imputation),
         outer_folds=_large_folds(record),
         final=_with(
-            record.final, coefficients=[], equation=None, ratios=None, learned=[], notes=[]
+            record.final,
+            coefficients=[],
+            pooled=[],
+            equation=None,
+            ratios=None,
+            learned=[],
+            notes=[],
         ),
         drivers=drivers
         and Drivers(importance=drivers.importance, permutations=drivers.permutations),

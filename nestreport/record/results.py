@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from nestreport.record.base import Interval, Number, Part
 from nestreport.record.components import SmoothTerm, VarianceComponent
 from nestreport.record.equation import Equation, Ratios
+from nestreport.record.imputation import Pooled
 from nestreport.words import Text
 
 
@@ -158,6 +159,7 @@ class FinalModel(Candidate):
     coefficients: list[Coefficient]  # on the original scale
     variance_components: list[VarianceComponent] = []
     smooths: list[SmoothTerm] = []
+    pooled: list[Pooled] = []
     equation: Equation | None = None
     ratios: Ratios | None = None
     learned: list[LearnedValue]

@@ -22,6 +22,7 @@ from nestreport.record.drivers import Drivers, ScorecardFacts
 from nestreport.record.evidence import Audit, LockStatus
 from nestreport.record.follow_up import FollowUp
 from nestreport.record.forecasts import Forecasts
+from nestreport.record.imputation import Imputation
 from nestreport.record.results import (
     Candidate,
     CandidateScores,
@@ -87,6 +88,7 @@ class Record(Part):
     drivers: Drivers | None = None
     scorecard: ScorecardFacts | None = None
     follow_up: FollowUp | None = None
+    imputation: Imputation | None = None
     checks: list[Check]
 
     hashes: dict[str, str]  # SHA-256 of the rows used, the splits and each table

@@ -57,6 +57,13 @@ def _digits(values: Floats, coefficients: Floats, wanted: Floats, allowed: float
     return None
 
 
+def _pooling_gap(model: Regression, probes: Features) -> float | None:
+    if not model.imputed[1:]:
+        return None
+    mean = np.mean([one.fit.predict(probes) for one in model.imputed], axis=0)
+    return float(np.abs(model.fit.predict(probes) - mean).max())
+
+
 def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Equation | None:
     """None if it is too long, or a term has no form in plain arithmetic."""
     study, slopes = final.model.learner.study, model.slopes
@@ -75,8 +82,9 @@ def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Eq
         pieces = [Piece("", np.ones(len(tried)), model.intercepts)]
         pieces += encoding.written(slopes, tried)
         offsets = encoding.written_offsets(tried, len(model.linear))
-        unit = None if sample.log_exposure is None else np.zeros(1)
+        unit = None if sample.log_exposure is None else np.zeros(len(tried))
         example = Features(replace(sample, log_exposure=unit), encoding, tried[:1], None)
+        gap = _pooling_gap(model, replace(example, rows=tried))
         outputs = final.model.learner.outputs
         predicted = by_name(outputs, stacked(outputs, model.fit.predict(example))[0])
     except (UnwritableError, DataError, FitError):  # as for log(a − b) at their medians
@@ -114,6 +122,7 @@ def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Eq
         ],
         thresholds=model.thresholds,
         baselines=model.baselines,
+        pooling_gap=gap,
         for_new_group=bool(terms.random_effects),
         example={name: one.text(one.values[0]) for name, one in typical.items() if name in used}
         | ({study.exposure: "1"} if study.exposure else {}),

@@ -9,21 +9,17 @@ from math import floor, log10
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import DataError, FitError
 from nestreport.formula.terms import is_factor
 from nestreport.models.base import Features
 from nestreport.models.fitted import Fitted
-from nestreport.models.regression import Regression, information
+from nestreport.models.regression import Regression
 from nestreport.planning.plan import Plan
-from nestreport.record.equation import Errors, Obstacle, Ratio, Ratios
+from nestreport.record.equation import Ratio, Ratios
 from nestreport.recording.equation import rounded, typical_row
-
-MOST_COLUMNS = 500
-MOST_CELLS = 30_000_000  # of the design, for a covariance
-FEWEST_GROUPS = 10
+from nestreport.recording.wald import MOST_COLUMNS, wald
 
 
 class _Contrast(NamedTuple):
@@ -109,61 +105,14 @@ class _Comparer:
                 continue
 
 
-def _obstacle(plan: Plan, final: Fitted, model: Regression, training: Features) -> Obstacle | None:
-    study, terms, groups = plan.study, final.candidate.terms, training.sample.layout.groups
-    paths = [one.path for one in model.linear.values()]
-    has_few_groups = groups and len(np.unique(groups.codes[training.rows])) < FEWEST_GROUPS
-    obstacles: dict[Obstacle, object] = {
-        "penalty": any(path.penalties[0] for path in paths) or terms.smooths,
-        "selection": plan.problem.candidates[1:] or final.candidate.settings.screen,
-        "evidence": terms.evidence,
-        "imputation": plan.problem.flow.imputed.keys() & set(terms.columns),
-        "separation": any(path.separated[0] for path in paths),
-        "model": model.fit is not final.fit
-        or len(training.rows) * training.encoding.width > MOST_CELLS
-        or (model.form in ("softmax", "cumulative") and (groups or study.weights)),
-        "time": study.time and not groups and not final.model.learner.family.is_followed_up,
-        "groups": has_few_groups or any(study.group in names for names in terms.variables),
-    }
-    return next((name for name, applies in obstacles.items() if applies), None)
-
-
-def _covariance(
-    final: Fitted, model: Regression, training: Features
-) -> tuple[Errors, list[Floats], float]:
-    """Its kind, each compared predictor's for the columns not dropped, and degrees of freedom.
-
-    The likelihood's own variance is trusted only for single events in independent rows.
-    """
-    learner, groups = final.model.learner, training.sample.layout.groups
-    outcomes, width = training.sample.outcomes[training.rows], int((~model.dropped).sum())
-    is_trusted = model.form != "log" and not learner.study.weights and outcomes.weight.max() == 1
-    errors: Errors = "clustered" if groups else "model" if is_trusted else "robust"
-    units = np.unique(groups.codes[training.rows], return_inverse=True)[1] if groups else None
-    found, df = [], np.inf if units is None else float(units.max())
-    for hessian, scores, predictors in information(model, learner.family, training):
-        sizes = np.outer(*[np.sqrt(np.diag(hessian))] * 2)
-        inverse = np.linalg.inv(hessian / sizes) / sizes
-        if errors == "model" or scores is None:
-            covariance = inverse / outcomes.weight.sum()
-        else:
-            if units is not None:
-                scores = np.column_stack([np.bincount(units, one) for one in scores.T])
-            covariance = inverse @ (scores.T @ scores) @ inverse * (1 + 1 / df)
-        starts = len(hessian) - width * np.arange(predictors, 0, -1)
-        found += [covariance[at : at + width, at : at + width] for at in starts]
-    return errors, found, df
-
-
 def ratios(plan: Plan, final: Fitted, model: Regression) -> Ratios | None:
-    slopes, outcomes, against = model.slopes, list(model.linear), None
+    slopes, outcomes = model.compared_slopes, model.compared
     if (
         model.form == "identity"
         or max(len(slopes), len(final.candidate.terms.leaves)) > MOST_COLUMNS
     ):
         return None
-    if model.form == "softmax":
-        slopes, (against, *outcomes) = slopes[:, 1:] - slopes[:, :1], outcomes
+    against = next(iter(model.linear)) if model.form == "softmax" else None
     training = Features(plan.problem.sample, final.encoding, plan.final_rows.rows(), None)
     contrasts = [
         one
@@ -175,18 +124,8 @@ def ratios(plan: Plan, final: Fitted, model: Regression) -> Ratios | None:
     if not contrasts:
         return None
     columns = np.array([one.columns for one in contrasts])
-    logs, errors = columns @ slopes, None
-    margins = np.full_like(logs, np.nan)
-    if not (obstacle := _obstacle(plan, final, model, training)):
-        try:
-            errors, covariances, df = _covariance(final, model, training)
-        except np.linalg.LinAlgError:
-            obstacle = "separation"
-        else:
-            used = columns[:, ~model.dropped]
-            variances = np.column_stack([((used @ one) * used).sum(1) for one in covariances])
-            margins = stdtrit(df, (1 + plan.study.confidence) / 2) * np.sqrt(variances)
-            margins[[one.facts.get("is_reference", False) for one in contrasts]] = np.nan
+    logs, margins, _, errors, obstacle = wald(plan, final, model, columns)
+    margins[[one.facts.get("is_reference", False) for one in contrasts]] = np.nan
     limits = np.exp([logs, logs - margins, logs + margins]).T
     found = [
         Ratio(outcome=outcome, value=value, lower=lower, upper=upper, **one.facts)

@@ -37,6 +37,7 @@ from nestreport.recording.drivers import drivers
 from nestreport.recording.equation import equation
 from nestreport.recording.follow_up import follow_up
 from nestreport.recording.forecasts import forecasts
+from nestreport.recording.imputation import imputation, pooled
 from nestreport.recording.model import stored_model
 from nestreport.recording.ratios import ratios
 from nestreport.recording.scorecard import scorecard
@@ -136,6 +137,7 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         drivers=drivers(evaluation),
         scorecard=scorecard(evaluation),
         follow_up=follow_up(problem),
+        imputation=imputation(problem),
         checks=evaluation.checks,
         hashes=hashes,
         audit=evaluation.audit,
@@ -218,6 +220,7 @@ def _final_model(evaluation: Evaluation) -> FinalModel:
         coefficients=[Coefficient(name=name, value=value) for name, value in coefficients],
         variance_components=list(final.fit.variance_components),
         smooths=list(final.fit.smooths),
+        pooled=pooled(plan, final, model) if model else [],
         equation=model and equation(final, model, plan.problem.sample, plan.final_rows.rows()),
         ratios=model and ratios(plan, final, model),
         learned=[
