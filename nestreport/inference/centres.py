@@ -102,6 +102,7 @@ def _summary(
         prediction_lower=least,
         prediction_upper=most,
         tau2=pooled.tau2,
+        is_too_narrow=bool(upper < back(pooled.if_known.limits(pooled.mean, confidence)[1])),
         groups=groups,
         groups_left_out=total - len(groups),
     )

@@ -21,7 +21,7 @@ from nestreport.inference.outer import OuterPredictions, members
 from nestreport.inference.risk_curves import risk_curves
 from nestreport.inference.sampling import Sampling
 from nestreport.metrics.measure import Measure
-from nestreport.record.base import NO_PREDICTORS, PROCEDURE, Interval
+from nestreport.record.base import AUTOMATIC, NO_PREDICTORS, PROCEDURE, Interval
 from nestreport.record.diagnostics import Band, Diagnostics, ModelDiagnostics, Slice
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
@@ -136,10 +136,12 @@ def _slices(slicer: _Slicer, subgroups: Mapping[str, Coded], study: StudySpec) -
     if outer.periods:
         within = Sampling(outer.rows, groups=outer.groups.codes if outer.groups else None)
         found["by_period"], _ = slicer.by(_in_runs(outer.periods), within)
+    against_best = replace(slicer, rivals=list(study.benchmarks))
     if outer.steps is not None:
         steps = Coded(outer.steps, [str(step) for step in range(outer.steps.max() + 1)])
-        against_best = replace(slicer, rivals=list(study.benchmarks))
         found["by_step"], _ = against_best.by(_in_runs(steps), sampling)
+    if study.benchmarks.keys() - set(AUTOMATIC) - outer.ranks_only:
+        slicer = against_best
     for name, coded in subgroups.items():
         found["by_subgroup"][name], left_out[name] = slicer.by(coded, sampling)
     return found | {"slices_left_out": {name: count for name, count in left_out.items() if count}}

@@ -15,6 +15,7 @@ class Pooled(NamedTuple):
     tau2: float  # the variance of the true values
     of_mean: Spread  # Hartung and Knapp's
     of_new: Spread  # of the true value in one more group
+    if_known: Spread  # of the mean, were `tau2` and the standard errors known
 
 
 def restricted_tau2(theta: Floats, variance: Floats) -> float:
@@ -50,4 +51,5 @@ def pool(theta: Floats, se: Floats) -> Pooled:
     mean = float(weight @ theta / weight.sum())
     variance = float(weight @ (theta - mean) ** 2 / weight.sum()) / (count - 1)
     of_new = Spread(math.sqrt(tau2 + variance), count - 2)
-    return Pooled(mean, tau2, Spread(math.sqrt(variance), count - 1), of_new)
+    if_known = Spread(weight.sum() ** -0.5, math.inf)
+    return Pooled(mean, tau2, Spread(math.sqrt(variance), count - 1), of_new, if_known)

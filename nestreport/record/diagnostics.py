@@ -60,7 +60,7 @@ class Slice(Interval):
     observed: Number = None
     predicted: Number = None
     benchmark: Number = None  # the no-predictor model's loss on the same rows
-    best_benchmark: str | None = None  # by step ahead: the one with the best loss on these rows
+    best_benchmark: str | None = None  # by step or subgroup: the one with the best loss on these rows
     best_benchmark_value: Number = None
 
 
@@ -92,6 +92,7 @@ class AcrossGroups(Interval):
     prediction_lower: Number  # limits for the true value in a new group
     prediction_upper: Number
     tau2: float
+    is_too_narrow: bool = False  # the mean's interval is narrower than the groups' own errors allow
     groups: list[GroupMeasure]
     groups_left_out: int  # too small, or without a finite value and standard error
 

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from nestreport.record.diagnostics import AcrossGroups
 from nestreport.record.schema import Record
@@ -37,6 +38,22 @@ def _draw(axes: Axes, found: AcrossGroups, names: list[str], place: int, count: 
     axes.plot(reach, [at + 1, at + 1], color=colour, linewidth=2.2, solid_capstyle="butt")
 
 
+def _scale(axes: Axes, every: list[AcrossGroups]) -> None:
+    """With few groups a prediction interval can be vast, and must not crowd them together."""
+    is_log = every[0].scale == "log"
+    forth, back = (np.log, np.exp) if is_log else (np.asarray, np.asarray)
+    if is_log:
+        axes.set_xscale("log", base=2)
+    ends = forth(floats(x for one in every for g in one.groups for x in (g.lower, g.upper)))
+    least, most = np.nanmin(ends), np.nanmax(ends)
+    left, right = back([least - (most - least) / 2, most + (most - least) / 2])
+    left, right = max(left, axes.get_xlim()[0]), min(right, axes.get_xlim()[1])
+    axes.set_xlim(left, right)
+    number_ticks(axes.xaxis, 4)
+    if is_log and right > 4 * left:
+        axes.xaxis.set_major_locator(LogLocator(2, numticks=6))
+
+
 def forest(record: Record, words: Words) -> Figure:
     own = record.diagnostics.across_groups[:MOST_PANELS]
     rivals = [
@@ -63,7 +80,7 @@ def forest(record: Record, words: Words) -> Figure:
             axes.axvline(measure.ideal, **GUIDE)
         axes.axhline(len(names) - 0.3, color="black", linewidth=0.4)
         axes.set_xlabel(label(filters.capital(str(measure.label)), 130 // len(own)))
-        number_ticks(axes.xaxis, 4)
+        _scale(axes, [x for _, every in shown for x in every if x.measure == measure.measure])
         axes.tick_params(axis="y", length=0)
     ticks = [*(label(name, 18) for name in names), words["mean"], words["new"]]
     panels[0].set_yticks([*range(len(names)), len(names) + 0.4, len(names) + 1.4], ticks)
