@@ -60,7 +60,7 @@ class Slice(Interval):
     observed: Number = None
     predicted: Number = None
     benchmark: Number = None  # the no-predictor model's loss on the same rows
-    best_benchmark: str | None = None  # by step or subgroup: the one with the best loss on these rows
+    best_benchmark: str | None = None  # by step or subgroup: that with the best loss on these rows
     best_benchmark_value: Number = None
 
 
