@@ -38,8 +38,9 @@ def censoring(found: Evidence) -> Finding:
         sets = len(np.unique(folds[short]))
         facts = {"sets": sets, "of": len(splits), "rows": int(short.sum())}
         return warn_if(sets, own=True, inner=found.fitting.undefined, **facts)
-    groups = found.data.sample.layout.groups
-    parts = [folds, *([groups.codes[found.performance.rows]] if groups else [])]
+    table, rows = found.data.sample.table, found.performance.rows
+    named = filter(None, [found.study.group, *found.study.subgroups])
+    parts = [folds, *(table[name].codes()[0][rows] + 1 for name in named)]  # missing is -1
     means = [_furthest_mean(extra[name], part) for name in columns for part in parts]
     mean = max(means, key=lambda one: abs(one - 1))
     is_cut = found.data.sample.entry is not None and bool(found.splits.searches)

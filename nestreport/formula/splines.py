@@ -7,7 +7,15 @@ import numpy as np
 
 from nestreport.data.table import Column, Floats
 from nestreport.errors import FitError
-from nestreport.formula.transforms import Parameters, Point, Transform, has_sizes, placed, quantiles
+from nestreport.formula.transforms import (
+    Parameters,
+    Point,
+    Transform,
+    are_numbers,
+    has_sizes,
+    placed,
+    quantiles,
+)
 
 RANGE = "training range"
 
@@ -20,6 +28,10 @@ class BSpline(Transform):
     boundary: tuple[Point, ...] | None
     degree: int
     intercept: bool
+
+    @property
+    def is_given(self) -> bool:
+        return are_numbers(self.boundary) and (not self.n_knots or are_numbers(self.knots))
 
     def learn(self, ordered: Floats) -> Parameters:
         span = [float(ordered[0]), float(ordered[-1])]
@@ -163,6 +175,10 @@ class Cardinal(Transform):
     boundary: tuple[Point, ...]
     cyclic: bool
 
+    @property
+    def is_given(self) -> bool:
+        return are_numbers(self.boundary) and (not self.n_knots or are_numbers(self.knots))
+
     def learn(self, ordered: Floats) -> Parameters:
         low, high = placed(self.boundary, ordered)
         knots = tuple(placed(self.knots, ordered)) if self.knots else None
@@ -212,6 +228,10 @@ class RestrictedCubic(Transform):
     learns = "knots"
     n_knots: int
     knots: tuple[Point, ...] | None
+
+    @property
+    def is_given(self) -> bool:
+        return are_numbers(self.knots)
 
     def learn(self, ordered: Floats) -> Parameters:
         knots = sorted(

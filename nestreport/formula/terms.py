@@ -185,7 +185,8 @@ class Terms:
     @cached_property
     def learned(self) -> tuple[Message, ...]:
         """What each training set teaches, in phrases for the report."""
-        phrases = [say(f"learned.{expr.detail.learns}") for expr in self.transforms]
+        transforms = [expr.detail for expr in self.transforms]
+        phrases = [say(f"learned.{one.learns}") for one in transforms if not one.is_given]
         phrases += [say("learned.factor_levels")] * bool(self.factors)
         phrases += [say("learned.evidence")] * bool(self.evidence)
         phrases += [phrase for _, terms in self.random_effects for phrase in terms.learned]

@@ -48,6 +48,11 @@ class Transform(ABC):
     takes_basis: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = False  # needs a learner that penalizes it
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the call fixes all that its columns depend on."""
+        return False
+
     @abstractmethod
     def learn(self, ordered: Floats) -> Parameters:
         """Learn from the sorted training values, or raise a FitError that says what is needed."""
@@ -62,6 +67,10 @@ class Transform(ABC):
     def width(self, learned: Parameters | None = None) -> int:
         """Count the columns or intervals; before learning, as many as were asked for."""
         return 1
+
+
+def are_numbers(points: tuple[Point, ...] | None) -> bool:
+    return points is not None and not any(isinstance(point, Quantile) for point in points)
 
 
 def has_sizes(learned: Parameters, sizes: dict[str, int]) -> bool:
@@ -81,6 +90,10 @@ class Scale(Transform):
     centre: float | None  # None where learned
     scale: float | None
     ddof: int
+
+    @property
+    def is_given(self) -> bool:
+        return self.centre is not None and self.scale is not None
 
     def learn(self, ordered: Floats) -> Parameters:
         mean = ordered[0] if ordered[0] == ordered[-1] else ordered.mean()

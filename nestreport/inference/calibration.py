@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from nestreport.data.table import Floats
+from nestreport.data.table import Floats, Rows
 from nestreport.families.target import BOUNDS, Link, Target
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import ROUNDING, UNBOUNDED, Influence
 from nestreport.metrics.classes import SMALLEST_PROBABILITY
-from nestreport.record.base import PROCEDURE, Interval
+from nestreport.record.base import NO_PREDICTORS, PROCEDURE, Interval
 from nestreport.record.diagnostics import Calibration
 from nestreport.spec.study import StudySpec
 
@@ -83,6 +83,29 @@ def calibration_statistics(target: Target) -> list[Statistic | None]:
     ]
 
 
+def _varies_only_by_refitting(outer: OuterPredictions, name: str, target: Target) -> bool:
+    """Whether each fit predicts one value, and not because its test rows are alike.
+
+    A training mean is low just where its test fold's is high, so the slope would be about 1 − K.
+    """
+    if not outer.folds[1:] or name in outer.unfitted:
+        return False
+    starts = [fold.entries.start for fold in outer.folds]
+
+    def spread(values: Floats | Rows) -> float:
+        return float(
+            (np.maximum.reduceat(values, starts) - np.minimum.reduceat(values, starts)).max()
+        )
+
+    if spread(target.predicted) > ROUNDING * np.abs(target.predicted).max():
+        return False
+    # A flat forecast is still a forecast, and so is one value for one group.
+    if outer.sampling.periods is None and spread(outer.sampling.cells.of_entry):
+        return True
+    null = outer.predicted.get(NO_PREDICTORS)
+    return null is not None and np.allclose(null, outer.predicted[name], rtol=1e-9, atol=0)
+
+
 @np.errstate(all="ignore")
 def calibration(
     outer: OuterPredictions, study: StudySpec, name: str = PROCEDURE
@@ -97,6 +120,8 @@ def calibration(
     found = []
     for target in [] if name in outer.ranks_only else outer.targets(study, name):
         slope, intercept, ratio = calibration_statistics(target)
+        if _varies_only_by_refitting(outer, name, target):
+            slope = None
         found.append(
             Calibration(
                 outcome=target.outcome,

@@ -10,7 +10,7 @@ from nestreport.record.rendering import READS_UNUSED_COLUMNS
 from nestreport.record.schema import Record, Run
 from nestreport.verify.corrections import CORRECTIONS, FILLED_SINCE
 from nestreport.verify.differences import ABSENT, Difference, Tolerance, shown
-from nestreport.verify.format_1 import came_later, judged
+from nestreport.verify.format_1 import called_given_learned, came_later, judged
 from nestreport.verify.verdict import MismatchError, Stage, UndecidedError, Verification
 from nestreport.words.message import WHOLE_SENTENCES
 
@@ -137,6 +137,7 @@ class Comparison:
         for one in found:
             later = came_later(one.path) and one.found_in(stated) is ABSENT
             verdict = judged(one, self.tolerance) if _is_text(one, messages) else "false"
+            verdict = "reworded" if called_given_learned(one) else verdict
             reaching = [x for x in CORRECTIONS if one.is_within(x.facts) and x.applies(record)]
             if later or (not one.old and one.is_within(FILLED_SINCE)):
                 added.append(one)

@@ -105,6 +105,17 @@ CORRECTIONS: list[Correction] = [
         facts=("diagnostics", "checks.calibration", "hashes.predictions"),
     ),
     Correction(
+        "slope of a constant",
+        "A calibration slope was given where each fit predicted one value.",
+        applies=lambda record: (
+            all(column.role != "predictor" for column in record.characteristics)
+            or any(
+                one.slope and (one.slope.value or 0) < 0 for one in record.diagnostics.calibration
+            )
+        ),
+        facts=("diagnostics.calibration.*.slope", "checks.calibration"),
+    ),
+    Correction(
         "absent periods",
         "Lags and seasons shifted past a period that was absent from a regular calendar.",
         applies=lambda record: looks_back(record.study) and _may_have_gaps(record),

@@ -71,6 +71,13 @@ def came_later(path: tuple[str | int, ...]) -> bool:
     )
 
 
+def called_given_learned(change: Difference) -> bool:
+    """Format 1 listed knots and scales as learned even where the formula gave them."""
+    if not matches(change.path, "model_info.*.learned"):
+        return False
+    return set(change.new) < set(change.old) <= {*change.new, "spline knots", "centres and scales"}
+
+
 def judged(change: Difference, tolerance: Tolerance) -> Literal["reworded", "unclear", "false"]:
     """A stored sentence, or list of them, that is not what the rerun says."""
     old, new = (" ".join(one) if isinstance(one, list) else one or "" for one in change[1:])

@@ -21,6 +21,28 @@ def curve(*degrees):
     return {"curve": nr.GLM("~ poly(x1, {degree})", grid={"degree": list(degrees)})}
 
 
+@pytest.mark.parametrize(
+    ("data", "keys"),
+    [
+        (PLAIN, {"formula": "y ~ 1", "default_benchmarks": False}),
+        (PLAIN, {"formula": "y ~ x1", "models": {"empty": nr.Lasso(penalty=100)}}),
+        (PLAIN.assign(g=PLAIN.index % 6), {"group": "g", "outer": nr.LeaveOneGroupOut()}),
+        (PLAIN.assign(t=PLAIN.index), {"time": "t", "outer": nr.RollingOrigin(8, horizon=3)}),
+    ],
+)
+def test_a_constant_has_no_calibration_slope(data, keys):
+    result = nr.Study(**{"formula": "y ~ 1"} | keys).run(data)
+    assert result.record.diagnostics.calibration[0].slope is None
+    assert result.checks.set_index("code").status["calibration"] == "not_applicable"
+
+
+def test_one_value_for_each_group_has_a_calibration_slope():
+    data = PLAIN.assign(g=PLAIN.index % 8).eval("level = g ** 2").eval("y = y + level")
+    result = nr.Study("y ~ level", group="g", outer=nr.LeaveOneGroupOut()).run(data)
+    slope = np.polyfit(result.predictions.predicted, result.predictions.observed, 1)[0]
+    assert result.record.diagnostics.calibration[0].slope.value == pytest.approx(slope)
+
+
 def test_grid_edge():
     says = "smallest `penalty` of `ridge`, 1, won 5, beating 10"
     expect("warning", "grid_edge", PLAIN, models=ridge(100, 10, 1), says=says)

@@ -101,3 +101,19 @@ def test_single_precision_moves_no_row_across_the_risk_time():
     ]
     assert runs[0].record.extent.events == (data.died & (data.t < 0.75)).sum()
     assert runs[1].record.estimate.value == pytest.approx(runs[0].record.estimate.value)
+
+
+def test_a_subgroup_that_is_censored_in_its_own_way_is_noticed():
+    rng = np.random.default_rng(4)
+    data = pd.DataFrame({"x": rng.normal(size=900), "ward": np.repeat(list("abc"), 300)})
+    event, followed = rng.exponential(5 / np.exp(data.x)), rng.exponential(3, 900)
+    followed[data.ward != "c"] = 99
+    data = data.assign(years=np.minimum(event, followed), died=event <= followed)
+    keys = {"formula": "Surv(years, died) ~ x", "risk_time": 3, "subgroups": ["ward"]}
+    assert check(nr.Study(**keys).run(data).record.checks, "censoring").status == "warning"
+    own = nr.Study(**keys, censoring="test").run(data)
+    held = own.predictions.query("row >= 600")
+    uncensored = np.mean(((event[held.row] <= 3) - held.predicted) ** 2)
+    assert own.record.diagnostics.by_subgroup["ward"][2].value == pytest.approx(
+        uncensored, abs=0.03
+    )

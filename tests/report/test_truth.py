@@ -95,3 +95,19 @@ def test_residuals_of_rates_are_labelled_so():
     (axes,) = result.figures()["residual_histogram"].axes
     labels = axes.get_xlabel(), axes.get_ylabel()
     assert labels == ("Observed − predicted rate", "Share of exposure")
+
+
+@pytest.mark.parametrize(
+    ("term", "learned"),
+    [
+        ("rcs(x, c(-1, 0, 1))", []),
+        ("ns(x, knots = 0, Boundary.knots = c(-2, 2))", []),
+        ("scale(x, center = 1, scale = 2)", []),
+        ("ns(x, knots = 0)", ["spline knots"]),  # those at the boundary
+        ("rcs(x, quantile(x, c(0.1, 0.5, 0.9)))", ["spline knots"]),
+        ("scale(x, center = 1)", ["centres and scales"]),
+    ],
+)
+def test_what_the_formula_gives_is_not_called_learned(term, learned):
+    info = nr.Study(f"y ~ {term}").run(DATA).record.model_info["glm"]
+    assert list(map(str, info.learned)) == learned

@@ -89,6 +89,7 @@ def test_an_old_record_is_held_to_every_fact_that_it_had(old, steps, change, sta
 
 
 def test_the_manual_lists_every_correction():
-    rows = (Path(__file__).parents[2] / "docs" / "upgrading.md").read_text().splitlines()
+    rows = (Path(__file__).parents[2] / "docs" / "upgrading.md").read_text()
+    rows = rows.partition("## Changed defaults")[0].splitlines()
     listed = [row.split("|")[1].strip() for row in rows if row.startswith("| ")]
     assert sorted(listed) == sorted(["Correction", *(one.name for one in CORRECTIONS)])
