@@ -30,11 +30,14 @@ def _available(study: StudySpec, past: forecast.Past | None) -> list[Measure]:
 
 
 def pooled_rankings(study: StudySpec, held: Outcomes) -> list[Measure]:
-    """The measures of discrimination that are pooled over groups, whether or not they are named."""
+    """The measures of discrimination that are pooled over groups, if named or usual."""
+    family = family_of(study)
+    wanted = [*family.default_measures, study.loss, *(study.metrics or [])]
     return [
         one.among(outputs_of(study))
-        for one in family_of(study).measures()
+        for one in family.measures()
         if one.name in ("auc", "concordance")
+        and one.name in wanted
         and all(need.of_test or need.column in held.extra for need in one.references)
     ]
 
