@@ -16,13 +16,21 @@ if TYPE_CHECKING:
 
 
 class Assessed:
-    """The final model on other data. All that its file holds reads as attributes.
+    """The final model on other data, from `Result.assess`.
 
-    >>> import nestreport as nr, pandas as pd
-    >>> data = pd.DataFrame({"x": range(80), "y": [2 * k + k % 3 for k in range(80)]})
-    >>> assessment = nr.Study("y ~ x").run(data[::2]).assess(data[1::2])
-    >>> assessment.metrics["mse"].value < assessment.benchmarks["no_predictors"].value
-    True
+    All that its file holds reads as attributes.
+
+    Attributes:
+        metrics: Each measure's estimate, with `.value`, `.lower` and `.upper`.
+        benchmarks: Each benchmark's loss, with every measure in its `.metrics`.
+        parts: The figures for each value of `by`.
+        rows: How many were scored.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": range(80), "y": [2 * k + k % 3 for k in range(80)]})
+        >>> assessment = nr.Study("y ~ x").run(data[::2]).assess(data[1::2])
+        >>> assessment.metrics["mse"].value < assessment.benchmarks["no_predictors"].value
+        True
     """
 
     def __init__(self, record: Assessment, of: Record) -> None:
@@ -38,23 +46,48 @@ class Assessed:
 
     @property
     def checks(self) -> pd.DataFrame:
-        """Every check, passed ones too, with its evidence and remedy."""
+        """Every check, passed ones too, with its evidence and remedy.
+
+        Examples:
+            >>> assessment.checks.set_index("code").loc["seen_rows", "status"]
+            'passed'
+        """
         return pd.DataFrame([dict(check) for check in self.record.checks])
 
     @property
     def comparisons(self) -> pd.DataFrame:
-        """The final model against each benchmark on the same rows: in the loss, then the rest."""
+        """The final model against each benchmark on the same rows: in the loss, then the rest.
+
+        Examples:
+            >>> assessment.comparisons.loc[0, ["second", "verdict"]].tolist()
+            ['no_predictors', 'better']
+        """
         every = [*self.record.comparisons, *self.record.metric_comparisons]
         return pd.DataFrame([dict(one) for one in every])
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """By name, uncapped. They have the names and columns of a result's."""
+        """Its tables, whole and unrounded.
+
+        Returns:
+            A DataFrame for each, with the names and columns of a result's.
+
+        Examples:
+            >>> assessment.tables()["measures"]["measure"].tolist()
+            ['mse', 'rmse', 'mae', 'r2']
+        """
         from nestreport.report import assessed
 
         return assessed.tables(self._run)
 
     def figures(self) -> "dict[str, Figure]":
-        """By name, as matplotlib figures to restyle or `savefig`."""
+        """Its figures.
+
+        Returns:
+            A matplotlib figure for each name, to restyle or save.
+
+        Examples:
+            >>> assessment.figures()["calibration"].savefig("assessed.svg")
+        """
         from nestreport.report import assessed
 
         return assessed.figures(self._run)

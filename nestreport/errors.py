@@ -9,12 +9,12 @@ from difflib import get_close_matches
 class NestreportError(Exception):
     """Base of every error that nestreport raises on purpose.
 
-    >>> import nestreport as nr
-    >>> try:
-    ...     nr.KFold(folds=1)
-    ... except nr.NestreportError as error:
-    ...     print(error)
-    `folds` should be greater than or equal to 2, not 1.
+    Examples:
+        >>> try:
+        ...     nr.KFold(folds=1)
+        ... except nr.NestreportError as error:
+        ...     print(error)
+        `folds` should be greater than or equal to 2, not 1.
     """
 
 
@@ -35,7 +35,15 @@ class DataError(NestreportError):
 
 
 class FitError(NestreportError):
-    """A model could not be fitted to a training set."""
+    """A model could not be fitted to a training set.
+
+    Raise it from `Learner.fit` with the reason. In an inner fold, the candidate becomes ineligible
+    and is counted.
+
+    Examples:
+        >>> issubclass(extend.FitError, nr.NestreportError)
+        True
+    """
 
 
 class RecordError(NestreportError):

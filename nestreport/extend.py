@@ -36,20 +36,23 @@ __all__ = [
 def register(
     name: str, *parts: Any, version: str = "", templates: str | PathLike[str] | None = None
 ) -> None:
-    """Add families, learners, kinds of model and measures, as the extension `name`.
+    """Add families, learners, kinds of model and measures.
 
-    A run that uses one records `name` and `version`. `templates` is a folder with the extension's
-    sentences in `text/`. Registering the same `name` again replaces its parts.
+    Args:
+        name: The extension's name, which a run that uses it records. Registering it again replaces
+            its parts.
+        *parts: Measures, and subclasses of `Family`, `Learner` and `ModelSpec`.
+        version: Recorded with the name.
+        templates: A folder with the extension's sentences in `text/`.
 
-    >>> import nestreport as nr, pandas as pd
-    >>> from nestreport.extend import Average
-    >>> cubic = Average(
-    ...     name="cubic", label="mean cubed error", numerator=lambda y, p: abs(y.observed - p) ** 3
-    ... )
-    >>> nr.register("cubic_errors", cubic, version="1")
-    >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
-    >>> nr.Study("y ~ x", loss="cubic").run(data).record.extensions
-    {'cubic_errors': '1'}
+    Examples:
+        >>> cubic = extend.Average(
+        ...     name="cubic", label="cubed error", numerator=lambda y, p: abs(y.observed - p) ** 3
+        ... )
+        >>> nr.register("cubic_errors", cubic, version="1")
+        >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+        >>> nr.Study("y ~ x", loss="cubic").run(data).record.extensions
+        {'cubic_errors': '1'}
     """
     folder = None if templates is None else Path(templates).resolve()
     if folder and not folder.is_dir():

@@ -47,13 +47,10 @@ if TYPE_CHECKING:
 class Result:
     """A finished study, from `Study.run` or `load`.
 
-    >>> import nestreport as nr, pandas as pd
-    >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
-    >>> result = nr.Study("y ~ x").run(data)
-    >>> result.estimate.lower < result.estimate.value < result.estimate.upper
-    True
-    >>> result.predict(pd.DataFrame({"x": [50]})).round().tolist()
-    [101.0]
+    Examples:
+        >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+        >>> models = {"flat": nr.GLM("~ 1"), "line": nr.GLM()}
+        >>> result = nr.Study("y ~ x", models=models).run(data)
     """
 
     def __init__(
@@ -101,17 +98,34 @@ class Result:
 
     @property
     def record(self) -> Record:
-        """Everything in record.json, as attributes."""
+        """Everything in record.json, as attributes.
+
+        Examples:
+            >>> result.record.final.model, result.record.rows.used
+            ('line', 40)
+        """
         return self._run.record
 
     @property
     def estimate(self) -> Estimate:
-        """The whole procedure's loss on held-out rows: `.value`, `.lower` and `.upper`."""
+        """The whole procedure's loss on held-out rows: `.value`, `.lower` and `.upper`.
+
+        Its `.method` names the interval, and `.reason` says why if there is none.
+
+        Examples:
+            >>> result.estimate.lower < result.estimate.value < result.estimate.upper
+            True
+        """
         return self._found.estimate
 
     @property
     def metrics(self) -> pd.DataFrame:
-        """The procedure's loss and each metric."""
+        """The procedure's loss and each metric: a row for each `measure`, with `value` and limits.
+
+        Examples:
+            >>> result.metrics["measure"].tolist()
+            ['mse', 'rmse', 'mae', 'r2']
+        """
         return _estimates(self._found.metrics, "measure")
 
     @property
@@ -119,6 +133,10 @@ class Result:
         """Each model's own nested estimate of the loss, and each benchmark's.
 
         Every measure follows with its limits, as `auc`, `auc_lower` and `auc_upper`.
+
+        Examples:
+            >>> result.models.set_index("model")["role"].to_dict()
+            {'flat': 'model', 'line': 'model', 'no_predictors': 'benchmark'}
         """
         table = _estimates(self._scored, "model")
         table.insert(
@@ -145,29 +163,55 @@ class Result:
 
     @property
     def folds(self) -> pd.DataFrame:
-        """Each outer fold's size, choice and loss."""
+        """Each outer fold's size, choice and loss.
+
+        Examples:
+            >>> result.folds["model"].value_counts().to_dict()
+            {'line': 5}
+        """
         keys = ["repeat", "fold", "n_train", "n_test", "model", "params", "inner_score", "loss"]
         return pd.DataFrame([dict(fold) for fold in self.record.outer_folds], columns=keys)
 
     @property
     def tuning(self) -> pd.DataFrame:
-        """Each candidate's inner scores and wins. These are not performance estimates."""
+        """Each candidate's inner scores and wins. These are not performance estimates.
+
+        Examples:
+            >>> result.tuning["model"].tolist()
+            ['flat', 'line']
+        """
         pairs = zip(self.record.candidates, self.record.tuning, strict=False)
         return pd.DataFrame([dict(candidate) | dict(scores) for candidate, scores in pairs])
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """The procedure's outer predictions, as in predictions.csv."""
+        """The procedure's outer predictions, as in predictions.csv.
+
+        Examples:
+            >>> errors = result.predictions.eval("observed - predicted")
+            >>> round(float((errors**2).mean()) / result.estimate.value, 9)
+            1.0
+        """
         return self._run.tables["predictions"].copy()
 
     @property
     def comparisons(self) -> pd.DataFrame:
-        """The procedure against each benchmark, and each later model against the first."""
+        """The procedure against each benchmark, and each later model against the first.
+
+        Examples:
+            >>> result.comparisons[["first", "second", "verdict"]].values.tolist()
+            [['procedure', 'no_predictors', 'better'], ['line', 'flat', 'better']]
+        """
         return pd.DataFrame([dict(one) for one in self._found.comparisons])
 
     @property
     def checks(self) -> pd.DataFrame:
-        """Every check, passed ones too, with its evidence and remedy."""
+        """Every check, passed ones too, with its evidence and remedy.
+
+        Examples:
+            >>> result.checks.set_index("code").loc["no_skill", "status"]
+            'passed'
+        """
         return pd.DataFrame([dict(check) for check in self._found.checks])
 
     @overload
@@ -181,10 +225,22 @@ class Result:
     def compare(
         self, first: str, second: str, *others: str, measure: str | None = None
     ) -> Comparison | list[Comparison]:
-        """The paired difference in the loss or another `measure`, with its interval and test.
+        """The paired difference between two models on the same held-out rows.
 
-        Name models, benchmarks or "procedure". With `others`, `first` is compared with each in
-        turn, Holm's correction covers them all, and a list comes back.
+        Args:
+            first: The name of a model or a benchmark, or "procedure".
+            second: Another, whose score is subtracted.
+            *others: More names. `first` is compared with each, and Holm's correction covers them
+                all.
+            measure: One of the study's measures; by default, the loss.
+
+        Returns:
+            A comparison, with `.difference`, `.lower`, `.upper`, `.p_value`, `.p_holm` and
+            `.verdict`, that prints as a sentence. With `others`, a list of them.
+
+        Examples:
+            >>> result.compare("line", "flat", measure="mae").verdict
+            'better'
         """
         found = self._found
         key = found.estimate.measure if measure is None else measure
@@ -239,14 +295,23 @@ class Result:
         intervals: bool = False,
         update: bool = False,
     ) -> Floats | pd.DataFrame:
-        """The final model's predictions, on the response's scale, in the order of the rows.
+        """The final model's predictions.
 
-        Several outputs, such as the classes' probabilities or, with `intervals`, the prediction
-        limits, come as a DataFrame. `read` holds `[read]` options, if these files need any.
+        Args:
+            new_data: A DataFrame or a file with the model's columns.
+            history: Earlier rows, where lags look besides `new_data`. A recursive model forecasts
+                from their end.
+            read: Options of the `[read]` table, if these files need any.
+            intervals: Add the limits of the study's `prediction_intervals`.
+            update: Have ARIMA and ETS forecast from the end of `history`, keeping their parameters.
 
-        A model with lags looks for earlier rows in `history` and in `new_data`; a recursive one
-        forecasts from the end of `history`. ARIMA and ETS do so with `update`, which keeps their
-        parameters.
+        Returns:
+            An array on the response's scale, in the order of the rows. Several outputs, such as the
+            classes' probabilities or the limits, come as a DataFrame.
+
+        Examples:
+            >>> result.predict(pd.DataFrame({"x": [50]})).round().tolist()
+            [101.0]
         """
         if intervals and not self._study.prediction_intervals:
             raise StudyError(
@@ -265,11 +330,19 @@ class Result:
         return predicted
 
     def final_model(self, data: Any) -> Any:
-        """The final model, refitted to the development data as its library's own object.
+        """The final model, refitted as its library's own object.
 
-        That is statsmodels' results for an unpenalized fit, and the estimator for scikit-learn:
-        behind a scaler, in a Pipeline, if its columns were standardized. Under multiple
-        imputation it is a list, with one for each imputation.
+        Args:
+            data: The development data, which must match the record's hashes.
+
+        Returns:
+            statsmodels' results for an unpenalized fit. For scikit-learn, the estimator: behind a
+            scaler, in a Pipeline, if its columns were standardized. Under multiple imputation, a
+            list with one for each imputation.
+
+        Examples:
+            >>> round(float(result.final_model(data).params["x"]), 1)
+            2.0
         """
         from nestreport.models.twins import library_object
 
@@ -296,9 +369,21 @@ class Result:
     ) -> Assessed:
         """Score the final model and the benchmarks on reserved, external or later data.
 
-        `by` names a column whose values each get their own figures too. Data without the response
-        get stability alone. Every assessment is counted in later reports, and filed in the run
-        folder if there is one.
+        Every assessment is counted in later reports, and filed in the run folder if there is one.
+
+        Args:
+            test_data: A DataFrame or a file. Without the response, it gets stability alone.
+            by: A column whose values each get their own figures too.
+            history: Earlier rows, for lags.
+            read: Options of the `[read]` table, if these files need any.
+
+        Returns:
+            The assessment.
+
+        Examples:
+            >>> later = data.assign(x=data["x"] + 0.5, y=data["y"] + 1)
+            >>> result.assess(later).rows
+            40
         """
         predictor = replace(self._predictor, options=dict(read or {}))
         assessment = Assessor(self._finals, predictor, test_data, history, by).assessment()
@@ -310,19 +395,43 @@ class Result:
         return Assessed(assessment, self.record)
 
     def methods(self) -> "Methods":
-        """The methods paragraph: text, with `.results`, `.references` and `.bibtex`."""
+        """The methods paragraph for a manuscript.
+
+        Returns:
+            Text, which also has `.results`, `.references` and `.bibtex`.
+
+        Examples:
+            >>> "nested cross-validation" in result.methods()
+            True
+        """
         from nestreport import report
 
         return report.methods(self._run)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The report's tables and the diagnostics by name, uncapped."""
+        """The report's tables and the diagnostics, whole and unrounded.
+
+        Returns:
+            A DataFrame for each [table that
+            applies](reports.md#text-tables-and-figures-for-a-manuscript).
+
+        Examples:
+            >>> len(result.tables()["folds"])
+            5
+        """
         from nestreport import report
 
         return report.tables(self._run)
 
     def figures(self) -> "dict[str, Figure]":
-        """The report's figures by name, as matplotlib figures to restyle or `savefig`."""
+        """The report's figures.
+
+        Returns:
+            A matplotlib figure for each name, to restyle or save.
+
+        Examples:
+            >>> result.figures()["calibration"].savefig("calibration.svg")
+        """
         from nestreport import report
 
         return {name: report.figure(self._run, name) for name in report.figure_names(self._run)}
@@ -334,17 +443,36 @@ class Result:
         template: str | PathLike[str] | None = None,
         document: Mapping[str, Any] | None = None,
     ) -> Path:
-        """Write the report as .pdf, .html, .docx or .tex.
+        """Write the report.
 
-        `template` is "paper", "clinical", "model_risk" or a folder of your own. `document` adds
-        to the author's statements, or replaces them.
+        Args:
+            path: A file that ends in .pdf, .html, .docx or .tex.
+            template: "paper", "clinical", "model_risk" or a folder of your own.
+            document: Adds to the author's statements, or replaces them.
+
+        Returns:
+            The file written.
+
+        Examples:
+            >>> result.report("methods.html", document={"purpose": "An example."}).name
+            'methods.html'
         """
         from nestreport import report
 
         return report.write_report(self._run, Path(path), template=template, document=document)
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the run folder, which `load` opens without the data."""
+        """Write the run folder, which `load` opens without the data.
+
+        Args:
+            folder: Where to write it.
+            overwrite: Replace a different run that is there.
+
+        Examples:
+            >>> result.save("run")
+            >>> nr.load("run").estimate == result.estimate
+            True
+        """
         destination = Destination(user_path(folder), overwrite)
         with destination.claim([self.record.run_id]):
             self._save(destination)
@@ -411,14 +539,19 @@ def load(
 ) -> Result:
     """Open a run folder. It runs no code, and needs no data.
 
-    Only to predict may it need more: the development `data`, if the final model is a scikit-learn
-    estimator, which is fitted again; and the author's `study`, if that holds their own code.
+    Args:
+        folder: As written by `run(out=…)` or `save`.
+        data: The development data. Needed only to predict with a scikit-learn estimator, which is
+            fitted again.
+        study: The author's study. Needed only to predict with their own code.
 
-    >>> import nestreport as nr, pandas as pd, tempfile
-    >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     nr.Study("y ~ x").run(data, out=folder).estimate == nr.load(folder).estimate
-    True
+    Returns:
+        The result, as `run` gave it.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+        >>> nr.Study("y ~ x").run(data, out="saved").estimate == nr.load("saved").estimate
+        True
     """
     path = user_path(folder)
     result = Result(load_run(path), data=data, code=study)

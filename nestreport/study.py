@@ -30,13 +30,14 @@ from nestreport.verify.lock import Lock
 class Study(StudySpec):
     """A response, candidate models and two split schemes: all that a nested estimate needs.
 
-    Arguments after the formula are given by name, and are the keys of a study file.
+    Args:
+        formula: The response and the default right side, in R's notation.
+        **keys: The [keys of a study file](study.md#keys), by name.
 
-    >>> import nestreport as nr, pandas as pd
-    >>> data = pd.DataFrame({"x": range(40), "y": [k * k + k % 3 for k in range(40)]})
-    >>> models = {"curve": nr.GLM("~ poly(x, {degree})", grid={"degree": [1, 2]})}
-    >>> nr.Study("y ~ x", models=models).run(data).record.final.params
-    {'degree': 2}
+    Examples:
+        >>> data = pd.DataFrame({"x": range(40), "y": [k * k + k % 3 for k in range(40)]})
+        >>> models = {"curve": nr.GLM("~ poly(x, {degree})", grid={"degree": [1, 2]})}
+        >>> study = nr.Study("y ~ x", models=models, outer=nr.KFold(4))
     """
 
     @field_validator("outer", "inner")
@@ -46,7 +47,20 @@ class Study(StudySpec):
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> Self:
-        """Read a study file. Its `data` is a path relative to the file."""
+        """Read a study file.
+
+        Args:
+            path: A TOML file. Its `data` is a path relative to it.
+
+        Returns:
+            The study, which honours a lock beside the file.
+
+        Examples:
+            >>> with open("study.toml", "w") as file:
+            ...     print('formula = "y ~ x"', 'group = "site"', sep="\\n", file=file)
+            >>> nr.Study.from_toml("study.toml").group
+            'site'
+        """
         path = user_path(path)
         keys = read_toml(path)
         if isinstance(keys.get("data"), str):
@@ -56,7 +70,19 @@ class Study(StudySpec):
         return study
 
     def plan(self, data: Any = None) -> Outline:
-        """Make and check every split, and count the fits, without fitting anything."""
+        """Make and check every split, and count the fits, without fitting anything.
+
+        Args:
+            data: A DataFrame or a file, which is never modified. By default, the study's `data`.
+
+        Returns:
+            An outline. `.folds` describes the outer folds, `.inner_folds(k)` the inner folds of
+            one, `.splits()` gives row positions and `.fits` the numbers of fits.
+
+        Examples:
+            >>> study.plan(data).folds["n_test"].tolist()
+            [10, 10, 10, 10]
+        """
         return Outline(self._plan(data))
 
     def run(
@@ -68,13 +94,22 @@ class Study(StudySpec):
         overwrite: bool = False,
         audit: bool = False,
     ) -> Result:
-        """Run the study on a DataFrame or a file, which is never modified.
+        """Run both loops, and fit the final model.
 
-        `jobs` is the number of processes, or −1 for one a core. By default it is 1, unless
-        `joblib.parallel_config` says otherwise. No result depends on it.
+        Args:
+            data: A DataFrame or a file, which is never modified. By default, the study's `data`.
+            jobs: The number of processes, or −1 for one a core. By default 1, unless
+                `joblib.parallel_config` says otherwise. No result depends on it.
+            out: A folder to save the run in. The same call resumes it if it is stopped.
+            overwrite: Replace a different run in `out`.
+            audit: Put the outcome of `Study.audit` into the record.
 
-        With `out`, the run is saved in that folder, and the same call resumes it if it is stopped.
-        With `audit`, the outcome of `Study.audit` goes into the record.
+        Returns:
+            The finished study.
+
+        Examples:
+            >>> study.run(data).record.final.params
+            {'degree': 2}
         """
         plan, lock = self._plan(data), self._lock()
         destination = None if out is None else Destination(user_path(out), overwrite)
@@ -93,7 +128,20 @@ class Study(StudySpec):
         return result
 
     def audit(self, data: Any = None, *, folds: int = FOLDS, jobs: int | None = None) -> Audit:
-        """Look for leakage in so many outer folds: `.passed`, `.findings` and `.blind_spots`."""
+        """Look for leakage: no choice or prediction may move when held-out rows change.
+
+        Args:
+            data: A DataFrame or a file, which is never modified. By default, the study's `data`.
+            folds: How many outer folds to test.
+            jobs: As for `run`.
+
+        Returns:
+            The verdict as `.passed`, a sentence for each test in `.findings`, and `.blind_spots`.
+
+        Examples:
+            >>> study.audit(data, folds=1).passed
+            True
+        """
         if folds < 1:
             raise StudyError(f"An audit needs at least one fold, not {folds}.")
         return audit_plan(self._plan(data), jobs, folds)

@@ -20,7 +20,17 @@ from nestreport.words import Message, Text, say
 
 
 class Coding(NamedTuple):
-    """A response as `Outcomes` holds it, and the study keys that reading it settled."""
+    """A response as `Outcomes` holds it, and the study keys that reading it settled.
+
+    Args:
+        observed: A number for each row, or NaN.
+        extra: Further columns of the response, by name.
+        keys: Values for the study's keys, such as its `levels`.
+
+    Examples:
+        >>> extend.Coding(np.array([0.0, 1.0]), keys={"event": "yes"}).extra
+        {}
+    """
 
     observed: Floats  # NaN where there is none
     extra: Mapping[str, Floats] = {}
@@ -43,7 +53,18 @@ class Size(NamedTuple):
 
 
 class Family:
-    """A kind of response. Subclasses set `name`, and change what differs from a plain number."""
+    """A kind of response. Subclasses set `name`, and change what differs from a plain number.
+
+    Args:
+        study: The study that it serves.
+
+    Examples:
+        >>> class Amount(extend.Family):
+        ...     name, link = "amount", "log"
+        ...     default_measures = ("gamma_deviance", "mae")
+        >>> Amount(nr.Study("y ~ x")).outputs
+        ('predicted',)
+    """
 
     name: ClassVar[str]
     link: ClassVar[Link] = "identity"

@@ -18,7 +18,22 @@ BOUNDS = {"identity": (-math.inf, math.inf), "log": (0.0, math.inf), "logit": (0
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """A predicted mean: a number, a rate per unit of exposure, or one event's probability."""
+    """A predicted mean: a number, a rate per unit of exposure, or one event's probability.
+
+    `Family.targets` returns one for each thing whose calibration is reported.
+
+    Args:
+        link: "identity", "log" or "logit": the scale of the calibration slope.
+        observed: What each row showed, per unit of exposure.
+        predicted: Its predicted mean.
+        weight: Its weight, times its exposure.
+        outcome: The class, where there are more than two.
+
+    Examples:
+        >>> target = extend.Target("log", outcomes.observed, np.array([2.0, 2.0]), outcomes.weight)
+        >>> target.mean_observed()[0], target.mean_predicted()[0]
+        (1.75, 2.0)
+    """
 
     link: Link
     observed: Floats

@@ -39,6 +39,25 @@ class Reference(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
+    """A measure of predictive performance. A subclass defines `score`.
+
+    Args:
+        name: As `loss` and `metrics` give it.
+        label: Its words in the report.
+        equation: Its definition, in TeX.
+        higher_is_better: False by default.
+        bounds: Its range, which sets the scale of its interval.
+        aggregation: Its default: "pooled" or "fold_mean".
+        outputs: The predictions that it scores; by default, the mean.
+
+    Examples:
+        >>> class Worst(extend.Measure):
+        ...     def score(self, outcomes, predicted):
+        ...         return abs(outcomes.observed - predicted).max(axis=1)
+        >>> Worst(name="worst", label="largest error").score(outcomes, np.array([[2, 2]])).tolist()
+        [2.0]
+    """
+
     name: str
     label: Text
     equation: str = ""
@@ -81,7 +100,22 @@ class Measure:
 
 @dataclass(frozen=True, kw_only=True)
 class Average(Measure):
-    """`finish`(Σ w · `numerator` / Σ w · `denominator`). Folds pool by adding the two sums."""
+    """`finish`(Σ w · `numerator` / Σ w · `denominator`). Folds pool by adding the two sums.
+
+    It also takes the arguments of `Measure`.
+
+    Args:
+        numerator: Each row's term, from the outcomes and the predictions.
+        denominator: The same; by default, 1 for every row.
+        finish: Applied to the ratio, such as `np.sqrt`.
+
+    Examples:
+        >>> short = extend.Average(
+        ...     name="short", label="shortfall", numerator=lambda y, p: (y.observed - p).clip(0)
+        ... )
+        >>> short.score(outcomes, np.array([[2, 2]])).tolist()
+        [0.5]
+    """
 
     numerator: PerRow
     denominator: PerRow | None = None  # 1 for every row

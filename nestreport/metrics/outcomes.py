@@ -12,11 +12,18 @@ from nestreport.data.table import Floats
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """One entry a row.
+    """Responses, with one entry a row.
 
-    `observed` is a number, a proportion of events, a class's position, or a follow-up time.
-    `weight` includes binomial trials. `extra` holds a survival `status`, binomial `trials`, and
-    what measures learn from training rows, under the column names of predictions.csv.
+    Args:
+        observed: A number, a proportion of events, a class's position, or a follow-up time.
+        weight: Includes binomial trials.
+        extra: A survival `status`, binomial `trials`, and what measures learn from training rows,
+            under the column names of predictions.csv.
+
+    Examples:
+        >>> outcomes = extend.Outcomes(observed=np.array([1.0, 4.0]), weight=np.array([3.0, 1.0]))
+        >>> outcomes[1:].observed.tolist()
+        [4.0]
     """
 
     observed: Floats

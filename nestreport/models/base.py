@@ -63,7 +63,16 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Rows to predict, coded as a training set taught."""
+    """Rows to predict, coded as a training set taught.
+
+    Attributes:
+        rows: Their positions in the data.
+        origin: The last period observed when predicting, under a forward split.
+
+    Examples:
+        >>> def size(features):
+        ...     return features.x.sum(axis=1)
+    """
 
     sample: Sample
     encoding: "Encoding"
@@ -87,7 +96,18 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Training(Features):
-    """Rows to fit. Arrays are built when first asked for."""
+    """Rows to fit. Arrays are built when first asked for.
+
+    It has all that `Features` has.
+
+    Attributes:
+        outcomes: These rows' responses and weights.
+        seed: For a learner that draws at random.
+
+    Examples:
+        >>> def ratio(training):
+        ...     return training.outcomes.observed.sum() / size(training).sum()
+    """
 
     terms: "Terms"
     row_set: RowSet
@@ -100,7 +120,19 @@ class Training(Features):
 
 
 class Fit(ABC):
-    """One training set's fits, in the order of the grid points asked for."""
+    """One training set's fits, in the order of the grid points asked for.
+
+    Attributes:
+        failures: Grid point → why it has no fit.
+        notes: Grid point → problems to count, such as a separation.
+
+    Examples:
+        >>> class Scaled(extend.Fit):
+        ...     def __init__(self, factors):
+        ...         self.factors = factors
+        ...     def predict(self, features):
+        ...         return np.outer(self.factors, size(features))
+    """
 
     failures: Mapping[int, str] = {}  # grid point → why it has no fit
     notes: Mapping[int, Sequence[Text]] = {}  # grid point → such as a separation; these are counted
@@ -138,7 +170,27 @@ class Fit(ABC):
 
 
 class Learner(ABC, Generic[S]):
-    """A kind of model. A grid point is its spec with the point's values filled in."""
+    """A kind of model. A grid point is its spec with the point's values filled in.
+
+    Args:
+        spec: The model as declared.
+        study: The study that it serves.
+
+    Examples:
+        This uses the examples of `ModelSpec`, `Features`, `Training` and `Fit`.
+
+        >>> class RatioLearner(extend.Learner):
+        ...     types = ("ratio",)
+        ...     def describe(self):
+        ...         return "a ratio estimator"
+        ...     def fit(self, training, points):
+        ...         return Scaled([point.markup * ratio(training) for point in points])
+        >>> nr.register("ratio_estimator", Ratio, RatioLearner)
+        >>> data = pd.DataFrame({"area": range(40), "crop": [2 * k + k % 3 for k in range(40)]})
+        >>> models = {"ratio": Ratio(grid={"markup": [0.5, 1.0, 2.0]})}
+        >>> nr.Study("crop ~ area", models=models).run(data).record.final.params
+        {'markup': 1.0}
+    """
 
     types: tuple[str, ...] = ()  # for `register`: the kinds of model that it fits
     families: tuple[str, ...] = ()  # and for which families; none means any

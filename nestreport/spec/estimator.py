@@ -66,13 +66,18 @@ class LibraryModel(ModelSpec):
 class Estimator(LibraryModel):
     """A scikit-learn estimator or pipeline, cloned for each fit, on the formula's columns.
 
-    Its parameters may be grid axes, or given directly. Columns are standardized in each training
-    set unless `standardize` is false; with `raw_columns` they come as the data have them, with
-    categories and missing values. A study file names the `class` in place of an object.
+    Its own parameters may be grid axes, or given directly.
 
-    >>> from sklearn.neighbors import KNeighborsRegressor
-    >>> Estimator(KNeighborsRegressor(), grid={"n_neighbors": [25, 5]}).class_name
-    'sklearn.neighbors.KNeighborsRegressor'
+    Args:
+        estimator: The object. A study file names its `class` instead.
+        standardize: Whether columns are standardized in each training set, as they are by default.
+        raw_columns: Give it the columns as the data have them, with categories and missing values.
+        **shared: `formula`, `grid` and the rest of [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> from sklearn.neighbors import KNeighborsRegressor
+        >>> nr.Estimator(KNeighborsRegressor(), grid={"n_neighbors": [25, 5]}).class_name
+        'sklearn.neighbors.KNeighborsRegressor'
     """
 
     type: Literal["estimator"] = "estimator"

@@ -20,14 +20,18 @@ def _keys_as_text(prediction: Any) -> Any:
 class Fixed(ModelSpec):
     """A published equation, a column of someone else's predictions, or a points score.
 
-    `prediction` is a row-wise expression, or a number, on the scale of the study's predictions.
-    With several classes or risk times, it is a dict with one for each. A `score` only ranks the
-    rows: higher means a higher outcome.
+    It is never fitted. Give one of its two arguments.
 
-    >>> Fixed("plogis(-3 + 0.04 * age)")
-    Fixed(prediction='plogis(-3 + 0.04 * age)')
-    >>> Fixed(score="2 * smoker + (age > 65)").right_side
-    '~ as.numeric(2 * smoker + (age > 65))'
+    Args:
+        prediction: A row-wise expression, or a number, on the scale of the study's predictions.
+            With several classes or risk times, a dict with one for each.
+        score: An expression that only ranks the rows: higher means a higher outcome.
+
+    Examples:
+        >>> nr.Fixed("plogis(-3 + 0.04 * age)")
+        Fixed(prediction='plogis(-3 + 0.04 * age)')
+        >>> nr.Fixed(score="2 * smoker + (age > 65)").right_side
+        '~ as.numeric(2 * smoker + (age > 65))'
     """
 
     first_argument = "prediction"

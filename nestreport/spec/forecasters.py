@@ -14,8 +14,20 @@ Season = Annotated[Whole, Field(ge=1, le=400)]
 class ARIMA(ModelSpec):
     """Regression on the formula's columns, with ARIMA(p, d, q)(P, D, Q)[season] errors.
 
-    >>> ARIMA("~ 1", d=1, grid={"p": [0, 1, 2]})
-    ARIMA(formula='~ 1', grid={'p': [0, 1, 2]}, d=1)
+    Args:
+        p: The autoregressive order. Every order is 0 by default.
+        d: The number of differences.
+        q: The moving average's order.
+        P: The seasonal `p`.
+        D: The seasonal `d`.
+        Q: The seasonal `q`.
+        season: The periods in a cycle; by default, the study's.
+        **shared: `formula`, which may come first, and the rest of
+            [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> nr.ARIMA("~ 1", d=1, grid={"p": [0, 1, 2]})
+        ARIMA(formula='~ 1', grid={'p': [0, 1, 2]}, d=1)
     """
 
     type: Literal["arima"] = "arima"
@@ -31,8 +43,16 @@ class ARIMA(ModelSpec):
 class ETS(ModelSpec):
     """Exponential smoothing, with additive or multiplicative errors and seasons.
 
-    >>> ETS(season=4, seasonal="add", grid={"trend": ["none", "damped", "add"]}).season
-    4
+    Args:
+        error: "add" (the default) or "mul".
+        trend: "none" (the default), "damped" or "add".
+        seasonal: "none" (the default), "add" or "mul".
+        season: The periods in a cycle; by default, the study's.
+        grid: Values of these to choose among.
+
+    Examples:
+        >>> nr.ETS(season=4, seasonal="add", grid={"trend": ["none", "damped", "add"]}).season
+        4
     """
 
     type: Literal["ets"] = "ets"

@@ -9,14 +9,18 @@ from nestreport.spec.base import Name, Spec
 
 
 class Metric(Spec):
-    """A loss or metric computed by `function(observed, predicted)`, as in scikit-learn.
+    """A loss or metric of your own.
 
-    In a study with weights or trials the function is also given `sample_weight`. The direction
-    has no default, since a wrong guess would select the worst candidate.
+    Args:
+        function: Called as `function(observed, predicted)`, as in scikit-learn. In a study with
+            weights or trials it is also given `sample_weight`.
+        higher_is_better: Required, since a wrong guess would select the worst candidate.
+        name: For the report; by default, the function's.
 
-    >>> from sklearn.metrics import median_absolute_error
-    >>> Metric(median_absolute_error, higher_is_better=False).name
-    'median_absolute_error'
+    Examples:
+        >>> from sklearn.metrics import median_absolute_error
+        >>> nr.Metric(median_absolute_error, higher_is_better=False).name
+        'median_absolute_error'
     """
 
     first_argument = "function"

@@ -97,7 +97,26 @@ def merged(grids: list[Grid]) -> Grid:
 
 
 class ModelSpec(Spec):
-    """What every model has: a right side, a grid, and preprocessing learned in each fold."""
+    """What every model has: a right side, a grid, and preprocessing learned in each fold.
+
+    Args:
+        formula: A right side in place of the study's, with any `{placeholder}` for the grid.
+        grid: Each placeholder's or parameter's values, simplest first; or a list of such grids.
+        draws: Search at random, with this many points.
+        screen: Keep this many columns, those most related to the response.
+        pca: Replace the columns by this many principal components.
+        missing_indicators: Add a 0/1 column for each predictor that is imputed.
+
+    Examples:
+        A subclass declares a new kind of model, whose further fields a grid can tune.
+
+        >>> from typing import Literal
+        >>> class Ratio(extend.ModelSpec):
+        ...     type: Literal["ratio"] = "ratio"
+        ...     markup: float = 1.0
+        >>> Ratio("~ area", markup=1.1)
+        Ratio(formula='~ area', markup=1.1)
+    """
 
     first_argument = "formula"
     type: str
@@ -143,8 +162,13 @@ class ModelSpec(Spec):
 class GLM(ModelSpec):
     """The family's unpenalized fit.
 
-    >>> GLM("~ ns(age, {df})", grid={"df": [1, 2, 3]})
-    GLM(formula='~ ns(age, {df})', grid={'df': [1, 2, 3]})
+    Args:
+        **shared: `formula`, which may come first, and the rest of
+            [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> nr.GLM("~ ns(age, {df})", grid={"df": [1, 2, 3]})
+        GLM(formula='~ ns(age, {df})', grid={'df': [1, 2, 3]})
     """
 
     type: Literal["glm"] = "glm"
@@ -158,8 +182,15 @@ class Penalized(ModelSpec):
 class Ridge(Penalized):
     """Ridge regression on standardized columns, by default over a wide range of `penalty`.
 
-    >>> Ridge(grid={"penalty": [10, 1, 0.1]}, unpenalized=["treatment"]).unpenalized
-    ['treatment']
+    Args:
+        penalty: Its strength, per row. Leave it out to tune it.
+        unpenalized: Terms to leave free, or columns to stand for every term made from them alone.
+        **shared: `formula`, which may come first, and the rest of
+            [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> nr.Ridge(grid={"penalty": [10, 1, 0.1]}, unpenalized=["treatment"]).unpenalized
+        ['treatment']
     """
 
     type: Literal["ridge"] = "ridge"
@@ -172,18 +203,37 @@ class Sparse(Penalized):
 class Lasso(Sparse):
     """The lasso, by default over fractions of the penalty that zeroes every coefficient.
 
-    >>> Lasso(grid={"penalty_fraction": [1, 0.1, 0.01]})
-    Lasso(grid={'penalty_fraction': [1, 0.1, 0.01]})
+    Args:
+        penalty: Its strength, per row. Leave it out to tune it.
+        unpenalized: Terms to leave free, or columns to stand for every term made from them alone.
+        penalty_fraction: In place of `penalty`, a fraction of the smallest that zeroes every
+            coefficient.
+        **shared: `formula`, which may come first, and the rest of
+            [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> nr.Lasso(grid={"penalty_fraction": [1, 0.1, 0.01]})
+        Lasso(grid={'penalty_fraction': [1, 0.1, 0.01]})
     """
 
     type: Literal["lasso"] = "lasso"
 
 
 class ElasticNet(Sparse):
-    """A mix of the lasso (`l1_ratio` 1) and ridge (0) penalties; half of each by default.
+    """A mix of the lasso and ridge penalties.
 
-    >>> ElasticNet(l1_ratio=0.9)
-    ElasticNet(l1_ratio=0.9)
+    Args:
+        l1_ratio: The lasso's share, from 0 to 1; by default a half.
+        penalty: Its strength, per row. Leave it out to tune it.
+        unpenalized: Terms to leave free, or columns to stand for every term made from them alone.
+        penalty_fraction: In place of `penalty`, a fraction of the smallest that zeroes every
+            coefficient.
+        **shared: `formula`, which may come first, and the rest of
+            [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> nr.ElasticNet(l1_ratio=0.9)
+        ElasticNet(l1_ratio=0.9)
     """
 
     type: Literal["elastic_net"] = "elastic_net"
@@ -195,8 +245,13 @@ class Mixed(ModelSpec):
 
     A group seen in training gets its predicted effects, and a new group none.
 
-    >>> Mixed("~ days + (days | subject)")
-    Mixed(formula='~ days + (days | subject)')
+    Args:
+        **shared: `formula`, which may come first, and the rest of
+            [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> nr.Mixed("~ days + (days | subject)")
+        Mixed(formula='~ days + (days | subject)')
     """
 
     type: Literal["mixed"] = "mixed"
@@ -205,18 +260,27 @@ class Mixed(ModelSpec):
 class GAM(ModelSpec):
     """A generalized additive model: `s(x)` is mgcv's `s(x, bs = "cr")`, smoothed by REML.
 
-    >>> GAM("~ s(age, by = sex) + sex")
-    GAM(formula='~ s(age, by = sex) + sex')
+    Args:
+        **shared: `formula`, which may come first, and the rest of
+            [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> nr.GAM("~ s(age, by = sex) + sex")
+        GAM(formula='~ s(age, by = sex) + sex')
     """
 
     type: Literal["gam"] = "gam"
 
 
 class LastValue(ModelSpec):
-    """The group's latest response known when predicting, or the latest of the same `season`.
+    """The group's latest response known when predicting.
 
-    >>> LastValue(season=12)
-    LastValue(season=12)
+    Args:
+        season: Take the latest from the same point in a cycle of this many periods.
+
+    Examples:
+        >>> nr.LastValue(season=12)
+        LastValue(season=12)
     """
 
     type: Literal["last_value"] = "last_value"

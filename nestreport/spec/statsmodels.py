@@ -28,9 +28,14 @@ class Statsmodels(LibraryModel):
     The options of its constructor and of `fit` may be grid axes, or given directly. A study file
     names the `class`, and gives a norm, family, link or covariance structure by its name.
 
-    >>> import statsmodels.api as sm
-    >>> Statsmodels(sm.RLM, M=sm.robust.norms.TukeyBiweight(c=4)).M
-    {'class': 'TukeyBiweight', 'c': 4}
+    Args:
+        estimator: The class itself, and not a model made from it.
+        **shared: `formula`, `grid` and the rest of [`ModelSpec`][nestreport.extend.ModelSpec].
+
+    Examples:
+        >>> import statsmodels.api as sm
+        >>> nr.Statsmodels(sm.RLM, M=sm.robust.norms.TukeyBiweight(c=4)).M
+        {'class': 'TukeyBiweight', 'c': 4}
     """
 
     type: Literal["statsmodels"] = "statsmodels"

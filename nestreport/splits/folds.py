@@ -47,10 +47,16 @@ class RandomFolds(RandomFoldsSpec, Scheme):
 
 
 class KFold(KFoldSpec, RandomFolds):
-    """Rows dealt at random into `folds` folds, `repeats` times; stratified for classes.
+    """Rows dealt at random into folds.
 
-    >>> KFold(folds=5, repeats=2).get_n_splits()
-    10
+    Args:
+        folds: How many; by default 5.
+        repeats: How often to deal them; by default once.
+        stratify: Whether to balance the response over the folds; by default, only classes.
+
+    Examples:
+        >>> nr.KFold(folds=5, repeats=2).get_n_splits()
+        10
     """
 
     def _deal(self, request: Request, rows: Rows, strata: Rows | None, stream: Stream) -> Rows:
@@ -60,8 +66,15 @@ class KFold(KFoldSpec, RandomFolds):
 class GroupKFold(GroupKFoldSpec, RandomFolds):
     """Whole groups dealt at random into folds with similar numbers of rows.
 
-    >>> [len(test) for _, test in GroupKFold(folds=2).split(range(6), groups=list("aabbcd"))]
-    [3, 3]
+    Args:
+        folds: How many; by default 5.
+        repeats: How often to deal them; by default once.
+        stratify: Whether to balance the response over the folds; by default, only classes.
+
+    Examples:
+        >>> splits = nr.GroupKFold(folds=2).split(range(6), groups=list("aabbcd"))
+        >>> [len(test) for _, test in splits]
+        [3, 3]
     """
 
     def promises(self) -> frozenset[Structure]:
@@ -72,10 +85,12 @@ class GroupKFold(GroupKFoldSpec, RandomFolds):
 
 
 class LeaveOneGroupOut(LeaveOneGroupOutSpec, Scheme):
-    """Each group held out in turn, in sorted order.
+    """Each group held out in turn, in sorted order. It has no settings.
 
-    >>> [test.tolist() for _, test in LeaveOneGroupOut().split(range(3), groups=list("bab"))]
-    [[1], [0, 2]]
+    Examples:
+        >>> splits = nr.LeaveOneGroupOut().split(range(3), groups=list("bab"))
+        >>> [test.tolist() for _, test in splits]
+        [[1], [0, 2]]
     """
 
     def promises(self) -> frozenset[Structure]:
@@ -92,8 +107,12 @@ class LeaveOneGroupOut(LeaveOneGroupOutSpec, Scheme):
 class Predefined(PredefinedSpec, Scheme):
     """Each value of `column` held out in turn; as the inner scheme, each of the values left.
 
-    >>> Predefined("fold").get_n_splits(groups=[1, 2, 3, 1])
-    3
+    Args:
+        column: The column that labels each row's fold.
+
+    Examples:
+        >>> nr.Predefined("fold").get_n_splits(groups=[1, 2, 3, 1])
+        3
     """
 
     def make(self, request: Request) -> list[Split]:

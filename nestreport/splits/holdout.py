@@ -14,12 +14,16 @@ from nestreport.splits.temporal import by_period, within
 
 
 class Holdout(HoldoutSpec, Scheme):
-    """One split, holding out a `fraction` of the rows, of the groups, or of the last periods.
+    """One split, holding out rows, groups or the last periods.
 
-    `by` defaults to "periods" in a study with `time`, else "groups" with `group`, else "rows".
+    Args:
+        fraction: The share held out; by default a quarter.
+        by: By default "periods" in a study with `time`, else "groups" with `group`, else "rows".
+        stratify: Whether to balance the response; by default, only classes.
 
-    >>> [test.tolist() for _, test in Holdout(0.25, by="periods").split(range(8))]
-    [[6, 7]]
+    Examples:
+        >>> [test.tolist() for _, test in nr.Holdout(0.25, by="periods").split(range(8))]
+        [[6, 7]]
     """
 
     @property

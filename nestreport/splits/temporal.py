@@ -44,15 +44,21 @@ def _widened(step: int, n_periods: int) -> int:
 
 
 class RollingOrigin(RollingOriginSpec, Scheme):
-    """Train on the past and test on the next `horizon` periods, at each of `origins` origins.
+    """Train on the past and test on the next block of periods, at each of several origins.
 
-    Training ends `gap` unused periods before its test block, and holds the latest `window`
-    periods (by default, all). Blocks are `step` periods apart, and by default cover the last
-    third of the periods: end to end, or further apart if that would take over 250 of them.
-    `group_folds` also holds groups out.
+    Args:
+        origins: How many blocks; by default, enough to cover the last third of the periods.
+        horizon: The periods in a test block; by default 1.
+        gap: Unused periods between training and its block; by default none.
+        step: The distance between blocks. By default they lie end to end, or further apart if that
+            would take over 250 of them.
+        window: Train on only this many latest periods.
+        group_folds: Also hold groups out, this many ways at each origin.
 
-    >>> [(train.tolist(), test.tolist()) for train, test in RollingOrigin(2, gap=1).split(range(5))]
-    [([0, 1], [3]), ([0, 1, 2], [4])]
+    Examples:
+        >>> splits = nr.RollingOrigin(2, gap=1).split(range(5))
+        >>> [(train.tolist(), test.tolist()) for train, test in splits]
+        [([0, 1], [3]), ([0, 1, 2], [4])]
     """
 
     @property
@@ -132,12 +138,17 @@ class RollingOrigin(RollingOriginSpec, Scheme):
 
 
 class Blocked(BlockedSpec, Scheme):
-    """Contiguous blocks of periods held out in turn, with `gap` unused periods on both sides.
+    """Contiguous blocks of periods held out in turn.
 
     Training includes later periods, so this does not estimate forecast accuracy.
 
-    >>> [train.tolist() for train, _ in Blocked(folds=3, gap=1).split(range(6))]
-    [[3, 4, 5], [0, 5], [0, 1, 2]]
+    Args:
+        folds: How many blocks; by default 5.
+        gap: Unused periods on both sides of a block; by default none.
+
+    Examples:
+        >>> [train.tolist() for train, _ in nr.Blocked(folds=3, gap=1).split(range(6))]
+        [[3, 4, 5], [0, 5], [0, 1, 2]]
     """
 
     def promises(self) -> frozenset[Structure]:

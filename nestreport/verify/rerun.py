@@ -74,22 +74,30 @@ def verify(
     tolerance: float = 1e-6,
     jobs: int | None = None,
 ) -> Verification:
-    """Rerun the study in a run folder or a report's PDF on `data`, and compare the results.
+    """Rerun the study in a run folder or a report's PDF, and compare the results.
 
-    Without `data`, a folder's figures are worked out again from its stored predictions. `study`
-    supplies the author's own code, if the run used any, and `read` replaces the recorded options
-    for reading the data. `template` is the organisation's folder, if a PDF was set with one.
-    Numbers agree if they are within `tolerance`, relative.
+    Args:
+        source: The folder or the PDF. For short, an assessment's own file, with its data as `data`.
+        data: A DataFrame or a file. Without it, a folder's figures are worked out again from its
+            stored predictions.
+        assessed: The data of an assessment, or a list of several.
+        history: Any history that the assessment had.
+        study: Supplies the author's own code, if the run used any.
+        read: Replaces the recorded options for reading the data.
+        template: The organisation's folder, if a PDF was set with one.
+        tolerance: The relative difference within which numbers agree.
+        jobs: As for `Study.run`.
 
-    `assessed` is the data of an assessment, or a list of several, with any `history` that it had.
-    For short, `source` may be the assessment's own file and `data` its data.
+    Returns:
+        A verdict that is true only if verified. `.status` is "verified", "mismatch" or "could not
+        verify"; `.stage` and `.cause` name the first difference; `.compared` and `.not_compared`
+        say what it covers.
 
-    >>> import nestreport as nr, pandas as pd, tempfile
-    >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     nr.Study("y ~ x").run(data).save(folder)
-    ...     nr.verify(folder, data).status, nr.verify(folder, data.assign(x=1)).stage
-    ('verified', 'data')
+    Examples:
+        >>> data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
+        >>> nr.Study("y ~ x").run(data).save("filed")
+        >>> nr.verify("filed", data).status, nr.verify("filed", data.assign(x=1)).stage
+        ('verified', 'data')
     """
     if not 0 <= tolerance < 1:
         raise StudyError(f"The tolerance should be small, such as 1e-6, not {tolerance}.")

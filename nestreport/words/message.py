@@ -63,12 +63,19 @@ class Worded(str):
 
 
 def say(code: str, /, **facts: object) -> Message:
-    """Make a message. Its facts are numbers, text, other messages, and collections of them.
+    """Make a message, which the record stores as facts and a template words.
 
-    Text is printed as it is, and is never taken for markup. A mapping becomes a list of pairs.
+    Args:
+        code: `FILE.MACRO`, for that macro in `text/FILE.j2`.
+        **facts: Numbers, text, other messages, and collections of them. Text is printed as it is,
+            and is never taken for markup. A mapping becomes a list of pairs.
 
-    >>> say("checks.grid_edge", axis="df", count=4).facts
-    {'axis': 'df', 'count': 4}
+    Returns:
+        The message. `str` gives its words.
+
+    Examples:
+        >>> extend.say("checks.grid_edge", axis="df", count=4).facts
+        {'axis': 'df', 'count': 4}
     """
     return Message(code=code, facts={name: _plain(fact) for name, fact in facts.items()})
 

@@ -1,6 +1,7 @@
 """Write the JSON Schemas in docs/schemas/."""
 
 import json
+import re
 from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -36,8 +37,10 @@ def schemas():
     }
     for schema in found.values():
         for part in [schema, *schema["$defs"].values()]:
-            if "description" in part:  # without the examples in Python
-                part["description"] = part["description"].partition("\n\n>>>")[0]
+            if "description" in part:  # without the arguments and examples in Python
+                part["description"] = re.split(r"\n\n(?:Args:|Examples:|>>>)", part["description"])[
+                    0
+                ]
     _allow_shorthands(found["study"])
     return found
 
