@@ -13,6 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import fill
 
 from PIL import Image
 
@@ -24,6 +25,7 @@ BLOCK = re.compile(
     re.MULTILINE,
 )
 BETWEEN_BLOCKS = "\f"
+WIDTH = 100
 
 
 def run(page: Path, folder: Path) -> str:
@@ -38,7 +40,7 @@ def run(page: Path, folder: Path) -> str:
         [sys.executable, "-"],
         input="\n".join(script),
         cwd=folder,
-        env=os.environ | {"PATH": path, "COLUMNS": "100", "PYTHONUNBUFFERED": "1"},
+        env=os.environ | {"PATH": path, "COLUMNS": str(WIDTH), "PYTHONUNBUFFERED": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
@@ -48,7 +50,8 @@ def run(page: Path, folder: Path) -> str:
     outputs = iter(ran.stdout.split(BETWEEN_BLOCKS))
 
     def filled(block: re.Match[str]) -> str:
-        printed = "".join(f"{line.rstrip()}\n" for line in next(outputs).rstrip().splitlines())
+        lines = next(outputs).rstrip().splitlines()
+        printed = "".join(f"{fill(line, WIDTH, break_on_hyphens=False)}\n" for line in lines)
         return block["source"] + (f"{block['opening']}{printed}```\n" if block["opening"] else "")
 
     return BLOCK.sub(filled, text)
