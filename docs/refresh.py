@@ -26,11 +26,15 @@ BLOCK = re.compile(
 )
 BETWEEN_BLOCKS = "\f"
 WIDTH = 100
+PREAMBLE = """import subprocess, warnings
+warnings.formatwarning = lambda text, kind, *where: f"{kind.__name__}: {text}\\n"
+"""
+PROGRESS = re.compile(r"Fitted [\d,]+ of .*\n")  # printed only when a run is slow
 
 
 def run(page: Path, folder: Path) -> str:
     """The page's text with fresh output. The files that its code writes are left in `folder`."""
-    text, script = page.read_text(encoding="utf-8"), ["import subprocess"]
+    text, script = page.read_text(encoding="utf-8"), [PREAMBLE]
     for block in BLOCK.finditer(text):
         shell = f"subprocess.run(['sh', '-ec', {block['code']!r}], check=True)"
         script += [shell if block["language"] == "sh" else block["code"]]
@@ -47,7 +51,7 @@ def run(page: Path, folder: Path) -> str:
     )
     if ran.returncode:
         raise RuntimeError(f"The code of {page.name} failed:\n{ran.stdout}")
-    outputs = iter(ran.stdout.split(BETWEEN_BLOCKS))
+    outputs = iter(PROGRESS.sub("", ran.stdout).split(BETWEEN_BLOCKS))
 
     def filled(block: re.Match[str]) -> str:
         lines = next(outputs).rstrip().splitlines()
