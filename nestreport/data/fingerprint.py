@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from nestreport.data.labels import exact_numbers, sort_labels
-from nestreport.data.table import MILLISECONDS, Column, Floats
+from nestreport.data.table import MILLISECONDS, Column, Floats, Table
 
 _BITS = 30  # about nine digits: Excel and R write 15 or 16 of a float's 17
 _SPLITTER = np.array(2.0 ** (53 - _BITS) + 1)
@@ -36,6 +36,14 @@ def fingerprint(column: Column) -> str:
     return _hash_numbers(ranks[codes], _encode(list(rank)))
 
 
+def fingerprints(table: Table, names: Sequence[str]) -> dict[str, str]:
+    """Each column's `fingerprint`, with short columns of numbers rounded together."""
+    found: dict[str, str] = {}
+    for run, values in table.stacked([name for name in names if table[name].kind == "number"]):
+        found.update(zip(run, map(_hash_rounded, rounded(values)), strict=True))
+    return {name: found.get(name) or fingerprint(table[name]) for name in names}
+
+
 def coding(column: Column) -> str:
     """What else about a column can change a fit: its kind, and any order given to its labels."""
     if column.kind != "label":
@@ -51,7 +59,13 @@ def _encode(labels: Sequence[str]) -> bytes:
 
 
 def _hash_numbers(values: Floats, prefix: bytes = b"") -> str:
-    return sha256(prefix + rounded(values).astype(_PORTABLE, copy=False).tobytes()).hexdigest()
+    return _hash_rounded(rounded(values), prefix)
+
+
+def _hash_rounded(values: Floats, prefix: bytes = b"") -> str:
+    digest = sha256(prefix)
+    digest.update(np.ascontiguousarray(values, _PORTABLE).data)
+    return digest.hexdigest()
 
 
 def rounded(values: Floats) -> Floats:

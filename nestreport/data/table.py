@@ -1,6 +1,6 @@
 """The one shape that data take inside nestreport, whatever file or frame they came from."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -14,6 +14,7 @@ Rows = NDArray[np.intp]  # positions in the table as read
 Kind = Literal["number", "logical", "date", "label"]
 MILLISECONDS = 86_400_000  # in a day
 _LAST_ZONED_DAY = 100_000  # from 1970: about as far as pandas 2 can apply a zone
+_STACKED_CELLS = 16_000  # within the processor's cache
 SEVERAL_ZONES = "several"  # text whose offsets from UTC differ names no one zone
 
 
@@ -68,16 +69,16 @@ class Column:
             return int(np.datetime64(text, "ms").astype(np.int64)) / MILLISECONDS
         return float(text)
 
+    def holding(self, values: Floats) -> "Column":
+        return Column(self.kind, values, self.levels, self.zone, self.offsets)
+
     def take(self, rows: Rows) -> "Column":
-        return replace(self, values=self.values[rows])
+        return self.holding(self.values[rows])
 
     def codes(self) -> tuple[Rows, list[str]]:
         """Number the distinct values in sorted order (-1 where missing), and spell each."""
-        known = ~np.isnan(self.values)
-        distinct, positions = np.unique(self.values[known], return_inverse=True)
-        codes = np.full(len(known), -1)
-        codes[known] = positions
-        return codes, [self.text(value) for value in distinct]
+        codes, distinct = pd.factorize(self.values, sort=True)
+        return codes, [self.text(value) for value in distinct.tolist()]
 
 
 def instants_shown(clocks: Floats, zone: str) -> Floats:
@@ -111,6 +112,14 @@ class Table(Mapping[str, Column]):
 
     def with_columns(self, columns: Mapping[str, Column]) -> "Table":
         return Table({**self._columns, **columns}, self.n_rows)
+
+    def stacked(self, names: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
+        """Runs of names, and their columns as rows, so that short ones are handled together."""
+        step = max(_STACKED_CELLS // max(self.n_rows, 1), 1)
+        for start in range(0, len(names), step):
+            run = names[start : start + step]
+            columns = [self._columns[name].values for name in run]
+            yield run, np.array(columns) if step > 1 else columns[0][None]
 
     @cached_property
     def _packed(self) -> Floats:

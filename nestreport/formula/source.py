@@ -18,7 +18,6 @@ from nestreport.formula.transforms import ROUNDING, Parameters, Transform
 Mask = NDArray[np.bool_]
 Events = tuple[Floats, Floats]  # each row's weight of events, and of non-events
 CACHED_CELLS = 64_000_000  # in any one cache: half a gigabyte
-_SCANNED_CELLS = 100_000  # at a time
 _PROBED_ROWS = 8
 
 
@@ -94,10 +93,8 @@ class Source:
     def flawed(self, leaves: Sequence[Expr]) -> list[Expr]:
         """Pick out the columns that have a missing or infinite value anywhere."""
         new = [leaf.detail for leaf in leaves if leaf.detail not in self._all_finite]
-        step = max(_SCANNED_CELLS // max(self.table.n_rows, 1), 1)
-        for start in range(0, len(new), step):
-            names = new[start : start + step]
-            finite = np.asarray(np.isfinite([self.table[name].values for name in names]).all(1))
+        for names, values in self.table.stacked(new):
+            finite = np.asarray(np.isfinite(values).all(axis=1))
             self._all_finite.update(zip(names, finite.tolist(), strict=True))
         return [leaf for leaf in leaves if not self._all_finite[leaf.detail]]
 

@@ -1,17 +1,21 @@
 """The population stability index: how far a column's distribution has moved."""
 
+import math
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import chdtrc
 
 from nestreport.data.fingerprint import rounded
+from nestreport.data.ordered import firsts, known
 from nestreport.data.table import Column, Floats
 from nestreport.record.diagnostics import Shift
 from nestreport.record.model import Histogram
 
 BINS = 10
 FEWEST_ROWS = 20  # below this, the half rows in the empty bins would pass for stability
+_FINITE = np.array([np.finfo(float).min, np.inf])
 
 
 def stability_index(before: Floats, after: Floats, is_label: bool) -> float:
@@ -21,25 +25,32 @@ def stability_index(before: Floats, after: Floats, is_label: bool) -> float:
     one of only a few in `before`, has a bin to itself, or a fall from it could not show. So do
     missing values. A bin empty on one side gets half a row there.
     """
+    return index_of_sorted(np.sort(before), np.sort(after), is_label)
+
+
+def index_of_sorted(before: Floats, after: Floats, is_label: bool) -> float:
     if not len(before) or not len(after):
         return np.nan
-    edges = np.unique(np.concatenate([before, after])) if is_label else _edges(before)
-    return _index(np.array([_counts(edges[~np.isnan(edges)], one) for one in (before, after)]))
+    if is_label:
+        edges = known(np.union1d(before[firsts(before)], after[firsts(after)]))
+    else:
+        edges = _edges(before)
+    return _index(np.array([_counts(edges, before), _counts(edges, after)]))
 
 
-def _edges(values: Floats) -> Floats:
-    known = values[np.isfinite(values)]
-    edges = alone = np.unique(known)
-    if len(edges) > BINS:
-        deciles = np.quantile(known, np.arange(1, BINS) / BINS, method="inverted_cdf")
-        edges, times = np.unique(deciles, return_counts=True)
-        alone = edges[times > 1]
-    return np.union1d(edges, np.nextafter(alone, -np.inf))
+def _edges(ordered: Floats) -> Floats:
+    finite = ordered[slice(*ordered.searchsorted(_FINITE))]
+    if np.count_nonzero(first := firsts(finite)) > BINS:
+        edges = [finite.item(math.ceil(len(finite) * (k / BINS) - 1)) for k in range(1, BINS)]
+        alone = [edge for edge, following in pairwise(edges) if edge == following]
+    else:
+        edges = alone = finite[first].tolist()
+    return np.array(sorted({*edges, *(math.nextafter(edge, -math.inf) for edge in alone)}))
 
 
-def _counts(edges: Floats, values: Floats) -> list[int]:
-    bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
-    return list(np.bincount(bins, minlength=len(edges) + 2).tolist())
+def _counts(edges: Floats, ordered: Floats) -> list[int]:
+    stops = [0, *ordered.searchsorted(edges, "right").tolist(), len(known(ordered)), len(ordered)]
+    return [stop - start for start, stop in pairwise(stops)]
 
 
 def _index(table: Floats) -> float:
@@ -49,7 +60,7 @@ def _index(table: Floats) -> float:
 
 
 def histogram(column: Column) -> Histogram:
-    """All that `shift` needs. Numbers are rounded, so that a last digit changes no bin."""
+    """All that `shift` needs, of a sorted column. It is rounded, so a last digit changes no bin."""
     if column.kind != "label":
         edges = _edges(values := rounded(column.values))
         return Histogram(edges=edges.tolist(), counts=_counts(edges, values))
@@ -63,7 +74,8 @@ def shift(name: str, before: Histogram, after: Column) -> Shift:
     if len(after.values) < FEWEST_ROWS:
         return Shift(name=name, index=None)
     if before.labels is None:
-        table = np.array([before.counts, _counts(np.array(before.edges), rounded(after.values))])
+        counts = _counts(np.array(before.edges), rounded(np.sort(after.values)))
+        table = np.array([before.counts, counts])
     else:
         codes, labels = after.codes()
         old = Counter(dict(zip([*before.labels, None], before.counts, strict=True)))

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from nestreport import registry
-from nestreport.data import coding, fingerprint
+from nestreport.data.fingerprint import coding, fingerprints
 from nestreport.models.catalogue import keys_for
 from nestreport.models.imports import installed_version
 from nestreport.planning.plan import Plan
@@ -34,7 +34,7 @@ def column_roles(problem: Problem) -> dict[str, str]:
 
 def data_info(problem: Problem) -> DataInfo:
     reading = problem.reading
-    columns = {name: fingerprint(reading.table[name]) for name in column_roles(problem)}
+    columns = fingerprints(reading.table, list(column_roles(problem)))
     return DataInfo(
         source=reading.source,
         notes=list(reading.notes),

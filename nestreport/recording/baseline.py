@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nestreport.data.ordered import SortedColumns
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import FitError
 from nestreport.evaluation.results import Evaluation
@@ -26,7 +27,7 @@ MOST_ROWS = 50_000  # evenly spaced
 FEW_VALUES = 32
 
 
-def baseline(evaluation: Evaluation) -> Baseline:
+def baseline(evaluation: Evaluation, columns: SortedColumns) -> Baseline:
     plan, final = evaluation.plan, evaluation.final
     fitted = _fitted(plan, final)
     return Baseline(
@@ -34,6 +35,7 @@ def baseline(evaluation: Evaluation) -> Baseline:
         inputs=input_histograms(
             plan,
             [*final.candidate.terms.columns, *(lag.column for lag in final.candidate.terms.lags)],
+            columns,
         ),
         predictions=output_histograms(
             plan.study, evaluation.outer.predicted[PROCEDURE] if fitted is None else fitted
@@ -58,13 +60,19 @@ def _rows(plan: Plan) -> Rows:
     return rows[:: -(-len(rows) // MOST_ROWS)]
 
 
-def input_histograms(plan: Plan, names: list[str]) -> dict[str, Histogram]:
+def input_histograms(
+    plan: Plan, names: list[str], columns: SortedColumns | None = None
+) -> dict[str, Histogram]:
     study, table, rows = plan.study, plan.problem.sample.table, _rows(plan)
+    columns = columns or SortedColumns(table, rows)
     moving = {study.group, study.time}  # other data are meant to differ in these
     inputs = [
         name for name in dict.fromkeys([*names, study.exposure]) if name and name not in moving
     ]
-    return {name: histogram(table[name].take(rows)) for name in inputs[:MOST_COLUMNS]}
+    return {
+        name: histogram(table[name].holding(columns.of(name, rows)))
+        for name in inputs[:MOST_COLUMNS]
+    }
 
 
 def output_columns(study: StudySpec, predicted: Floats) -> dict[str, Column]:
@@ -74,7 +82,8 @@ def output_columns(study: StudySpec, predicted: Floats) -> dict[str, Column]:
 
 
 def output_histograms(study: StudySpec, predicted: Floats) -> dict[str, Histogram]:
-    return {name: histogram(column) for name, column in output_columns(study, predicted).items()}
+    outputs = output_columns(study, predicted).items()
+    return {name: histogram(one.holding(np.sort(one.values))) for name, one in outputs}
 
 
 def _fitted(plan: Plan, final: Fitted) -> Floats | None:

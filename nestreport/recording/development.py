@@ -1,6 +1,7 @@
 """What a later assessment needs of the development rows: their outcomes, and salted hashes."""
 
 from collections.abc import Iterable
+from functools import cache
 from hashlib import sha256
 
 import numpy as np
@@ -17,6 +18,8 @@ from nestreport.record.descriptions import DataInfo
 from nestreport.spec.study import StudySpec
 
 Words = NDArray[np.uint64]
+_SHIFTS = [np.array(bits, np.uint64) for bits in (30, 27, 31)]
+_FACTORS = [np.array(factor, np.uint64) for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)]
 
 
 def _word(text: str) -> int:
@@ -43,11 +46,14 @@ def _words(column: Column) -> Words:
 def row_hashes(table: Table, names: Iterable[str], salt: str) -> NDArray[np.int64]:
     """52 bits for each row, which a float holds exactly. The mixing is SplitMix64's."""
     state = np.full(table.n_rows, _word(salt), np.uint64)
-    for name in sorted(set(names)):
-        state ^= _words(table[name])
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            state ^= state >> np.uint64(shift)
-            state *= np.uint64(factor)
+    for run, values in table.stacked(sorted(set(names))):
+        for name, words in zip(run, rounded(values).view(np.uint64), strict=True):
+            state ^= words if table[name].kind == "number" else _words(table[name])
+            state ^= state >> _SHIFTS[0]
+            state *= _FACTORS[0]
+            state ^= state >> _SHIFTS[1]
+            state *= _FACTORS[1]
+            state ^= state >> _SHIFTS[2]
     return (state >> np.uint64(12)).astype(np.int64)
 
 
@@ -74,6 +80,7 @@ def development_table(plan: Plan, data: DataInfo, model_columns: Iterable[str]) 
     } | sample.outcomes[rows].extra
     if past := past_of(plan.study, sample.layout):
         columns["previous_row"] = past.previous_row[rows]
+    hashed = cache(lambda names: row_hashes(sample.table, names, data.fingerprint)[rows])
     for name, names in hashed_columns(plan.study, data, model_columns).items():
-        columns[name] = row_hashes(sample.table, names, data.fingerprint)[rows]
+        columns[name] = hashed(frozenset(names))
     return pd.DataFrame(columns)

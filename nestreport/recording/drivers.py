@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from statistics import median
 
+from nestreport.data.ordered import SortedColumns
 from nestreport.evaluation.results import Evaluation
 from nestreport.inference.importance import importance
 from nestreport.models.fitted import Kept
@@ -16,10 +17,10 @@ from nestreport.recording.effects import effects
 _NUMBER = re.compile(r"(?<![\w.])(\d[\d.]*(?:e[-+]?\d+)?)")
 
 
-def drivers(evaluation: Evaluation) -> Drivers:
+def drivers(evaluation: Evaluation, columns: SortedColumns) -> Drivers:
     plan, study, outer = evaluation.plan, evaluation.study, evaluation.outer
     results = [result for _, result in evaluation.loops.refits]
-    curves, held = effects(evaluation.final, plan.problem.sample, plan.final_rows.rows())
+    curves, held = effects(evaluation.final, plan.problem.sample, plan.final_rows.rows(), columns)
     permuted = [result.permuted for result in results]
     if evaluation.loops.limits:  # which are not permuted
         outer = replace(outer, predicted={PROCEDURE: outer.predicted[PROCEDURE][:, 0]})

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nestreport.data.ordered import SortedColumns, commonest, firsts, known
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import DataError, FitError
 from nestreport.metrics.outputs import by_name
@@ -27,23 +28,21 @@ class _Axis(NamedTuple):
     rows: Rows | None  # of each value, if they are levels
 
 
-def _axis(known: Floats, are_labels: bool, is_clock: bool) -> _Axis:
+def _axis(ordered: Floats, are_labels: bool, is_clock: bool) -> _Axis:
     """A curve stops short of the few most extreme rows, which would give their values away."""
-    if not len(known):
-        return _Axis(np.nan, known, None)
-    known = np.sort(known)
-    starts = np.flatnonzero(np.diff(known, prepend=-np.inf))
-    median = known[(len(known) - 1) // 2]
-    if are_labels or len(starts) <= _FEW_VALUES:
-        counts = np.diff(starts, append=len(known))
-        shown = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
-        typical = known[starts[counts.argmax()]] if are_labels else median
-        return _Axis(typical, known[starts[shown]], counts[shown])
+    if not len(ordered):
+        return _Axis(np.nan, ordered, None)
+    median, first = ordered[(len(ordered) - 1) // 2], firsts(ordered)
+    if are_labels or np.count_nonzero(first) <= _FEW_VALUES:
+        values, counts = commonest(ordered, MOST_LEVELS)
+        return _Axis(values[counts.argmax()] if are_labels else median, values, counts)
     if is_clock:  # even steps over many cycles would draw a pattern that is not there
-        return _Axis(median, known[starts[-POINTS:]], None)
-    tail = min(SMALLEST - 1, len(known) // 4)
-    values = np.linspace(known[tail], known[-1 - tail], POINTS)
-    return _Axis(median, np.unique(values if (known % 1).any() else values.round()), None)
+        return _Axis(median, ordered[first][-POINTS:], None)
+    tail = min(SMALLEST - 1, len(ordered) // 4)
+    values = np.linspace(ordered[tail], ordered[-1 - tail], POINTS)
+    if median % 1 == 0 and (ordered == np.rint(ordered)).all():
+        values = values.round()
+    return _Axis(median, values[firsts(values)], None)
 
 
 def _typical_row(final: Fitted, sample: Sample, rows: Rows) -> tuple[Sample, int | None]:
@@ -66,7 +65,9 @@ def _unseen(column: Column) -> Column:
     return replace(column, values=np.array([len(levels) - 1.0]), levels=levels)
 
 
-def effects(final: Fitted, sample: Sample, rows: Rows) -> tuple[list[Effect], list[Held]]:
+def effects(
+    final: Fitted, sample: Sample, rows: Rows, columns: SortedColumns
+) -> tuple[list[Effect], list[Held]]:
     """None for a model with too many predictors. `rows` are those that it was fitted to."""
     terms, table, kept = final.candidate.terms, sample.table, final.kept
     used = {
@@ -91,10 +92,10 @@ def effects(final: Fitted, sample: Sample, rows: Rows) -> tuple[list[Effect], li
     clocks = {leaf.detail for one in cycles for leaf in one.leaves()}
     axes, held, typical = {}, [], {name: _unseen(table[name]) for name in groups}
     for name in (name for name in sample.table if name not in groups):
-        column, values = table[name], table[name].values[rows]
+        column, values = table[name], known(columns.of(name, rows))
         are_labels = column.kind in ("label", "logical") or name in terms.codes
-        axes[name] = axis = _axis(values[~np.isnan(values)], are_labels, name in clocks)
-        typical[name] = replace(column, values=np.array([axis.typical]))
+        axes[name] = axis = _axis(values, are_labels, name in clocks)
+        typical[name] = column.holding(np.array([axis.typical]))
         if name in used or any(name == x.detail for one in terms.offsets for x in one.leaves()):
             count = None if axis.rows is None else int((values == axis.typical).sum())
             is_plain = column.kind == "number" and axis.rows is None

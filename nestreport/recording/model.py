@@ -10,10 +10,13 @@ from nestreport.planning.plan import Plan
 from nestreport.record.model import StoredModel
 
 
-def _ranges(table: Table, rows: Rows | slice) -> dict[str, tuple[float, float]]:
-    measured = ((k, x.values[rows]) for k, x in table.items() if x.kind in ("number", "date"))
-    ends = {name: (np.fmin.reduce(values), np.fmax.reduce(values)) for name, values in measured}
-    return {name: (low, high) for name, (low, high) in ends.items() if -inf < low <= high < inf}
+def _ranges(table: Table, names: list[str], rows: Rows) -> dict[str, tuple[float, float]]:
+    ends: list[tuple[str, float, float]] = []
+    for run, values in table.stacked([k for k in names if table[k].kind in ("number", "date")]):
+        values = values if len(rows) == table.n_rows else values[:, rows]
+        lows, highs = (end.reduce(values, axis=1).tolist() for end in (np.fmin, np.fmax))
+        ends += zip(run, lows, highs, strict=True)
+    return {name: (low, high) for name, low, high in ends if -inf < low <= high < inf}
 
 
 def stored_model(plan: Plan, final: Fitted) -> StoredModel:
@@ -29,7 +32,8 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
     imputed = list(scope.imputed) if (scope := final.model.scope) else None
     names += imputed or []
     groups = {name for one in terms.random_effects for name in one.columns} - {*terms.fixed_columns}
-    measured = [name for name in terms.columns if name not in {*terms.only_dated, *groups}]
+    unmeasured = {*terms.only_dated, *groups}
+    measured = [name for name in terms.columns if name not in unmeasured]
     earlier = [*(lag.column for lag in terms.lags if lag.periods), *problem.response.columns]
     return StoredModel(
         model=final.model.name,
@@ -43,8 +47,8 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
         period_zone=time.zone if time else "",
         period_offsets=list(time.offsets) if time else [],
         zones={name: table[name].zone for name in names if name and table[name].zone},
-        ranges=_ranges(table.select(measured), plan.final_rows.rows())
-        | _ranges(table.select(earlier), slice(None)),
+        ranges=_ranges(table, measured, plan.final_rows.rows())
+        | _ranges(table, earlier, np.arange(table.n_rows)),
         design=final.encoding.state(),
         fit=final.fit.state(),
         limits=limits,

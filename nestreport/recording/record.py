@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from nestreport.collector import collector_paused
+from nestreport.data.ordered import SortedColumns
 from nestreport.evaluation.results import Evaluation
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import scores
@@ -46,26 +48,36 @@ from nestreport.threads import one_blas_thread
 
 
 def record_run(evaluation: Evaluation) -> Run:
-    with one_blas_thread(), np.errstate(all="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"), collector_paused():
+        plan = evaluation.plan
+        described, base = _from_sorted_columns(evaluation)
         tables = to_tables(evaluation.outer, evaluation.study)
-        tables |= ledger.split_tables(evaluation.plan) | ledger.score_tables(
-            evaluation.plan, evaluation.loops
-        )
-        model = stored_model(evaluation.plan, evaluation.final).model_dump(
-            mode="json", exclude_defaults=True
-        )
-        data, base = (
-            data_info(evaluation.plan.problem),
-            baseline(evaluation).model_dump(mode="json"),
-        )
-        tables["development"] = development_table(evaluation.plan, data, model["kinds"])
+        tables |= ledger.split_tables(plan) | ledger.score_tables(plan, evaluation.loops)
+        model = stored_model(plan, evaluation.final).model_dump(mode="json", exclude_defaults=True)
+        data = data_info(plan.problem)
+        tables["development"] = development_table(plan, data, model["kinds"])
         hashes = {name: table_hash(table) for name, table in tables.items()}
         hashes |= {"rows": table_hash(tables["blocks"][["row"]]), "model": digest(model)}
         hashes["baseline"] = digest(base)
-        return Run(_record(evaluation, data, hashes), tables, model, baseline=base)
+        return Run(_record(evaluation, data, hashes, described), tables, model, baseline=base)
 
 
-def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> Record:
+def _from_sorted_columns(evaluation: Evaluation) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those parts of the record, and the baseline. The sorted copy of the data is then let go."""
+    plan, problem = evaluation.plan, evaluation.plan.problem
+    columns = SortedColumns(problem.sample.table, problem.rows)
+    shifts, basis = summaries.stability(plan, columns)
+    described = {
+        "stability": {"stability": shifts, "stability_basis": basis},
+        "characteristics": summaries.characteristics(problem, columns),
+        "drivers": drivers(evaluation, columns),
+    }
+    return described, baseline(evaluation, columns).model_dump(mode="json")
+
+
+def _record(
+    evaluation: Evaluation, data: DataInfo, hashes: dict[str, str], described: dict[str, Any]
+) -> Record:
     plan, problem, study = evaluation.plan, evaluation.plan.problem, evaluation.study
     final = _final_model(evaluation)
     models = [
@@ -89,14 +101,14 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         rows=RowCounts(
             read=problem.sample.table.n_rows,
             used=len(problem.rows),
-            scored=len(np.unique(evaluation.outer.rows)),
+            scored=evaluation.outer.rows_scored,
             idle=summaries.idle_rows(plan),
             excluded=problem.flow.excluded,
             imputed=problem.flow.imputed,
         ),
         extent=extent(problem, problem.rows),
         outcome=wording.outcome_info(plan),
-        characteristics=summaries.characteristics(problem),
+        characteristics=described["characteristics"],
         protocol=wording.protocol(plan),
         refit=wording.refit(plan),
         diagram=diagram(plan),
@@ -132,9 +144,9 @@ def _record(evaluation: Evaluation, data: DataInfo, hashes: dict[str, str]) -> R
         tuned_gap=gap and (-gap if problem.loss.higher_is_better else gap),
         final=final,
         fit_problems=evaluation.fit_problems,
-        diagnostics=_diagnostics(evaluation),
+        diagnostics=_diagnostics(evaluation).model_copy(update=described["stability"]),
         forecasts=forecasts(evaluation),
-        drivers=drivers(evaluation),
+        drivers=described["drivers"],
         scorecard=scorecard(evaluation),
         follow_up=follow_up(problem),
         imputation=imputation(problem),
@@ -237,6 +249,4 @@ def _diagnostics(evaluation: Evaluation) -> Diagnostics:
     subgroups = {
         name: Coded(codes[outer.rows], labels) for name, (codes, labels) in columns.items()
     }
-    shifts, basis = summaries.stability(evaluation.plan)
-    found = diagnose(outer, evaluation.study, problem.loss, subgroups)
-    return found.model_copy(update={"stability": shifts, "stability_basis": basis})
+    return diagnose(outer, evaluation.study, problem.loss, subgroups)

@@ -1,10 +1,16 @@
 """What the data hold: the columns used, and the contents of any set of rows."""
 
+import math
+from functools import reduce
+from itertools import islice
+from typing import NamedTuple
+
 import numpy as np
 
-from nestreport.data.table import Column, Table
+from nestreport.data.ordered import SortedColumns, commonest, firsts, known, quartiles
+from nestreport.data.table import Column, Floats, Rows
 from nestreport.families.catalogue import family_of
-from nestreport.inference.stability import stability_index
+from nestreport.inference.stability import index_of_sorted
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.identity import column_roles
 from nestreport.planning.plan import Plan
@@ -32,19 +38,19 @@ def idle_rows(plan: Plan) -> int:
     return used - int(reached.sum())
 
 
-def characteristics(problem: Problem) -> list[Characteristic]:
+def characteristics(problem: Problem, columns: SortedColumns) -> list[Characteristic]:
     sample, family = problem.sample, family_of(problem.study)
     responses = problem.response.columns
     coded = {name for one in problem.candidates for name in one.terms.factor_columns}
     coded |= {*problem.study.subgroups, *(responses if family.classes else ())}
     coded |= {*(responses[1:][-1:] if family.is_followed_up else ())}  # the status
     roles, used = column_roles(problem), problem.flow.used
-    return described(problem.study, sample.table, roles, coded, used, sample.outcomes)
+    return described(problem.study, columns, roles, coded, used, sample.outcomes)
 
 
 def described(
     study: StudySpec,
-    table: Table,
+    columns: SortedColumns,
     roles: dict[str, str],
     coded: set[str],
     used: Mask,
@@ -52,73 +58,88 @@ def described(
 ) -> list[Characteristic]:
     """`coded` names the columns whose numbers stand for levels."""
     labels, class_of_row = ([], None) if outcomes is None else family_of(study).categories(outcomes)
-    classes = {label: class_of_row == k for k, label in enumerate(labels)}
+    everyone = _Class("", np.ones(len(used), bool), used.nonzero()[0])
+    masks = {label: class_of_row == k for k, label in enumerate(labels)}
+    classes = [_Class(label, mask, (mask & used).nonzero()[0]) for label, mask in masks.items()]
     return [
-        _characteristic(name, role, table[name], name in coded, used, classes)
-        for name, role in list(roles.items())[:MOST_COLUMNS]
+        _characteristic(name, role, columns, name in coded, everyone, classes)
+        for name, role in islice(roles.items(), MOST_COLUMNS)
     ]
 
 
-def _characteristic(
-    name: str, role: str, column: Column, is_coded: bool, used: Mask, classes: dict[str, Mask]
-) -> Characteristic:
-    missing = np.isnan(column.values)
-    values = column.values[used & ~missing]
-    distinct, counts = np.unique(values, return_counts=True)
-    has_levels = column.kind in ("label", "logical") or len(distinct) <= 2
-    is_coded &= column.kind == "number" and (role != "subgroup" or len(distinct) <= MOST_LEVELS)
-    commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
-    plain = Column(column.kind, values, column.levels)
-    is_counted = has_levels or is_coded or (column.kind == "number" and len(distinct) <= FEW_VALUES)
-    levels = {plain.text(one): one for one in distinct[commonest] if is_counted}
+class _Class(NamedTuple):
+    label: str
+    members: Mask  # among the rows read
+    used: Rows
 
-    def distribution(label: str, members: Mask) -> Distribution:
-        own = column.values[members & used & ~missing]
-        is_measured = column.kind == "number" and len(own) > 1
+
+def _characteristic(
+    name: str,
+    role: str,
+    columns: SortedColumns,
+    is_coded: bool,
+    everyone: _Class,
+    classes: list[_Class],
+) -> Characteristic:
+    column, ordered = columns.table[name], known(columns.of(name, everyone.used))
+    missing, distinct = np.isnan(column.values), np.count_nonzero(firsts(ordered))
+    has_levels = column.kind in ("label", "logical") or distinct <= 2
+    is_coded &= column.kind == "number" and (role != "subgroup" or distinct <= MOST_LEVELS)
+    is_counted = has_levels or is_coded or (column.kind == "number" and distinct <= FEW_VALUES)
+    spell = Column(column.kind, ordered, column.levels).text
+    levels = {spell(one): one for one in commonest(ordered, MOST_LEVELS)[0]} if is_counted else {}
+
+    def distribution(among: _Class, own: Floats) -> Distribution:
         return Distribution(
-            label=label,
-            rows=np.count_nonzero(members & used),
+            label=among.label,
+            rows=len(among.used),
             known=len(own),
-            missing=np.count_nonzero(members & missing),
-            quartiles=np.quantile(own, [0.25, 0.5, 0.75]).tolist() if is_measured else [],
+            missing=np.count_nonzero(among.members & missing),
+            quartiles=quartiles(own) if column.kind == "number" and len(own) > 1 else [],
             counts={text: np.count_nonzero(own == one) for text, one in levels.items()},
         )
 
-    overall = distribution("", np.ones(len(used), bool))
-    by_class = list(classes.items()) if len(classes) <= MOST_CLASSES else []
+    overall, mean, sd = distribution(everyone, ordered), None, None
+    if overall.quartiles:
+        values = column.values.take(everyone.used)
+        values = values[~np.isnan(values)] if overall.missing else values
+        values -= (mean := values.sum() / len(values))
+        sd = math.sqrt(values @ values / (len(values) - 1))
     return Characteristic(
         name=name,
         role=role,
         kind=column.kind,
         missing=overall.missing,
         missing_by_class={
-            label: np.count_nonzero(members & missing)
-            for label, members in classes.items()
-            if overall.missing
+            one.label: np.count_nonzero(one.members & missing) for one in classes if overall.missing
         },
-        mean=values.mean() if overall.quartiles else None,
-        sd=values.std(ddof=1) if overall.quartiles else None,
+        mean=mean,
+        sd=sd,
         quartiles=overall.quartiles,
-        distinct=len(distinct),
+        distinct=distinct,
         counts=overall.counts if has_levels else {},
         is_coded=is_coded,
         overall=overall,
-        by_class=[distribution(*one) for one in by_class if (one[1] & used).any()],
+        by_class=[
+            distribution(one, known(columns.of(name, one.used)))
+            for one in classes
+            if len(one.used) and len(classes) <= MOST_CLASSES
+        ],
     )
 
 
-def stability(plan: Plan) -> tuple[list[Shift], Message]:
+def stability(plan: Plan, columns: SortedColumns) -> tuple[list[Shift], Message]:
     """How far each predictor's distribution moved, and between which rows."""
     problem = plan.problem
     if "later" in plan.keeps:
         before = plan.splits[0].train.rows()
-        after = np.unique(np.concatenate([split.test.rows() for split in plan.splits]))
+        after = reduce(np.logical_or, (split.test.mask() for split in plan.splits)).nonzero()[0]
     else:
         before, after = plan.splits[0].train.rows(), plan.splits[0].test.rows()
     roles = column_roles(problem)
-    shifts = []
-    for name in [name for name in roles if roles[name] in ("response", "predictor")][:MOST_COLUMNS]:
-        column = problem.sample.table[name]
-        index = stability_index(column.values[before], column.values[after], column.kind == "label")
-        shifts.append(Shift(name=name, index=index))
+    names = [name for name in roles if roles[name] in ("response", "predictor")][:MOST_COLUMNS]
+    shifts = [
+        Shift(name=name, index=index_of_sorted(old, new, columns.table[name].kind == "label"))
+        for name, old, new in columns.in_two(names, before, after)
+    ]
     return shifts, say("protocol.stability_basis", forward="later" in plan.keeps)

@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from nestreport.data import Reading, fingerprint
+from nestreport.data.ordered import SortedColumns
 from nestreport.data.table import Floats, Table
 from nestreport.errors import DataError, listing
 from nestreport.families.catalogue import family_of
@@ -118,6 +119,7 @@ class Assessor:
             found = doubts.Found(tested, scores, list(stored.kinds), left_out)
             checks = list(doubts.checks(found))
             roles = {one.name: one.role for one in record.characteristics if one.name in table}
+            columns = SortedColumns(table, flow.used.nonzero()[0])
             methods = [one.method for one in scores.metrics.values()]
             methods += [one.method for one in scores.comparisons]
             tallied = {x.name for x in record.characteristics if x.overall and x.overall.counts}
@@ -130,7 +132,7 @@ class Assessor:
                 warnings=[*doubts.warnings_among(checks), *notes],
                 checks=checks,
                 extent=extent_of(study, tested.layout, outcomes, found.rows),
-                characteristics=described(study, table, roles, tallied, flow.used, outcomes),
+                characteristics=described(study, columns, roles, tallied, flow.used, outcomes),
                 ratings=tested.ratings(),
                 interval_methods={key: method_info(key, study) for key in methods if key},
                 by=self.by,
