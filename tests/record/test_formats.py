@@ -43,11 +43,12 @@ def test_the_published_schemas_are_current():
         assert published == schema, "run tests/record/make_schemas.py"
 
 
-def test_the_schemas_fit_real_files():
+def test_the_schemas_fit_real_files(tmp_path):
+    tuned().run(panel(), out=tmp_path).assess(panel(1))
     found = {name: jsonschema.Draft202012Validator(one) for name, one in schemas().items()}
-    record = json.loads((SAVED / "run" / "record.json").read_bytes())
+    record = json.loads((tmp_path / "record.json").read_bytes())
     found["record"].validate(record)
-    found["assessment"].validate(json.loads((SAVED / "run" / "assessment-1.json").read_bytes()))
+    found["assessment"].validate(json.loads((tmp_path / "assessment-1.json").read_bytes()))
     examples = list(Path(str(files("nestreport_examples"))).glob("*/study.toml"))
     studies = [tomllib.loads(file.read_text("utf-8")) for file in examples]
     for study in [record["study"], {"formula": "y ~ x", "outer": "kfold"}, *studies]:
