@@ -11,9 +11,15 @@ import nestreport as nr
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize(
-    "script", sorted(ROOT.glob("examples/*/analysis.py")), ids=lambda path: path.parent.name
-)
+def examples(file, quick):
+    return [
+        pytest.param(path, id=name, marks=[pytest.mark.slow] * (name not in quick))
+        for path in sorted(ROOT.glob(f"examples/*/{file}"))
+        for name in [path.parent.name]
+    ]
+
+
+@pytest.mark.parametrize("script", examples("analysis.py", quick=["health_visits"]))
 def test_a_script_gives_the_numbers_of_its_study_file(script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scripted = runpy.run_path(str(script))["result"].record
@@ -23,9 +29,7 @@ def test_a_script_gives_the_numbers_of_its_study_file(script, tmp_path, monkeypa
     assert scripted.run_id in PdfReader(report).pages[0].extract_text()
 
 
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("examples/*/study.toml")), ids=lambda path: path.parent.name
-)
+@pytest.mark.parametrize("path", examples("study.toml", quick=["noise", "survival", "equipment"]))
 def test_only_the_noise_example_lacks_skill(path):
     record = nr.Study.from_toml(path).run().record
     rival = record.benchmarks.get("no_predictors") or next(iter(record.benchmarks.values()))

@@ -128,7 +128,7 @@ def mutated_study(seed):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
-    "seeds", [range(200), pytest.param(range(200, 2500), marks=pytest.mark.slow)]
+    "seeds", [range(80), pytest.param(range(80, 2500), marks=pytest.mark.slow)]
 )
 def test_mutated_studies(seeds):
     finished = 0

@@ -59,7 +59,7 @@ def test_processes_give_the_same_record(tmp_path, keys):
     assert workers_in(tmp_path)
 
 
-@pytest.mark.parametrize("stop", [KeyboardInterrupt, OSError])
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, pytest.param(OSError, marks=pytest.mark.slow)])
 def test_a_stop_between_results_is_all_that_is_reported(stop, recwarn):
     def progress(done, total):
         raise stop

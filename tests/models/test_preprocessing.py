@@ -60,6 +60,7 @@ def test_unpenalized_terms_pass_the_screen():
     assert [one.name for one in final.coefficients][1:] == [strongest, "arm"]
 
 
+@pytest.mark.slow
 def test_screening_pure_noise_gives_an_auc_of_a_half():
     study = nr.Study(
         "y ~ .", loss="auc", models={"m": nr.Ridge(penalty=0.1, grid={"screen": [5, 20]})}
