@@ -111,9 +111,11 @@ def _year(digits: str) -> int:
 
 
 def parse_period(text: str) -> float | None:
-    """Read 2020Q1, Q1 2020, 2020-03, 03/2020, 2020M3, Jan 2020, 2020-W05 or 2020H2."""
+    """Read 2020Q1, Q1 2020, 1Q20, 2020-03, 03/2020, 2020M3, Jan 2020, 2020-W05 or 2020H2."""
     if re.fullmatch(r"[\d-]{10}/[\d-]{10}", text):  # a week, as pandas writes it
         return parse_date(text[:10], "ymd")
+    if short := re.fullmatch(r"(?:([1-4])q|q([1-4])[-/ '])'?(\d\d)", text.lower()):
+        text = f"{_year(short[3])}q{short[1] or short[2]}"
     numbers, words = _numbers_and_words(text.lower())
     with suppress(ValueError, OverflowError):
         (year,) = (int(number) for number in numbers if len(number) == 4)
@@ -121,6 +123,8 @@ def parse_period(text: str) -> float | None:
         match words or ["m"], rest:
             case [name], [] if name in _MONTHS:
                 start = date(year, _MONTHS[name], 1)
+            case ["年", "月"] | ["년", "월"], [month]:
+                start = date(year, month, 1)
             case ["w"], [week]:
                 start = date.fromisocalendar(year, week, 1)
             case [unit], [count] if unit in _PERIOD_MONTHS:
@@ -142,6 +146,13 @@ def parse_periods(texts: Sequence[str]) -> list[float | None]:
     if counts and len(counts) == len(texts) == max(counts) - min(counts) + 1:
         texts = [f"{name} {year}" for year, name in months]
     return [parse_period(text) for text in texts]
+
+
+def parse_split_year(text: str) -> float | None:
+    """Read a financial or school year, such as 2019/20 or FY2019-2020, as 1 January 2019."""
+    found = re.fullmatch(r"(?:FY ?)?(\d{4}) ?[-–/] ?(\d\d|\d{4})", text)
+    is_year = found and str(int(found[1]) + 1).endswith(found[2])
+    return parse_date(f"{found[1]}-01-01", "ymd") if found and is_year else None
 
 
 def are_dotted_months(texts: Sequence[str]) -> bool:

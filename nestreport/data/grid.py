@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -105,6 +106,8 @@ def read_delimited(path: Path, request: Request) -> Grid:
 
 def _separator(lines: list[str]) -> str:
     """The separator that splits the most lines into the same number of cells."""
+    if lines and re.fullmatch(r'"[^"]*"( "[^"]*")+\s*', lines[0]):  # R's write.table
+        return " "
     sample = lines[: max(bisect(list(accumulate(map(len, lines))), 1_000_000), 3)]
 
     def agreement(separator: str) -> int:

@@ -15,7 +15,8 @@ from nestreport.data.table import Column
 from nestreport.data.text import FEW, FLAGGED, PLACEHOLDER, UNAVAILABLE, Parsed, Text
 from nestreport.errors import DataError
 
-_QUANTITY = re.compile(r"[<>~≤≥]? ?-?\d+([.,]\d+)? ?(\D{1,6})?")  # <0.5, 12 kg
+# <0.5, 12 kg, and ="1.5" or '1.5, as exports keep a spreadsheet from converting a number.
+_QUANTITY = re.compile(r"""[<>~≤≥]? ?-?\d+([.,]\d+)? ?(\D{1,6})?|(="|')-?\d+[.,]\d+"?""")
 # As Excel shortens twelve digits or more, and as any program writes a float too large to be exact.
 _ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d|\d[.,]\d+[eE]\+(1[6-9]|[2-9]\d)")
 ONE_OR_TWO = (
@@ -274,6 +275,11 @@ def _either_order(
 
 def _dates_or_periods(text: Text) -> Parsed:
     periods = dates.parse_periods(text.texts)
+    if None in periods:  # 2010-11 is a month, unless 2012-13 is among the others
+        years = [*map(dates.parse_split_year, text.texts)]
+        if years.count(None) < periods.count(None):
+            text.field.note("split_years")
+            return years
     if all(period is None for period in periods):
         return _dates(text)
     text.field.note("periods")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from math import comb
 
-from nestreport.data.request import toml
+from nestreport.data.request import option
 from nestreport.formula.arguments import Arguments
 from nestreport.formula.constants import constant
 from nestreport.formula.expression import Expr, Lag
@@ -72,7 +72,7 @@ def _calendar(unit: str, resolver: Resolver, node: Node) -> Expr:
         raise MisreadError(
             node,
             f"`{unit}()` needs dates, and {brief(x.text)} holds none. Write them as 2024-01-31, "
-            f"or set `read.types = {toml({names[0]: 'date'})}`.",
+            f"or set {option('types', {names[0]: 'date'})}.",
         )
     zones = {name: zone for name in names if (zone := resolver.table[name].zone)}
     resolver.zones |= zones

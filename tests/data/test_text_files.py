@@ -138,6 +138,9 @@ def test_cells(read, cells, kind, expected):
         (["2020Q2", "Q4 2019", "2020-q1"], ["2020-04-01", "2019-10-01", "2020-01-01"]),
         (["2020-03", "11/2019", "Jan 2020"], ["2020-03-01", "2019-11-01", "2020-01-01"]),
         (["2020-W05", "2020-W01"], ["2020-01-27", "2019-12-30"]),
+        (["4Q19", "Q1 '20", "2020年7月"], ["2019-10-01", "2020-01-01", "2020-07-01"]),
+        (["1999/00", "2010-11", "FY2012–2013"], ["1999-01-01", "2010-01-01", "2012-01-01"]),
+        (["2010-11", "2011-12"], ["2010-11-01", "2011-12-01"]),
         (["Dec-19", "Jan-20"], ["2019-12-01", "2020-01-01"]),
         (["2020.1", "2020.10"], ["2020-01-01", "2020-10-01"]),
         (["12.2019", "1.2020"], ["2019-12-01", "2020-01-01"]),
@@ -270,6 +273,17 @@ def test_case_is_matched_only_where_one_header_fits(read):
 def test_refusals(read, content, wanted, message):
     with pytest.raises(DataError, match=message):
         read(content, wanted)
+
+
+def test_what_write_table_saves_by_default(read):
+    reading = read('"town" "y"\n"1" "Bath, Avon" 1.5\n"2" "St Ives, Cornwall" NA\n')
+    assert spelled(reading) == {"town": ["Bath, Avon", "St Ives, Cornwall"], "y": ["1.5", "NA"]}
+
+
+@pytest.mark.parametrize("guarded", ['="{}"', "'{}"])
+def test_measurements_guarded_from_a_spreadsheet_do_not_become_levels(read, guarded):
+    with pytest.raises(DataError, match="not a number"):
+        read("x,k\n" + "".join(f"{guarded.format(k / 8)},1\n" for k in range(30)))
 
 
 def test_given_encoding_and_separator(read):
