@@ -212,6 +212,10 @@ class Learner(ABC, Generic[S]):
         self.family = family_of(study)
         self.outputs = self.family.outputs
 
+    def has_parameters(self, terms: "Terms") -> bool:
+        """Whether a training set teaches it anything."""
+        return True
+
     def default_grid(self) -> dict[str, list[GridValue]]:
         """Axes to search beside the user's own."""
         return {}

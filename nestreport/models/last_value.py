@@ -8,6 +8,7 @@ import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.errors import FitError, StudyError
+from nestreport.formula import Terms
 from nestreport.models.base import Features, Fit, Learner, Sample, State, Training
 from nestreport.spec.models import LastValue
 from nestreport.spec.study import StudySpec
@@ -87,6 +88,9 @@ class LastValueLearner(Learner[LastValue]):
             raise StudyError("repeats the last value, so the study needs `time`.")
         if not self.family.predicts_mean:
             raise StudyError(f"repeats a number, which does not suit the {study.family} family.")
+
+    def has_parameters(self, terms: Terms) -> bool:
+        return False
 
     def describe(self) -> Text:
         tuned, exposure = "season" in self.spec.grid, self.study.exposure

@@ -8,6 +8,7 @@ import numpy as np
 
 from nestreport.data.table import Floats, Rows
 from nestreport.families.log_linked import LogLinked
+from nestreport.formula import Terms
 from nestreport.models.base import DROPPED, Features, Fit, State, Training
 from nestreport.models.blocks import chunks, is_shared, moments_of
 from nestreport.models.penalties import PathLearner, penalty_of
@@ -122,6 +123,9 @@ class DualFit(Fit):
 
 class LinearLearner(PathLearner):
     """`glm`, `ridge`, `lasso` and `elastic_net` for a response with one mean."""
+
+    def has_parameters(self, terms: Terms) -> bool:
+        return terms.intercept or bool(terms.products)
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
         penalties, link = [penalty_of(point) for point in points], self.family.link

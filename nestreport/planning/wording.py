@@ -40,6 +40,10 @@ def _learned(plan: Plan, model: Model) -> Iterator[Text]:
     yield from model.learner.learned
 
 
+def _has_parameters(plan: Plan, model: Model) -> bool:
+    return any(map(model.learner.has_parameters, model.terms)) or bool([*_learned(plan, model)])
+
+
 def model_info(plan: Plan, model: Model) -> ModelInfo:
     declared = model.spec.formula or plan.study.formula
     right_side = (
@@ -62,6 +66,7 @@ def model_info(plan: Plan, model: Model) -> ModelInfo:
         candidates=len(model.candidates),
         learned=list(dict.fromkeys(_learned(plan, model))) if model.learner.is_fitted else [],
         is_fitted=model.learner.is_fitted,
+        has_parameters=_has_parameters(plan, model),
         ranks_only=model.learner.ranks_only,
     )
 
@@ -204,6 +209,9 @@ def refit(plan: Plan) -> Refit:
     if plan.problem.is_fixed:
         return Refit(outer=say("fixed.not_refitted"), final=say("fixed.final"))
     tuned, window = len(plan.problem.candidates) > 1, getattr(plan.outer, "window", None)
+    if not tuned and not _has_parameters(plan, plan.problem.models[0]):
+        final = say("protocol.final_unfitted", rows=plan.final_rows.size, window=window)
+        return Refit(outer=say("protocol.outer_unfitted"), final=final)
     return Refit(
         outer=say("protocol.outer_refit", tuned=tuned),
         final=say("protocol.final_refit", tuned=tuned, rows=plan.final_rows.size, window=window),

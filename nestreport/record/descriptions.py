@@ -56,6 +56,7 @@ class ModelInfo(Part):
     candidates: int
     learned: list[Text]  # in each training set
     is_fitted: bool = True
+    has_parameters: bool = True  # the last value has none, nor has an offset alone
     ranks_only: bool = False  # a score, which is not on the outcome's scale
 
 

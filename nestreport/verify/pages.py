@@ -177,16 +177,22 @@ def _is_a_line(
         lines = same or lines
     return any(
         all(
-            any(
-                _rounds_to(number, own, tolerance)
-                for own in NUMBER.findall(line.get(name, line[None]))
-            )
+            _holds(line, name, cell, tolerance)
             for name, cell in pairs
             if line.get(name, "").replace(" ", "") != cell.replace(" ", "")
-            for number in NUMBER.findall(cell)
         )
         for line in lines
     )
+
+
+def _holds(line: dict[str | None, str], name: str, cell: str, tolerance: Tolerance) -> bool:
+    """Whether a printed cell's numbers are in the line's cell or, without one, in the line."""
+    printed, own = NUMBER.findall(cell), NUMBER.findall(line.get(name, line[None]))
+    if name not in line:  # a whole number there may be a count, or part of a label
+        own = [f"{one}.{'0' * 17}" if one.replace(",", "").isdigit() else one for one in own]
+    elif len(printed) == len(own):  # so that one limit cannot stand for the other
+        return all(_rounds_to(*pair, tolerance) for pair in zip(printed, own, strict=True))
+    return all(any(_rounds_to(number, one, tolerance) for one in own) for number in printed)
 
 
 def _rounds_to(printed: str, own: str, tolerance: Tolerance) -> bool:

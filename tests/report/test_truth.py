@@ -111,3 +111,25 @@ def test_residuals_of_rates_are_labelled_so():
 def test_what_the_formula_gives_is_not_called_learned(term, learned):
     info = nr.Study(f"y ~ {term}").run(DATA).record.model_info["glm"]
     assert list(map(str, info.learned)) == learned
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"formula": "y ~ 0 + offset(x)"},
+        {"formula": "y ~ 1", "models": {"naive": nr.LastValue()}, **PANEL},
+    ],
+)
+def test_a_model_without_parameters_is_not_called_fitted(keys, page):
+    result = nr.Study(**keys).run(DATA)
+    text = page(result)
+    assert "no parameters to fit" in text and "Nothing in the model was fitted" in result.methods()
+    assert "fitted afresh" not in text and "final model was fitted" not in text
+
+
+def test_smoothing_weights_are_not_called_coefficients(page):
+    study = nr.Study("y ~ 1", time="year", models={"ets": nr.ETS()}, outer=nr.RollingOrigin(2))
+    result = study.run(DATA[DATA.site == DATA.site[0]])
+    text = page(result)
+    assert "Smoothing weights of the final model" in text and "Coefficient" not in text
+    assert "smoothing_level" in list(result.tables()["coefficients"].term)

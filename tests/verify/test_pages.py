@@ -66,12 +66,23 @@ def test_an_old_pdf_has_its_tables_checked_and_the_rest_named(old):
         ("0.5162", "−1.006"),  # the next line's
         ("0.634", "0.639"),  # the next column's
         ("0.142 to 0.300", "0.142 to 0.230"),
+        ("0.142 to 0.300", "0.142 to 0.142"),
         ("1.09 (1.21)", "1.09 (1.31)"),
     ],
 )
 def test_an_old_pdf_cannot_print_another_number(old, cell, forged):
     with pytest.raises(MismatchError, match="no line of the rerun's has those numbers"):
         compared(with_cell(old[0], cell, forged), old[1])
+
+
+def test_a_whole_number_in_the_line_vouches_for_no_fraction_under_another_header(old):
+    def fold_of(table):
+        rows = [[f"{row[0]}.4", *row[1:]] for row in table.rows]
+        return table._replace(header=["Loss", *table.header[1:]], rows=rows)
+
+    tables = [fold_of(one) if one.header[:1] == ["Fold"] else one for one in old[0].tables]
+    with pytest.raises(MismatchError, match=r"1\.4"):
+        compared(old[0]._replace(tables=tables), old[1])
 
 
 @pytest.mark.slow
