@@ -77,6 +77,9 @@ def _as_printed(pdf: Pdf, fresh: Record) -> Record:
         if one.code == READS_UNUSED_COLUMNS and one.status == stored[one.code].status
     }
     taken = {key: getattr(old, key) for key in ("run_id", "study", "versions", "hashes", "lock")}
+    if old.first_format == 1:  # it printed a mean even of a factor's codes
+        plain = {"is_coded": False, "overall": None}
+        taken["characteristics"] = [one.model_copy(update=plain) for one in fresh.characteristics]
     return fresh.model_copy(update=taken | {"data": data, "checks": list(checks.values())})
 
 
@@ -126,10 +129,12 @@ def _compare_tables(pdf: Pdf, fresh: Record, tolerance: Tolerance) -> tuple[set[
     filed = pdf.rendering.assessments if pdf.rendering else []
     stated = pdf.rendering.document if pdf.rendering else None
     document = report.everything(Run(printable(fresh), {}, {}, filed), stated)
-    results = {
+    names = {one.name or f"on page {one.page}" for one in pdf.tables}
+    results = {  # another version may have printed what is now only in `tables()`
         table.name: table
         for table in document.tables
-        if table.printed and any(one.numeric or table.name == "learned" for one in table.columns)
+        if (table.printed or table.name in names)
+        and any(one.numeric or table.name == "learned" for one in table.columns)
     }
     for printed in pdf.tables:
         if table := results.get(printed.name):
@@ -140,7 +145,6 @@ def _compare_tables(pdf: Pdf, fresh: Record, tolerance: Tolerance) -> tuple[set[
                         f"Page {printed.page} prints “{' | '.join(row)}” in the table "
                         f"`{table.name}`, and no line of the rerun's has those numbers."
                     )
-    names = {one.name or f"on page {one.page}" for one in pdf.tables}
     return names & results.keys(), sorted(names ^ results.keys())
 
 
