@@ -39,6 +39,8 @@ class Regression(NamedTuple):
     thresholds: dict[str, float] = {}
     baselines: list[BaselineRisk] = []
     imputed: "list[Regression]" = []  # each imputation's, if this one pools them
+    log_hazards: Floats | None = None  # cumulative, of competing causes in one stratum, × times
+    stops: list[int] = []  # the risk times' places among those
 
     @property
     def slopes(self) -> Floats:
@@ -122,7 +124,9 @@ def _cox(fit: CoxFit) -> Regression:
 @regression.register
 def _causes(fit: CompetingFit) -> Regression:
     linear: dict[str | None, LinearFit] = {k: one.linear for k, one in fit.hazards.items()}
-    return Regression("causes", fit, linear, [0.0] * len(linear))
+    logs = np.array([one.baseline[0, 0] + _level(one.linear) for one in fit.hazards.values()])
+    found = Regression("causes", fit, linear, [0.0] * len(linear), stops=fit.stops)
+    return found if fit.hazard.strata[1:] else found._replace(log_hazards=logs)
 
 
 class _Pooled(Fit):
@@ -165,6 +169,7 @@ def _imputed(fit: ImputedFit) -> Regression | None:
         path.coefficients[0], path.dropped[0] = own, np.any([one.dropped for one in each], axis=0)
         linear[name] = LinearFit(path, "identity", intercept=False)
     risks = _pooled_risk(np.array([[one.risk for one in own.baselines] for own in each]))
+    logs = [one.log_hazards for one in each if one.log_hazards is not None]
     return Regression(
         first.form,
         _Pooled(each),
@@ -176,6 +181,8 @@ def _imputed(fit: ImputedFit) -> Regression | None:
             for one, risk in zip(first.baselines, risks.tolist(), strict=True)
         ],
         each,
+        np.mean(logs, axis=0) if len(logs) == len(each) else None,
+        first.stops,
     )
 
 

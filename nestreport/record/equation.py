@@ -31,12 +31,21 @@ class BaselineRisk(Part):
     risk: float
 
 
+class HazardSteps(Part):
+    """Each competing cause's baseline hazard over successive intervals of follow-up."""
+
+    by_cause: list[list[float]]
+    counts: list[int]  # of the intervals up to each risk time
+    gap: float  # the most that the risks from these missed the model's by
+
+
 class Equation(Part):
     form: Form
     digits: int  # significant ones, with which the coefficients reproduce the predictions
     predictors: list[LinearPredictor]
     thresholds: dict[str, float] = {}  # by the highest class below each
     baselines: list[BaselineRisk] = []
+    steps: HazardSteps | None = None
     for_new_group: bool = False  # it leaves out the groups' own effects
     pooling_gap: Number = None  # the most that it missed the imputations' mean prediction by
     example: dict[str, str]  # made up of typical values; no row of the data

@@ -13,9 +13,11 @@ from nestreport.metrics.outputs import by_name, stacked
 from nestreport.models.base import Features, Sample
 from nestreport.models.fitted import Fitted
 from nestreport.models.regression import Regression
-from nestreport.record.equation import Equation, LinearPredictor, Summand
+from nestreport.models.solvers.incidence import cumulative_incidence
+from nestreport.record.equation import Equation, HazardSteps, LinearPredictor, Summand
 
 MOST_SUMMANDS = 120
+MOST_STEPS = 20  # of a competing cause's baseline, besides one at each risk time
 PROBES = 500  # rows on which the digits are tried, besides each column's extremes
 ACCURACY = 2e-5  # of a linear predictor; without a link, as a share of its range
 
@@ -64,6 +66,20 @@ def _pooling_gap(model: Regression, probes: Features) -> float | None:
     return float(np.abs(model.fit.predict(probes) - mean).max())
 
 
+def _in_steps(
+    model: Regression, logs: Floats, probes: Features, etas: Floats
+) -> tuple[HazardSteps, Floats]:
+    """The baselines, merged into few enough intervals to print, and the first probe's risks."""
+    ends = np.union1d(np.arange(0, logs.shape[1], -(-logs.shape[1] // MOST_STEPS)), model.stops)
+    ends = ends[np.diff(np.exp(logs[:, ends]).sum(axis=0), prepend=0) > 0]
+    counts = ends.searchsorted(model.stops, side="right")
+    offset = 0 if probes.offset is None else probes.offset[:, None]
+    risks = cumulative_incidence(etas + offset, logs[:, ends], (counts - 1).tolist())
+    gap = np.abs(risks - model.fit.predict(probes).reshape(risks.shape)).max()
+    steps = np.diff(np.exp(logs[:, ends]), prepend=0).clip(0)
+    return HazardSteps(by_cause=steps.tolist(), counts=counts.tolist(), gap=round(gap, 6)), risks[0]
+
+
 def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Equation | None:
     """None if it is too long, or a term has no form in plain arithmetic."""
     study, slopes = final.model.learner.study, model.slopes
@@ -89,6 +105,10 @@ def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Eq
         predicted = by_name(outputs, stacked(outputs, model.fit.predict(example))[0])
     except (UnwritableError, DataError, FitError):  # as for log(a − b) at their medians
         return None
+    steps = None
+    if model.log_hazards is not None:
+        steps, risks = _in_steps(model, model.log_hazards, replace(example, rows=tried), wanted)
+        predicted = dict(zip(predicted, risks[:, None], strict=True))
     merged: dict[str, Piece] = {}
     for piece in pieces:
         earlier = merged[piece.text].loadings if piece.text in merged else 0
@@ -122,6 +142,7 @@ def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Eq
         ],
         thresholds=model.thresholds,
         baselines=model.baselines,
+        steps=steps,
         pooling_gap=gap,
         for_new_group=bool(terms.random_effects),
         example={name: one.text(one.values[0]) for name, one in typical.items() if name in used}

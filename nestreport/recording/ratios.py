@@ -19,6 +19,7 @@ from nestreport.models.regression import Regression
 from nestreport.planning.plan import Plan
 from nestreport.record.equation import Ratio, Ratios
 from nestreport.recording.equation import rounded, typical_row
+from nestreport.recording.summaries import FEW_VALUES
 from nestreport.recording.wald import MOST_COLUMNS, wald
 
 
@@ -64,8 +65,9 @@ class _Comparer:
     ) -> Iterator[_Contrast]:
         is_known = ~np.isnan(column.values)
         present, first = np.unique(codes[is_known], return_index=True)
-        design, rows = self.design(name, column.values[is_known][first]), np.bincount(codes)
-        exposure = None if self.exposure is None else np.bincount(codes, self.exposure)
+        design = self.design(name, column.values[is_known][first])
+        rows = np.bincount(codes[is_known])  # an imputed level is not counted
+        exposure = None if self.exposure is None else np.bincount(codes, self.exposure * is_known)
         base = int((present == reference).argmax())
         for at, code in enumerate(present):
             facts = {"level": levels[code], "is_reference": at == base, "rows": rows[code]}
@@ -77,7 +79,8 @@ class _Comparer:
         spread, at = float(np.nanstd(column.values)), np.linspace(known[0], known[-1], 24)
         steps = np.diff(self.design(name, at), axis=0) / (at[1] - at[0])
         if np.allclose(steps, steps[0], rtol=1e-6, atol=1e-12 * np.abs(steps).max()):
-            is_fine = 0.3 <= spread < 30
+            is_grade = len(known) <= FEW_VALUES and 1 <= np.ptp(known) < 30
+            is_fine = is_grade or 0.3 <= spread < 30
             per = 1.0 if is_fine else 10.0 ** floor(log10(spread / 0.3) - (spread >= 30))
             return _Contrast({"per": per}, steps[0] * per)
         ends = np.nanquantile(column.values, [0.25, 0.75], method="lower")

@@ -134,7 +134,8 @@ def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
 
 
 def whole(run: Run, changes: Mapping[str, Any] | None = None) -> Source:
-    document = Document(labels=_statements(run, changes).labels)
+    stated = _statements(run, changes)
+    document = Document(labels=stated.labels, row=stated.row, rows=stated.rows)
     template = blank()._replace(parts=frozenset(get_args(Part)) - {"control", "sign_off"})
     return Source(run.record, run.record, run.assessments, document, template)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
 from nestreport.record.diagnostics import Band, Slice
@@ -54,8 +55,13 @@ def setting(value: Any, key: str = "") -> str:
     return clip(str(value), 40)
 
 
+def axis_name(key: str) -> str:
+    """Our own settings are words. A library's keep the names by which its users know them."""
+    return "penalty fraction" if key == "penalty_fraction" else clip(key, 40)
+
+
 def settings(params: Mapping[str, Any]) -> str:
-    return ", ".join(f"{clip(key, 40)} = {setting(value, key)}" for key, value in params.items())
+    return ", ".join(f"{axis_name(key)} = {setting(value, key)}" for key, value in params.items())
 
 
 def axes(record: Record, model: str) -> dict[str, list[Any]]:
@@ -148,6 +154,20 @@ def program_lines(name: str, summands: Sequence[Summand], digits: int) -> list[s
         else:
             lines[-1] += f" {text}"
     return lines if summands else [f"{name} = 0"]
+
+
+def vector_lines(name: str, values: Sequence[float]) -> list[str]:
+    return wrap(f"{name} = c({', '.join(f'{one:.5g}' for one in values)})", _PROGRAM_WIDTH)
+
+
+def call_of(term: str) -> tuple[str, str]:
+    """The function and the column of a term such as `ns(age, 3)`; no function, if it is not so."""
+    found = re.fullmatch(r"(\w+)\(([\w.]+|`[^`]+`)(?:, [^()]*)?\)", term)
+    return (found[1], found[2].strip("`")) if found else ("", term)
+
+
+def without_unit(label: str) -> str:
+    return re.sub(r"(?<=\S) [(\[][^()\[\]]*[)\]]$", "", label)
 
 
 def products(summands: Sequence[Summand]) -> list[float]:

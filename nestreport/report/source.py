@@ -7,6 +7,7 @@ from nestreport.record.public import as_record
 from nestreport.record.schema import Record
 from nestreport.report.template import Template, load_template, outline
 from nestreport.spec.document import Document
+from nestreport.words.names import ROW, ROWS
 
 ASSESSED = "assessment_"  # before the names of its tables and figures, in a report
 
@@ -28,7 +29,9 @@ class Source(NamedTuple):
     @property
     def labels(self) -> dict[str, str]:
         """The author's words for columns and models, or else the file's."""
-        return dict(outline()["labels"]) | self.record.data.labels | self.document.labels
+        row, rows = self.document.row, self.document.rows
+        unit = {ROW: row, ROWS: rows or f"{row}s"} if row else {}
+        return dict(outline()["labels"]) | self.record.data.labels | self.document.labels | unit
 
     def additions(self) -> list[str]:
         """What the report has that rendering the record alone would not give it."""

@@ -26,6 +26,8 @@ class Document(Spec):
     template: TemplateName | None = None
     paper_size: Literal["A4", "Letter"] = "A4"
     labels: dict[str, Label] = {}  # a column's or a model's name → the words printed for it
+    row: Label | None = None  # what one row of the data is, such as "patient"
+    rows: Label | None = None  # its plural, unless that adds an s
 
     authors: Statement = None
     organisation: Statement = None

@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from nestreport import errors
-from nestreport.words.names import labels
+from nestreport.words.names import ROW, ROWS, labels
 from nestreport.words.rounding import level
 
 _NAME = re.compile(r"""`[^`]+`|"[^"]*"|'[^']*'|[\w.]++(?!\(| = )""")
@@ -63,8 +63,15 @@ def listing(items: Iterable[object], most: int = 8, last: str = "and") -> Markup
     return escape(f" {last} ").join([Markup(", ").join(words[:-1])] * (len(words) > 1) + words[-1:])
 
 
+def unit_words(text: str) -> Markup:
+    """Our phrase, with the author's word for a row at its end, as in "held-out patients"."""
+    found = re.search(r"\brow(s?)$", text)
+    own = found and labels().get(ROWS if found[1] else ROW)
+    return escape(text[: found.start()] + own if found and own else text)
+
+
 def counted(number: int, noun: str) -> Markup:
-    return Markup(errors.counted(number, escape(noun)))
+    return unit_words(Markup(errors.counted(number, escape(noun))))
 
 
 def number(value: float | str, form: str = ",") -> str:
@@ -104,6 +111,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         capital,
         listing,
         counted,
+        unit_words,
         number,
         figure,
         percent,

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+ROW, ROWS = "(row)", "(rows)"  # among the labels: what a row of the data is, such as a patient
+
 _labels: ContextVar[Mapping[str, str] | None] = ContextVar("labels", default=None)
 
 

@@ -200,6 +200,7 @@ def test_a_chart_of_folds_says_that_some_are_withheld(tmp_path):
     text = studies.html_text(report.write_report(run, tmp_path / "r.html"))
     assert "in 3 of the 5 outer folds" in text
     assert "The others are withheld" in text
+    assert "batch" not in set(report.tables(run)["table_one"].characteristic)
     assert "the same as the nested estimate" in text  # the final search has the outer splits
 
 

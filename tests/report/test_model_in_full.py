@@ -36,6 +36,7 @@ def executed(program, data):
     """R's arithmetic by NumPy, with none of our formula code."""
     names = {name: data[name].to_numpy() for name in data}
     names |= {"pmax": np.maximum, "exp": np.exp, "log": np.log, "plogis": expit, "I": np.asarray}
+    names |= {"c": lambda *x: np.array(x), "cumsum": np.cumsum, "head": lambda x, n: x[:n]}
     python = re.sub(r"([-+])\n", r"\1 ", program).replace("^", "**")
     exec(re.sub(r"(?<=\d) & ", ") * (", python), names)  # noqa: S102
     return names
@@ -51,6 +52,7 @@ def executed(program, data):
         ("case ~ x + z + g + log(e)", {"models": {"m": nr.Ridge(penalty=0.1, pca=2)}}),
         ("case ~ s(x, k = 5) + g", {"models": {"m": nr.GAM()}}),
         (SURVIVAL + "ns(x, 2) + g", {"risk_time": [3, 8]}),
+        (SURVIVAL + "x * g", {"risk_time": 3, "models": {"m": nr.Lasso(penalty=0.01)}}),
         ("grade ~ x + g", {"family": "multinomial"}),
         ("grade ~ x + g + offset(z)", {"family": "ordinal"}),
     ],
@@ -64,6 +66,19 @@ def test_the_printed_equation_alone_gives_the_predictions(formula, keys):
     ours = np.reshape(result.predict(new), (len(new), -1))
     assert np.column_stack([found[name] for name in outputs]) == pytest.approx(ours, 2e-4, 2e-4)
     assert list(equation.predicted.values()) == pytest.approx(ours[-1])
+
+
+@pytest.mark.parametrize("missing", ["error", "multiple"])
+def test_the_printed_equation_gives_competing_risks_to_within_what_it_says(missing):
+    data = DATA.assign(status=DATA.status * (1 + (DATA.index % 4 == 0)))
+    gappy = data.assign(x=data.x.mask((data.index < 20) & (missing == "multiple")))
+    keys = {"risk_time": [3, 8], "event": 1, "censored": 0, "missing": missing, **TWO}
+    result = nr.Study(SURVIVAL + "x + g + offset(z / 4)", **keys).run(gappy)
+    program, gap = printed_program(result), result.record.final.equation.steps.gap
+    rows, outputs = data.iloc[20:], result.record.outcome.outputs
+    found = [executed(program, rows.iloc[[at]]) for at in range(len(rows))]
+    misses = np.abs([[one[name] for name in outputs] for one in found] - result.predict(rows))
+    assert misses.max() < gap + 5e-5 < 0.01
 
 
 @pytest.mark.parametrize(

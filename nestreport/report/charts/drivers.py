@@ -55,7 +55,7 @@ def _panel(axes: Axes, effect: Effect) -> None:
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         number_ticks(axes.xaxis, 3)
-    axes.set_title(label(named(effect.predictor), 26))
+    axes.set_xlabel(label(named(effect.predictor), 26))
 
 
 def effects(record: Record, words: Words) -> Figure:

@@ -19,6 +19,7 @@ from nestreport.report.charts.style import (
     legend_above,
     log_scale,
     named_ticks,
+    upright,
 )
 from nestreport.report.formatting import fold_labels
 
@@ -40,7 +41,7 @@ def folds(record: Record, words: Words) -> Figure:
     style = "o" if len(found) <= MOST_MARKERS else "." if len(found) <= 1000 else "-"
     axes.plot(floats(fold.loss for fold in found), style, color="black", linewidth=0.4)
     named_ticks(axes.xaxis, fold_labels(record), 15)
-    axes.set(xlabel=label(words["x"], 70), ylabel=label(words["y"], 28))
+    axes.set(xlabel=label(words["x"], 70), ylabel=upright(words["y"], 28))
     axes.margins(y=0.12)
     return figure
 
@@ -60,7 +61,7 @@ def by_group(record: Record, words: Words) -> Figure:
         axes.tick_params(axis="y", length=0)
     else:
         axes.step(values, positions + 1, where="post", color=INK)
-        axes.set_ylabel(label(words["y"], 40))
+        axes.set_ylabel(upright(words["y"], 40))
     if record.estimate.value is not None:
         axes.axvline(record.estimate.value, **GUIDE)
     if is_wide(values, 50):
@@ -86,7 +87,7 @@ def by_period(record: Record, words: Words) -> Figure:
     typical = floats(np.median(np.asarray(line.get_ydata())) for line in axes.lines)
     if is_wide(typical, 8) and axes.dataLim.y0 > 0:
         log_scale(axes, "y")
-    axes.set_ylabel(label(words["y"], 28))
+    axes.set_ylabel(upright(words["y"], 28))
     _over_periods(words, axes, found)
     return figure
 
@@ -100,6 +101,6 @@ def forecasts(record: Record, words: Words) -> Figure:
     axes.plot(
         predicted, color=INK, marker=marker, linestyle=(0, (3, 1.5)), label=words["predicted"]
     )
-    axes.set_ylabel(label(words["y"], 30))
+    axes.set_ylabel(upright(words["y"], 30))
     _over_periods(words, axes, found)
     return figure

@@ -13,6 +13,7 @@ from nestreport.report.charts.style import (
     label,
     log_scale,
     named_ticks,
+    upright,
 )
 from nestreport.report.scores import estimates_of
 from nestreport.report.source import Source
@@ -36,6 +37,6 @@ def losses(source: Source, words: Words) -> Figure:
     if is_wide(floats(one.value for one in found)):
         log_scale(axes, "y")
     named_ticks(axes.xaxis, list(scores), 12 if max(map(len, scores)) <= 7 else 6)
-    axes.set(xlabel=label(words["x"], 70), ylabel=label(words["y"], 28))
+    axes.set(xlabel=label(words["x"], 70), ylabel=upright(words["y"], 28))
     axes.set_xlim(-0.5, len(found) - 0.5)
     return figure

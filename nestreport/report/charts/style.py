@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from textwrap import wrap
 from typing import Any
 
 import matplotlib.style
@@ -85,6 +86,11 @@ def named_ticks(axis: Axis, names: Sequence[str], most: int, letters: int = 14) 
 
 def label(text: str, most: int) -> str:
     return printable_text(clip(text, most))
+
+
+def upright(text: str, most: int) -> str:
+    """A vertical axis's label, on two lines if one is too short."""
+    return "\n".join(wrap(label(text, 2 * most - 8), most))
 
 
 def floats(values: Iterable[float | None]) -> NDArray[np.float64]:

@@ -22,7 +22,9 @@ from nestreport.report.charts.style import (
     log_scale,
     named_ticks,
     number_ticks,
+    upright,
 )
+from nestreport.report.formatting import axis_name
 from nestreport.words import filters
 
 MOST_PANELS = 6
@@ -53,7 +55,7 @@ def tuning(record: Record, words: Words) -> Figure:
         first.update_datalim([(0, np.nanmin(scores)), (0, np.nanmax(scores))], updatex=False)
         log_scale(first, "y")
     for axes in panels[:, 0]:
-        axes.set_ylabel(label(words["y"], 34))
+        axes.set_ylabel(upright(words["y"], 34))
     return figure
 
 
@@ -103,7 +105,7 @@ def _positions(axes: Axes, scored: Scored, along: str | None, values: list[objec
     if along is None:
         axes.set_xticks([])
         return np.zeros(len(scored))
-    axes.set_xlabel(label(along, 24))
+    axes.set_xlabel(label(axis_name(along), 24))
     settings = [one.params[along] for one, _ in scored]
     if not formatting.is_numeric(values):
         named_ticks(axes.xaxis, [formatting.setting(value) for value in values], 4, 10)
