@@ -43,7 +43,7 @@ class Target:
     follow_up: Floats | None = None  # infinite where it outlasted the risk time
     ended: NDArray[np.bool_] | None = None  # with `follow_up`: whether the row's outcome is known
 
-    def __getitem__(self, entries: Rows) -> "Target":
+    def __getitem__(self, entries: Rows | slice) -> "Target":
         return replace(
             self,
             observed=self.observed[entries],

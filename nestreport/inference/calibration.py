@@ -7,13 +7,13 @@ import numpy as np
 from nestreport.data.table import Floats, Rows
 from nestreport.families.target import BOUNDS, Link, Target
 from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.parts import Parts, Statistics
 from nestreport.inference.sampling import ROUNDING, UNBOUNDED, Influence
 from nestreport.metrics.classes import SMALLEST_PROBABILITY
 from nestreport.record.base import NO_PREDICTORS, PROCEDURE, Interval
 from nestreport.record.diagnostics import Calibration
 from nestreport.spec.study import StudySpec
 
-Statistic = tuple[float, Influence]
 MOST_STEPS = 60
 
 
@@ -34,53 +34,54 @@ def _mean_and_variance(link: Link, linear: Floats) -> tuple[Floats, Floats | flo
     return mean, mean * (1 - mean)
 
 
-def _recalibrate(target: Target, linear: Floats, *, slope: bool) -> Statistic | None:
+def _recalibrate(
+    target: Target, known: Floats, linear: Floats, parts: Parts, *, slope: bool
+) -> Statistics:
     """Regress the response on the linear predictor: for its slope, or with that held at 1.
 
-    Newton's method, with long steps shortened so that each one lowers the deviance. None where
+    Newton's method, with long steps shortened so that each one lowers the deviance. NaN where
     there is no finite answer, as when the predictions separate the classes.
     """
-    fitted, value = linear, float(slope)
+    fitted, value = linear, np.full(len(parts), float(slope))
     for _ in range(MOST_STEPS):
         mean, variance = _mean_and_variance(target.link, fitted)
-        residual, curvature = target.known * (target.observed - mean), target.known * variance
-        total = curvature.sum()
-        step = change = residual.sum() / total
+        residual, curvature = known * (target.observed - mean), known * variance
+        total = parts.total(curvature)
+        change = parts.by_entry(step := parts.total(residual) / total)
         if slope:
-            centred = linear - curvature @ linear / total
-            total = (curvature * centred) @ centred
-            step = residual @ centred / total
-            change = change + step * centred
-        longest = float(np.abs(change).max())
-        if not math.isfinite(longest):
-            return None
-        if target.link == "identity" or longest < 1e-4:  # the last step leaves about its square
-            residual -= curvature * change
-            pull = residual * centred if slope else residual
-            return value + step, Influence(pull / total, target.weight / target.weight.sum())
-        damping = 1.0 if longest < 1 else math.log1p(longest) / longest
-        fitted, value = fitted + damping * change, value + damping * step
-    return None
+            centred = linear - parts.by_entry(parts.total(curvature * linear) / total)
+            total = parts.total(curvature * centred * centred)
+            step = parts.total(residual * centred) / total
+            change = change + parts.by_entry(step) * centred
+        longest = parts.largest(np.abs(change))
+        # The last step leaves about its square.
+        moving = np.isfinite(longest) & (longest >= 1e-4) & (target.link != "identity")
+        if not moving.any():
+            break
+        damping = np.where(longest < 1, 1, np.log1p(longest) / longest) * moving
+        fitted, value = fitted + parts.by_entry(damping) * change, value + damping * step
+    residual -= curvature * change
+    pull = (residual * centred if slope else residual) / parts.by_entry(total)
+    leverage = target.weight / parts.by_entry(parts.total(target.weight))
+    values = np.where(np.isfinite(longest) & ~moving, value + step, np.nan)
+    return Statistics(values, Influence(pull, leverage))
 
 
-def _actual_to_expected(target: Target) -> Statistic | None:
-    (actual, on_actual), (expected, on_expected) = target.mean_observed(), target.mean_predicted()
-    if not (expected > 0 and math.isfinite(actual)):
-        return None
-    ratio = actual / expected
-    values = (on_actual.values - ratio * on_expected.values) / expected
-    return ratio, Influence(values, on_expected.leverage)
-
-
-def calibration_statistics(target: Target) -> list[Statistic | None]:
-    """The slope, the intercept and actual/expected, where each applies."""
+def calibration_statistics(target: Target, parts: Parts) -> list[Statistics]:
+    """In each part, the slope, the intercept and actual/expected, where each applies."""
     linear = _linear(target.link, target.predicted)
-    varies = np.ptp(linear) > ROUNDING * np.abs(linear).max()
-    return [
-        _recalibrate(target, linear, slope=True) if varies else None,
-        _recalibrate(target, linear, slope=False) if target.link != "log" else None,
-        _actual_to_expected(target) if target.link != "identity" else None,
-    ]
+    actual, on_actual, known = parts.observed(target)
+    varies = parts.largest(linear) + parts.largest(-linear) > ROUNDING * parts.largest(abs(linear))
+    slopes, on_slopes = _recalibrate(target, known, linear, parts, slope=True)
+    intercept = ratio = Statistics(np.full(len(parts), np.nan), None)
+    if target.link != "log":
+        intercept = _recalibrate(target, known, linear, parts, slope=False)
+    if target.link != "identity":
+        expected, on_expected = parts.mean(target.predicted, target.weight)
+        ratios = np.where((expected > 0) & np.isfinite(actual), actual / expected, np.nan)
+        pull = on_actual.values - parts.by_entry(ratios) * on_expected.values
+        ratio = Statistics(ratios, Influence(pull / parts.by_entry(expected), on_expected.leverage))
+    return [Statistics(np.where(varies, slopes, np.nan), on_slopes), intercept, ratio]
 
 
 def _varies_only_by_refitting(outer: OuterPredictions, name: str, target: Target) -> bool:
@@ -112,21 +113,19 @@ def calibration(
 ) -> list[Calibration]:
     """Without curves: one, or one for each class. A score has none."""
 
-    def interval(
-        found: Statistic | None, bounds: tuple[float, float] = UNBOUNDED
-    ) -> Interval | None:
-        return outer.sampling.interval(*found, study.confidence, bounds) if found else None
+    def interval(found: Statistics, bounds: tuple[float, float] = UNBOUNDED) -> Interval | None:
+        if not found.influence or math.isnan(value := found.values.item()):
+            return None
+        return outer.sampling.interval(value, found.influence, study.confidence, bounds)
 
     found = []
     for target in [] if name in outer.ranks_only else outer.targets(study, name):
-        slope, intercept, ratio = calibration_statistics(target)
-        if _varies_only_by_refitting(outer, name, target):
-            slope = None
+        slope, intercept, ratio = calibration_statistics(target, Parts(np.array([len(outer.rows)])))
         found.append(
             Calibration(
                 outcome=target.outcome,
                 risk_time=max(study.risk_times, default=None),
-                slope=interval(slope),
+                slope=None if _varies_only_by_refitting(outer, name, target) else interval(slope),
                 intercept=interval(intercept),
                 actual_to_expected=interval(ratio, BOUNDS["log"]),
             )

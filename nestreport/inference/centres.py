@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from nestreport.data.table import Rows
+from nestreport.data.table import Floats, Rows
 from nestreport.families.measures import pooled_rankings
 from nestreport.families.target import Target
-from nestreport.inference.calibration import Statistic, calibration_statistics
+from nestreport.inference.calibration import calibration_statistics
 from nestreport.inference.meta_analysis import pool
-from nestreport.inference.outer import OuterPredictions, members
-from nestreport.inference.sampling import FEWEST_UNITS, Sampling, Spread
-from nestreport.metrics.measure import Measure
+from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.parts import Parts, SampledParts, Statistics
+from nestreport.inference.sampling import FEWEST_UNITS, Sampling, limits_of
 from nestreport.record.diagnostics import AcrossGroups, GroupMeasure
 from nestreport.spec.study import StudySpec
-from nestreport.words import Message, Text, say
+from nestreport.words import Text, say
 
 FEWEST_ROWS = 20
 FEWEST_EVENTS = 5  # and non-events, for a ranking or a slope
@@ -26,14 +27,14 @@ MOST_GROUPS = 1000
 
 class _Scale(NamedTuple):
     name: Any
-    forth: Callable[[float], float]
-    back: Callable[[float], float]
-    slope: Callable[[float], float]  # of `forth`
+    forth: Callable[[Floats], Floats]
+    back: Callable[[Any], Any]
+    slope: Callable[[Floats], Floats | float]  # of `forth`
 
 
 _LOGIT = _Scale("logit", logit, expit, lambda value: 1 / (value * (1 - value)))
 _LOG = _Scale("log", np.log, np.exp, lambda value: 1 / value)
-_PLAIN = _Scale("plain", float, float, lambda _: 1.0)
+_PLAIN = _Scale("plain", np.positive, np.positive, lambda _: 1.0)
 
 
 class _Quantity(NamedTuple):
@@ -43,45 +44,50 @@ class _Quantity(NamedTuple):
     ideal: float | None = None
 
 
-def _has_events(target: Target) -> bool:
-    if target.link != "logit":
-        return True
-    sides = (target.observed, target.observed < 1)
-    return all(np.count_nonzero(side) >= FEWEST_EVENTS for side in sides)
+def _has_events(target: Target, parts: Parts) -> NDArray[np.bool_]:
+    sides = (target.observed != 0, target.observed < 1)
+    return (np.minimum(*map(parts.total, sides)) >= FEWEST_EVENTS) | (target.link != "logit")
 
 
-def _calibration(target: Target, has_events: bool) -> Iterator[tuple[_Quantity, Statistic | None]]:
-    slope, intercept, ratio = calibration_statistics(target)
-    found = [("calibration_slope", _PLAIN, 1.0, slope if has_events else None)]
+def _only(found: Statistics, wanted: NDArray[np.bool_]) -> Statistics:
+    return found._replace(values=np.where(wanted, found.values, np.nan))
+
+
+def _calibration(target: Target, parts: Parts) -> Iterator[tuple[_Quantity, Statistics]]:
+    slope, intercept, ratio = calibration_statistics(target, parts)
+    found = [("calibration_slope", _PLAIN, 1.0, _only(slope, _has_events(target, parts)))]
     if target.link == "identity":
         found.append(("mean_error", _PLAIN, 0.0, intercept))
     else:
         found.append(("actual_expected", _LOG, 1.0, ratio))
-    for name, scale, ideal, statistic in found:
+    for name, scale, ideal, statistics in found:
         label = say("centres.for_outcome", label=say(f"centres.{name}"), outcome=target.outcome)
         measure = name if target.outcome is None else f"{name}@{target.outcome}"
-        yield _Quantity(measure, label, scale, ideal), statistic
+        yield _Quantity(measure, label, scale, ideal), statistics
 
 
 def _statistics(
-    outer: OuterPredictions, name: str, entries: Rows, targets: list[Target], ranks: list[Measure]
-) -> Iterator[tuple[_Quantity, Statistic | None]]:
-    parts = [target[entries] for target in targets]
-    enough = [_has_events(part) for part in parts]
-    for measure in ranks if any(enough) else []:
-        mean = outer.pooled(measure, name, entries)
-        statistic = (mean.value, mean.influence()) if mean.influence else None
-        yield _Quantity(measure.name, measure.label, _LOGIT), statistic
-    for part, has_events in zip(parts, enough, strict=True):
-        if name not in outer.ranks_only:
-            yield from _calibration(part, has_events)
+    outer: OuterPredictions, study: StudySpec, name: str, entries: Rows, parts: Parts
+) -> Iterator[tuple[_Quantity, Statistics]]:
+    targets = [target[entries] for target in outer.targets(study, name)]
+    enough = sum((_has_events(target, parts) for target in targets), np.zeros(len(parts))) > 0
+    for measure in pooled_rankings(study, outer.outcomes):
+        found = _only(outer.pooled(measure, name, entries, parts), enough)
+        yield _Quantity(measure.name, measure.label, _LOGIT), found
+    for target in [] if name in outer.ranks_only else targets:
+        yield from _calibration(target, parts)
 
 
-def _within(outer: OuterPredictions, entries: Rows) -> Sampling:
+def _within(outer: OuterPredictions, entries: Rows, parts: Parts) -> Callable[[Statistics], Any]:
     """Given the group and the fits, its rows vary: by period, if it has enough of them."""
-    periods = outer.periods.codes[entries] if outer.periods else None
-    in_time = periods is not None and len(np.unique(periods)) >= FEWEST_UNITS
-    return Sampling(outer.rows[entries], periods=periods if in_time else None)
+    rows = outer.rows[entries]
+    by_row = SampledParts(parts, Sampling(rows))
+    if not outer.periods:
+        return by_row.spreads
+    periods = outer.periods.codes[entries]
+    by_period = SampledParts(parts, Sampling(rows, periods=periods))
+    in_time = parts.distinct(periods) >= FEWEST_UNITS
+    return lambda found: np.where(in_time, by_period.spreads(found), by_row.spreads(found))
 
 
 def _summary(
@@ -108,37 +114,32 @@ def _summary(
     )
 
 
+@np.errstate(all="ignore")
 def across_groups(outer: OuterPredictions, study: StudySpec, name: str) -> list[AcrossGroups]:
     """Each measure that three groups or more can give, if no fit saw any of a group's rows."""
     if not outer.groups or outer.sampling.groups is None:
         return []
     if "groups" not in outer.keeps and not outer.is_given:
         return []
-    group_of_row = outer.groups.codes[np.unique(outer.rows, return_index=True)[1]]
-    sizes = np.bincount(group_of_row)
+    group_of_row = np.full(outer.rows.max() + 1, -1)
+    group_of_row[outer.rows] = outer.groups.codes
+    sizes = np.bincount(group_of_row + 1)[1:]
     largest = np.sort(np.argsort(-sizes, kind="stable")[:MOST_GROUPS])
-    large = largest[sizes[largest] >= FEWEST_ROWS].tolist()
-    if len(large) < FEWEST_UNITS:
+    if len(large := largest[sizes[largest] >= FEWEST_ROWS]) < FEWEST_UNITS:
         return []
-    entries_of, targets = members(outer.groups.codes), outer.targets(study, name)
-    ranks = pooled_rankings(study, outer.outcomes)
-    found: dict[str, tuple[_Quantity, list[GroupMeasure]]] = {}
-    for code in large:
-        within = _within(outer, entries_of[code])
-        for quantity, statistic in _statistics(outer, name, entries_of[code], targets, ranks):
-            scale, kept = quantity.scale, found.setdefault(quantity.measure, (quantity, []))[1]
-            if statistic is None or not math.isfinite(theta := scale.forth(statistic[0])):
-                continue
-            spread = within.spread(statistic[1])
-            if isinstance(spread, Message) or spread.is_zero(statistic[0]):
-                continue
-            se = spread.se * scale.slope(statistic[0])
-            lower, upper = map(scale.back, Spread(se, spread.df).limits(theta, study.confidence))
-            about = {"label": outer.groups.labels[code], "rows": int(sizes[code])}
-            numbers = {"value": statistic[0], "lower": lower, "upper": upper, "theta": theta}
-            kept.append(GroupMeasure.model_validate(about | numbers | {"se": se}))
-    return [
-        _summary(quantity, groups, int(np.count_nonzero(sizes)), study.confidence)
-        for quantity, groups in sorted(found.values(), key=lambda one: one[0].scale is not _LOGIT)
-        if len(groups) >= FEWEST_UNITS
-    ]
+    entries, parts = Parts.of(outer.groups.codes, large)
+    spreads, found = _within(outer, entries, parts), []
+    labels, rows = [outer.groups.labels[code] for code in large.tolist()], sizes[large].tolist()
+    for quantity, statistics in _statistics(outer, study, name, entries, parts):
+        scale, values, (se, df) = quantity.scale, statistics.values, spreads(statistics)
+        theta, se = scale.forth(values), se * scale.slope(values)
+        lower, upper = scale.back(limits_of(theta, se, df, study.confidence))
+        numbers = np.column_stack([values, lower, upper, theta, se]).tolist()
+        groups = [
+            GroupMeasure(label=label, rows=count, value=value, lower=low, upper=high, theta=t, se=s)
+            for label, count, (value, low, high, t, s) in zip(labels, rows, numbers, strict=True)
+            if math.isfinite(t) and s > 0
+        ]
+        if len(groups) >= FEWEST_UNITS:
+            found.append(_summary(quantity, groups, int(np.count_nonzero(sizes)), study.confidence))
+    return found

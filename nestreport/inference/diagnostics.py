@@ -1,27 +1,26 @@
 """Calibration, discrimination and the loss in parts of the data, from outer predictions alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from nestreport.data.table import Rows
-from nestreport.errors import StudyError
+from nestreport.data.table import Floats, Rows
 from nestreport.families.catalogue import family_of
 from nestreport.families.target import Target
 from nestreport.inference import curves
 from nestreport.inference.calibration import calibration
 from nestreport.inference.centres import across_groups
 from nestreport.inference.estimates import is_relative
-from nestreport.inference.influence import Mean
 from nestreport.inference.observed import observed_interval
-from nestreport.inference.outer import OuterPredictions, members
+from nestreport.inference.outer import OuterPredictions
+from nestreport.inference.parts import Parts, SampledParts
 from nestreport.inference.risk_curves import risk_curves
-from nestreport.inference.sampling import Sampling
+from nestreport.inference.sampling import Sampling, Units, limits_of
 from nestreport.metrics.measure import Measure
-from nestreport.record.base import AUTOMATIC, NO_PREDICTORS, PROCEDURE, Interval
+from nestreport.record.base import AUTOMATIC, NO_PREDICTORS, PROCEDURE
 from nestreport.record.diagnostics import Band, Diagnostics, ModelDiagnostics, Slice
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
@@ -32,16 +31,18 @@ MOST_SLICES = 1000
 
 
 def _bands(target: Target, sampling: Sampling, confidence: float) -> list[Band]:
-    count = min(max(len(np.unique(sampling.rows)) // ROWS_IN_A_BAND, 2), BANDS)
+    count = min(max(sampling.distinct_rows // ROWS_IN_A_BAND, 2), BANDS)
     bands = []
-    for entries in members(curves.quantile_bins(target.predicted, target.weight, count)).values():
-        part = target[entries]
-        observed = observed_interval(part, sampling[entries], confidence)
+    bins = curves.quantile_bins(target.predicted, target.weight, count)
+    order, parts = Parts.of(bins, np.arange(bins.max() + 1))
+    for entries in (order[at] for at in parts):
+        part, own = target[entries], sampling[entries]
+        observed = observed_interval(part, own, confidence)
         residuals = part.observed - part.predicted
         bands.append(
             Band(
                 outcome=target.outcome,
-                rows=len(np.unique(sampling.rows[entries])),
+                rows=own.distinct_rows,
                 weight=part.weight.sum() / target.weight.sum(),
                 predicted=part.mean_predicted()[0],
                 observed=observed.value,
@@ -65,60 +66,52 @@ class _Slicer:
     confidence: float
     rivals: Sequence[str] = ()  # benchmarks, of which each slice names its best
 
-    def _pooled(self, name: str, entries: Rows) -> Mean | None:
-        outer = self.outer
-        if name not in outer.predicted or not outer.can_score(self.loss, name):
-            return None
-        if name in outer.unfitted and np.isnan(outer.predicted[name][entries]).any():
-            return None
-        try:
-            return outer.pooled(self.loss, name, entries)
-        except StudyError:  # the user's own measure need not accept a handful of rows
-            return None
+    def _best(self, entries: Rows, parts: Parts) -> Iterator[dict[str, Any]]:
+        means = {k: self.outer.pooled(self.loss, k, entries, parts).values for k in self.rivals}
+        best = max if self.loss.higher_is_better else min
+        for at in range(len(parts)):
+            values = {name: one[at] for name, one in means.items() if math.isfinite(one[at])}
+            name = best(values, key=values.__getitem__) if values else None
+            yield {"best_benchmark": name, "best_benchmark_value": values[name]} if name else {}
 
-    def _best(self, entries: Rows) -> dict[str, Any]:
-        means = {name: self._pooled(name, entries) for name in self.rivals}
-        values = {name: one.value for name, one in means.items() if one and np.isfinite(one.value)}
-        if not values:
-            return {}
-        name = (max if self.loss.higher_is_better else min)(values, key=values.__getitem__)
-        return {"best_benchmark": name, "best_benchmark_value": values[name]}
-
-    def _slice(self, label: str, entries: Rows, sampling: Sampling) -> Slice:
-        own, benchmark = self._pooled(PROCEDURE, entries), self._pooled(NO_PREDICTORS, entries)
-        found = Interval(value=own.value if own else None)
-        if own and own.influence:
-            found = sampling[entries].interval(
-                own.value,
-                own.influence(),
-                self.confidence,
-                self.loss.bounds,
-                relative=is_relative(self.loss),
-            )
-        part = self.target[entries] if self.target else None
-        is_score = PROCEDURE in self.outer.ranks_only
-        return Slice(
-            **dict(found),
-            **self._best(entries),
-            label=label,
-            rows=len(np.unique(self.outer.rows[entries])),
-            observed=part.mean_observed()[0] if part else None,
-            predicted=part.mean_predicted()[0] if part and not is_score else None,
-            benchmark=benchmark.value if benchmark else None,
-        )
+    def _numbers(self, entries: Rows, parts: Parts, sampling: Sampling) -> dict[str, Floats | Rows]:
+        outer, loss = self.outer, self.loss
+        own = outer.pooled(loss, PROCEDURE, entries, parts)
+        se, df = SampledParts(parts, sampling[entries]).spreads(own, relative=is_relative(loss))
+        se[~((loss.bounds[0] < own.values) & (own.values < loss.bounds[1]))] = np.nan
+        lower, upper = limits_of(own.values, se, df, self.confidence, loss.bounds)
+        found: dict[str, Floats | Rows] = {
+            "value": own.values,
+            "lower": lower,
+            "upper": upper,
+            "rows": parts.distinct(outer.rows[entries]),
+            "benchmark": outer.pooled(loss, NO_PREDICTORS, entries, parts).values,
+        }
+        if self.target:
+            found["observed"] = parts.observed(target := self.target[entries])[0]
+            if PROCEDURE not in outer.ranks_only:
+                found["predicted"] = parts.mean(target.predicted, target.weight)[0]
+        return found
 
     def by(self, coded: Coded, sampling: Sampling) -> tuple[list[Slice], int]:
         """The largest slices, in their labels' order with missing last; and how many others."""
-        parts = members(np.where(coded.codes < 0, len(coded.labels), coded.codes))
-        kept = sorted(sorted(parts, key=lambda code: -len(parts[code]))[:MOST_SLICES])
-        labels = [*coded.labels, "(missing)"]
-        slices = [self._slice(labels[code], parts[code], sampling) for code in kept]
-        return slices, len(parts) - len(kept)
+        codes = np.where(coded.codes < 0, len(coded.labels), coded.codes)
+        sizes, labels = np.bincount(codes), [*coded.labels, "(missing)"]
+        count = int(np.count_nonzero(sizes))
+        kept = np.sort(np.argsort(-sizes, kind="stable")[: min(count, MOST_SLICES)])
+        entries, parts = Parts.of(codes, kept)
+        numbers = self._numbers(entries, parts, sampling)
+        lines = zip(*(column.tolist() for column in numbers.values()), strict=True)
+        slices = [
+            Slice(label=labels[code], **dict(zip(numbers, line, strict=True)), **best)
+            for code, line, best in zip(kept, lines, self._best(entries, parts), strict=True)
+        ]
+        return slices, count - len(kept)
 
 
 def _in_runs(coded: Coded) -> Coded:
     """Join neighbouring periods where there are too many to list."""
-    tested, position = np.unique(coded.codes, return_inverse=True)
+    position, tested = Units.of(coded.codes)
     length = math.ceil(len(tested) / MOST_SLICES)
     runs = (tested[start : start + length] for start in range(0, len(tested), length))
     labels = [" to ".join(coded.labels[k] for k in sorted({run[0], run[-1]})) for run in runs]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from nestreport.data.table import Floats, Rows
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.families.target import Target
-from nestreport.inference.influence import Mean, Scorer
+from nestreport.inference.influence import Scorer
+from nestreport.inference.parts import Parts, Statistics
 from nestreport.inference.sampling import Sampling
 from nestreport.metrics.held_out import part_of
 from nestreport.metrics.measure import Measure
@@ -22,13 +23,6 @@ from nestreport.record.results import StandardError
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded
 from nestreport.splits.scheme import Structure
-
-
-def members(codes: Rows) -> dict[int, Rows]:
-    """The entries that have each code, in order."""
-    order = np.argsort(codes, kind="stable")
-    distinct, starts = np.unique(codes[order], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))
 
 
 class Fold(NamedTuple):
@@ -106,13 +100,19 @@ class OuterPredictions:
             exposure=None if self.exposure is None else self.exposure[kept],
         )
 
-    def pooled(self, measure: Measure, name: str, entries: Rows) -> Mean:
-        """Over some entries, within each repeat."""
-        stops = np.searchsorted(entries, [whole.stop for whole, _ in self.repeats()])
-        edges = sorted({0, *stops.tolist()})
-        held = part_of(self.outcomes, entries, measure)
-        scorer = Scorer(measure, held, self.predicted[name][entries])
-        return scorer.mean([[slice(*ends)] for ends in pairwise(edges)])
+    def pooled(self, measure: Measure, name: str, entries: Rows, parts: Parts) -> Statistics:
+        """Over each part of some entries, within each repeat."""
+        if name not in self.predicted or not self.can_score(measure, name):
+            return Statistics(np.full(len(parts), np.nan), None)
+        stops = np.array([whole.stop for whole, _ in self.repeats()])
+        block, part = parts.cells(stops.searchsorted(entries, "right"))
+        blocks, predicted = Parts(np.bincount(block)), self.predicted[name][entries]
+        held = self.outcomes[entries]
+        if any(one.of_test for one in measure.references):
+            held = Outcomes.join([part_of(self.outcomes, entries[at], measure) for at in parts])
+        lacking = np.isnan(predicted.reshape(len(entries), -1)).any(1) & (name in self.unfitted)
+        scorer = Scorer(measure, held, predicted)
+        return scorer.means(list(blocks), blocks.total(lacking) == 0, Parts(np.bincount(part)))
 
     @cached_property
     def _repeats(self) -> list[list[Fold]]:

@@ -25,6 +25,7 @@ WIDENING = 2.5
 FITTING_NOISE = 3.5
 ROUNDING = 1e-10
 UNBOUNDED = (-math.inf, math.inf)
+Numbers = float | Floats
 
 
 class Spread(NamedTuple):
@@ -46,21 +47,29 @@ class Spread(NamedTuple):
     def limits(
         self, value: float, confidence: float, bounds: tuple[float, float] = UNBOUNDED
     ) -> tuple[float, float]:
-        """Symmetric on the scale that sends the bounds to infinity: plain, log or logit."""
-        margins = np.array([-self.se, self.se]) * stdtrit(self.df, (1 + confidence) / 2)
-        low, high = bounds
-        with np.errstate(all="ignore"):
-            if math.isfinite(low) and math.isfinite(high):
-                share = (value - low) / (high - low)
-                ends = low + (high - low) * expit(
-                    logit(share) + margins / ((value - low) * (1 - share))
-                )
-            elif math.isfinite(low) or math.isfinite(high):
-                bound = low if math.isfinite(low) else high
-                ends = bound + (value - bound) * np.exp(margins / (value - bound))
-            else:
-                ends = value + margins
-        return float(ends[0]), float(ends[1])
+        lower, upper = limits_of(value, self.se, self.df, confidence, bounds).tolist()
+        return lower, upper
+
+
+@np.errstate(all="ignore")
+def limits_of(
+    value: Numbers,
+    se: Numbers,
+    df: Numbers,
+    confidence: float,
+    bounds: tuple[float, float] = UNBOUNDED,
+) -> Floats:
+    """Symmetric on the scale that sends the bounds to infinity: plain, log or logit."""
+    margins: Floats = np.array([-se, se]) * stdtrit(df, (1 + confidence) / 2)
+    low, high = bounds
+    if math.isfinite(low) and math.isfinite(high):
+        share = (value - low) / (high - low)
+        ends: Floats = expit(logit(share) + margins / ((value - low) * (1 - share)))
+        return low + (high - low) * ends
+    if math.isfinite(low) or math.isfinite(high):
+        bound = low if math.isfinite(low) else high
+        return bound + (value - bound) * np.exp(margins / (value - bound))
+    return value + margins
 
 
 class Units(NamedTuple):
@@ -80,34 +89,53 @@ class Units(NamedTuple):
         return cls((present.cumsum() - 1)[shifted], present.nonzero()[0] + low)
 
     def totals(self, influence: Influence) -> Floats:
-        """One for each unit that bears on the statistic, scaled as the jackknife would.
-
-        A unit with much of the weight draws the statistic to itself and so hides its own error.
-        """
+        """One for each unit that bears on the statistic."""
         totals, leverage = (np.bincount(self.of_entry, part) for part in influence)
         if not leverage.all():
             totals, leverage = totals[leverage > 0], leverage[leverage > 0]
-        scaled: Floats = totals * (1 - 1 / len(totals)) / np.maximum(1 - leverage, ROUNDING)
-        return scaled - float(scaled.sum()) / len(scaled)
+        return jackknifed(totals, leverage)
+
+
+# In these three the units lie along the last axis, so that one call serves many statistics.
+def jackknifed(totals: Floats, leverage: Floats) -> Floats:
+    """A unit with much of the weight draws the statistic to itself, and so hides its own error."""
+    n = totals.shape[-1]
+    scaled: Floats = totals * (1 - 1 / n) / np.maximum(1 - leverage, ROUNDING)
+    scaled -= scaled.sum(axis=-1, keepdims=True) / n
+    return scaled
+
+
+@np.errstate(all="ignore")
+def sandwiches(totals: Floats) -> tuple[Floats, Floats]:
+    """Units that hold much of the estimate leave fewer degrees of freedom."""
+    n, largest = totals.shape[-1], np.abs(totals).max(axis=-1)
+    squares = np.square(totals / largest[..., None])
+    second, fourth = squares.sum(axis=-1), np.vecdot(squares, squares)
+    df = 2 / np.fmax(fourth / second**2 - 1 / n, np.divide(2, n - 1))
+    return np.fmax(largest * np.sqrt(second * n / (n - 1)), 0), df  # 0 in place of NaN
+
+
+def cosines(totals: Floats) -> tuple[Floats, int]:
+    """The equal-weighted cosine estimate, from the series' slowest waves."""
+    n = totals.shape[-1]
+    df = min(max(int(0.4 * n ** (2 / 3) + ROUNDING), FEWEST_COSINES), n - 1)
+    waves = dct(totals, norm="ortho")[..., 1 : df + 1]
+    return np.sqrt(n * np.vecdot(waves, waves) / df), df
 
 
 def independent(totals: Floats) -> Spread:
-    """The sandwich estimate. Units that hold much of it leave fewer degrees of freedom."""
-    n, largest = len(totals), float(np.abs(totals).max())
-    if not 0 < largest < math.inf:
-        return Spread(0.0, n - 1)
-    squares = np.square(totals / largest)
-    second, fourth = float(squares.sum()), float(squares @ squares)
-    df = 2 / max(fourth / second**2 - 1 / n, 2 / (n - 1))
-    return Spread(largest * math.sqrt(second * n / (n - 1)), df)
+    return Spread(*map(float, sandwiches(totals)))
 
 
 def cosine(totals: Floats) -> Spread:
-    """The equal-weighted cosine estimate, from the series' slowest waves."""
-    n = len(totals)
-    df = min(max(int(0.4 * n ** (2 / 3) + ROUNDING), FEWEST_COSINES), n - 1)
-    waves = dct(totals, norm="ortho")[1 : df + 1]
-    return Spread(math.sqrt(n * float(waves @ waves) / df), df)
+    se, df = cosines(totals)
+    return Spread(float(se), df)
+
+
+def two_way(first: Numbers, second: Numbers, cells: Numbers) -> Floats:
+    """What is peculiar to one group in one period is in both standard errors, and counts once."""
+    variances = np.square([first, second, cells])
+    return np.asarray(np.sqrt(variances[0] + variances[1] - variances.min(axis=0)))
 
 
 def diebold_mariano(totals: Floats, horizon: int) -> Spread | None:
@@ -155,6 +183,10 @@ class Sampling:
         return Units.of(groups.of_entry * len(periods.codes) + periods.of_entry)
 
     @property
+    def distinct_rows(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.rows)))
+
+    @property
     def unit(self) -> str:
         return " and ".join(self.units)
 
@@ -165,15 +197,13 @@ class Sampling:
             if (n := len(totals := units.totals(influence))) < FEWEST_UNITS:
                 return say("estimates.few_units", unit=name, count=n, fewest=FEWEST_UNITS)
             spread = cosine(totals) if name == "period" else independent(totals)
-            parts.append(spread.widened(self._widening(name, self.merged.get(name, n), relative)))
+            parts.append(spread.widened(self.widening(name, self.merged.get(name, n), relative)))
         if len(parts) == 1:
             return parts[0]
-        # What is peculiar to one group in one period is in both parts, and counts once.
-        first, second = (part.se**2 for part in parts)
-        shared = min(independent(self.cells.totals(influence)).se ** 2, first, second)
-        return Spread(math.sqrt(first + second - shared), min(part.df for part in parts))
+        se = two_way(parts[0].se, parts[1].se, independent(self.cells.totals(influence)).se)
+        return Spread(float(se), min(part.df for part in parts))
 
-    def _widening(self, unit: str, count: int, relative: bool) -> float:
+    def widening(self, unit: str, count: int, relative: bool) -> float:
         """Allow for each unit's effect on the others' losses, through the fits that it trains.
 
         That effect fades as the units grow in number. It matters more in a relative statistic,
