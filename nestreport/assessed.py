@@ -106,7 +106,10 @@ class Assessed:
         shown = {"calibration": "Calibration", "acceptance": "Acceptance", "shift": "Stability"}
         made = [one for one in found.checks if one.status != "not_applicable"]
         facts |= {shown[one.code]: str(one.evidence) for one in made if one.code in shown}
-        facts["Warnings"] = listing((one.code for one in made if one.status == "warning"), 30)
+        doubted = {"benchmarks": "Not scored", "certain_misses": "Ruled out"}
+        warned = [one for one in made if one.status == "warning"]
+        facts |= {doubted[one.code]: str(one.evidence) for one in warned if one.code in doubted}
+        facts["Warnings"] = listing((one.code for one in warned), 30)
         return {name: text for name, text in facts.items() if text}
 
     def _parts(self) -> list[pd.DataFrame]:

@@ -511,6 +511,11 @@ class Result:
     def _summary_tables(self) -> list[pd.DataFrame]:
         shown = ["measure", "model", "role", "value", "lower", "upper"]
         tables = [table.filter(items=shown) for table in (self.metrics, self.models)]
+        leading = [one.leading for one in self._scored.values()]
+        if any(one.measure != self.estimate.measure for one in leading):  # a score has no loss
+            tables[1].insert(2, "measure", [one.measure for one in leading])
+            for end in shown[3:]:
+                tables[1][end] = pd.Series([getattr(one, end) for one in leading], dtype=float)
         if original := self.record.forecasts and self.record.forecasts.original_scale:
             heading = f"on the scale of {original.column}"
             tables.append(_estimates(original.metrics, heading).filter(items=[heading, *shown]))

@@ -79,6 +79,7 @@ class Performance(NamedTuple):
     benchmarks: dict[str, Estimate]
     comparisons: list[Comparison]  # with the benchmarks, in the loss
     with_scores: list[Comparison]  # with those that only rank, in the first measure they have
+    certain_misses: dict[str, int]  # a fixed model → the rows whose outcome it gave no chance
     is_given: bool  # the model was made from other data than these
     calibration: list[Calibration]
     rows: Rows

@@ -104,6 +104,15 @@ def calibration(found: Evidence) -> Finding:
 
 
 @check
+def certain_misses(found: Evidence) -> Finding:
+    """One such row, as from a probability rounded to 0, can decide the log loss and the slope."""
+    if not (counts := found.performance.certain_misses):
+        return not_applicable()
+    missed = {name: rows for name, rows in counts.items() if rows}
+    return warn_if(missed, missed=missed)
+
+
+@check
 def no_skill(found: Evidence) -> Finding:
     """Against the best benchmark in the loss, and against each score in a measure that it has."""
     performance = found.performance

@@ -133,6 +133,21 @@ def _fitting(evaluation: Evaluation, sampled: Rows) -> Fitting:
     )
 
 
+def _certain_misses(outer: OuterPredictions, study: StudySpec) -> dict[str, int]:
+    def count(name: str) -> int:
+        missed = [
+            ((one.predicted == 0) & (one.observed > 0))
+            | ((one.predicted == 1) & (one.observed < 1))
+            for one in outer.targets(study, name)
+        ]
+        return len(np.unique(outer.rows[np.any(missed, axis=0)]))
+
+    names = outer.unfitted - outer.ranks_only - {PROCEDURE}
+    if family_of(study).link != "logit":
+        return {}
+    return {name: count(name) for name in outer.predicted if name in names}
+
+
 def performance_of(
     outer: OuterPredictions,
     study: StudySpec,
@@ -162,6 +177,7 @@ def performance_of(
         benchmarks=benchmarks,
         comparisons=[one for one in comparisons if one.measure == loss.name],
         with_scores=[one for one in firsts.values() if one.measure != loss.name],
+        certain_misses=_certain_misses(outer, study),
         is_given=PROCEDURE in outer.unfitted,
         calibration=[
             *calibration(outer, study),

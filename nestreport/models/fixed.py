@@ -14,7 +14,7 @@ from nestreport.spec.fixed import Fixed
 from nestreport.spec.study import StudySpec
 from nestreport.words import Text, say
 
-ROUNDED_TO = 0.01  # a class's probability, in a vendor's file
+ROUNDED_TO = 0.01  # a probability, in a vendor's file
 _REMEDIES = {
     "logit": "Divide percentages by 100, wrap log odds in plogis(), or give points as `score`",
     "log": "Wrap a linear predictor in exp()",
@@ -54,6 +54,13 @@ class FixedFit(Fit):
                     f"its `prediction` is {rule} in {_rows(rows[outside], one[outside])}."
                     f" {_REMEDIES[family.link]}"
                 )
+        falls = (np.diff(values, axis=0) < -ROUNDED_TO).any(axis=0)
+        if self.learner.study.risk_times[1:] and falls.any():
+            raise FitError(
+                "its risk falls from one risk time to the next in "
+                f"{_rows(rows[falls], values[-1, falls])}. Give the risk of the event by each "
+                "time, which is 1 less the chance of surviving to it"
+            )
         totals = values.sum(axis=0)
         if family.classes and (off := abs(totals - 1) > len(values) * ROUNDED_TO / 2).any():
             raise FitError(

@@ -76,7 +76,7 @@ def check_scores(
 
 
 def check_inputs(models: Sequence[Model], table: Table, used: Mask) -> None:
-    """A candidate must predict every row. Only imputation leaves any that it could not."""
+    """A candidate must predict every row used."""
     for model in (model for model in models if not model.learner.is_fitted):
         if missing := missing_cells(table, model.terms[0].columns, used):
             raise DataError(

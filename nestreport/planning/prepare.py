@@ -221,7 +221,7 @@ def prepare(study: StudySpec, reading: Reading) -> Problem:
         observed=outcomes.observed,
     )
     table = with_lags(table, layout, lags_of([*models, *benchmarks]))
-    raw = [model for model in models if model.learner.raw_columns]
+    raw = [one for one in models if one.learner.raw_columns or not one.learner.is_fitted]
     coded_columns = needed_by(model for model in models if model not in raw)
     lags = [lag.name for lag in lags_of(models)]
     flow = choose_rows(study, table, outcomes, coded_columns, lags, columns_of(raw))

@@ -11,7 +11,7 @@ import numpy as np
 from nestreport.data import Reading, fingerprint
 from nestreport.data.ordered import SortedColumns
 from nestreport.data.table import Floats, Table
-from nestreport.errors import DataError, listing
+from nestreport.errors import DataError, StudyError, listing, suggestion
 from nestreport.families.catalogue import family_of
 from nestreport.inference.methods import method_info
 from nestreport.metrics.outcomes import Outcomes
@@ -47,6 +47,13 @@ class Assessor:
     data: Any
     history: Any = None
     by: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.by, str | None):
+            raise StudyError(
+                f"`by` takes the name of one column, not {self.by!r:.60}. To cross two, add a "
+                "column that joins their values."
+            )
 
     @property
     def _record(self) -> Record:
@@ -145,9 +152,10 @@ class Assessor:
     def _parts(self) -> dict[str, Any]:
         if self.by is None:
             return {}
-        if not isinstance(self.by, str) or self.by not in self._reading.table:
+        if self.by not in self._reading.table:
             raise DataError(
                 f"`by` names `{self.by}`, which is no column of {self._reading.source}."
+                f"{suggestion(self.by, self._reading.table)}"
             )
         codes, labels = self._reading.table[self.by].codes()
         if len(labels) > MOST_PARTS:

@@ -173,7 +173,12 @@ def few_events(found: Found) -> Finding:
 
 _GRAVE = (seen_rows, seen_groups, not_later, later_follow_up, rows_left_out, acceptance)
 _OWN = (*_GRAVE, calibration, shift, no_skill, benchmarks, few_events)
-_OF_THE_RUN = (few_groups, performance.dominated, performance.serial_losses)
+_OF_THE_RUN = (
+    few_groups,
+    performance.certain_misses,
+    performance.dominated,
+    performance.serial_losses,
+)
 
 
 def checks(found: Found) -> Iterator[Check]:

@@ -60,3 +60,10 @@ def test_repeats_do_not_count_as_more_rows():
 
 def test_centres_that_the_fits_have_seen_are_not_pooled():
     assert not across(DATA, outer=nr.KFold(), waive={"scheme_mismatch": "known centres"})
+
+
+def test_centres_that_agree_beyond_chance_are_marked():
+    old, first = {"old": nr.Fixed("plogis(-0.7 + x)")}, DATA.query("centre == 'e'")
+    copies = pd.concat([first[k:].assign(centre=k) for k in range(4)], ignore_index=True)
+    assert across(copies, models=old)["auc"].is_too_narrow
+    assert not across(DATA, models=old)["auc"].is_too_narrow

@@ -215,3 +215,39 @@ def only(*given, **keys):
 def test_bad_input_is_refused_before_any_fit(keys, message, data):
     with pytest.raises(nr.NestreportError, match=message):
         nr.Study.from_mapping({"formula": "y ~ x"} | keys).plan(data)
+
+
+def finding(result, code):
+    return result.checks.set_index("code").loc[code]
+
+
+def test_a_model_that_ranks_well_but_overstates_every_risk_is_warned_of(data):
+    result = nr.Study("y ~ 1", models={"old": nr.Fixed("plogis(0.5 + 0.9 * x)")}).run(data)
+    ratio = data.y.sum() / expit(0.5 + 0.9 * data.x).sum()
+    assert finding(result, "calibration").status == "warning"
+    assert f"Actual/expected is {ratio:.2f} " in finding(result, "calibration").evidence
+    for code in ("inner_escapes", "one_class", "pooling", "failed_fits"):
+        assert finding(result, code).status == "not_applicable"
+
+
+def test_a_score_that_is_not_beaten_is_warned_of(data):
+    points = {"points": nr.Fixed(score="x + 0.7 * z")}
+    result = nr.Study("y ~ x", benchmarks=points, default_benchmarks=False).run(data)
+    assert "“points”" in finding(result, "no_skill").evidence
+    assert finding(result, "no_skill").status == "warning"
+    area = result.models.set_index("model").auc["points"]
+    assert f"points benchmark auc {area:.5g}" in " ".join(repr(result).split())
+
+
+def test_probabilities_rounded_to_certainty_are_warned_of(data):
+    rounded = data.assign(p=np.where(data.p < 0.2, 0, data.p))
+    benchmarks = {"old": nr.Fixed("p"), "bounded": nr.Fixed("pmin(pmax(p, 0.005), 0.995)")}
+    found = finding(nr.Study("y ~ x", benchmarks=benchmarks).run(rounded), "certain_misses")
+    wrong = len(rounded.query("p == 0 and y == 1"))
+    assert found.evidence == f"In {wrong} rows, `old` gave a probability of 0 to what happened."
+
+
+def test_survival_given_in_place_of_risk_is_refused(data):
+    alive = nr.Fixed({3: "exp(-0.25 * exp(x))", 12: "exp(-exp(x))"})
+    with pytest.raises(nr.NestreportError, match="risk falls from one risk time to the next"):
+        nr.Study("Surv(months, ended) ~ x", risk_time=[3, 12], benchmarks={"old": alive}).run(data)
