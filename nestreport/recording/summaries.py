@@ -41,8 +41,12 @@ def idle_rows(plan: Plan) -> int:
 def characteristics(problem: Problem, columns: SortedColumns) -> list[Characteristic]:
     sample, family = problem.sample, family_of(problem.study)
     responses = problem.response.columns
+    is_named = problem.response.form == "value" and problem.study.event not in (None, 1, "1")
+    is_named &= not problem.response.transformed  # 1 and 2, say, whose mean is no share of events
     coded = {name for one in problem.candidates for name in one.terms.factor_columns}
-    coded |= {*problem.study.subgroups, *(responses if family.classes else ())}
+    strata = filter(None, (one.terms.strata for one in problem.candidates))
+    coded |= {one.raw_name for each in strata for one in each.args if one.op == "column"}
+    coded |= {*problem.study.subgroups, *(responses if family.classes or is_named else ())}
     coded |= {*(responses[1:][-1:] if family.is_followed_up else ())}  # the status
     roles, used = column_roles(problem), problem.flow.used
     return described(problem.study, columns, roles, coded, used, sample.outcomes)

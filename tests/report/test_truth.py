@@ -133,3 +133,13 @@ def test_smoothing_weights_are_not_called_coefficients(page):
     text = page(result)
     assert "Smoothing weights of the final model" in text and "Coefficient" not in text
     assert "smoothing_level" in list(result.tables()["coefficients"].term)
+
+
+def test_strata_and_a_named_event_have_no_mean():
+    data = DATA.assign(ward=DATA.index % 3, status=DATA.case.astype(int) + 1)
+    for study, codes in [
+        (nr.Study("Surv(at_risk, status) ~ x + strata(ward)", risk_time=20), ["status", "ward"]),
+        (nr.Study("status ~ x", event=2), ["status"]),
+    ]:
+        found = study.run(data).record.characteristics
+        assert [one.name for one in found if one.is_coded] == codes
