@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from report.studies import panel, sections
 from scipy.special import expit
 from sklearn import metrics
-from studies import panel, sections
 
 import nestreport as nr
 from nestreport import report
