@@ -37,10 +37,10 @@ class Designer:
         self._layouts: dict[Hashable, Layout] = {}
         self._incomplete: dict[str, Mask | None] = {}
 
-    def check(self, terms: Terms, rows: Rows) -> int:
-        """Refuse what no training set among `rows` could mend, and count the columns.
+    def check(self, terms: Terms, rows: Rows) -> tuple[int, int]:
+        """Refuse what no training set among `rows` could mend. Missing values are let through.
 
-        Missing values are let through.
+        Returns the number of columns, and how many of them are those of `Encoding.large_factor`.
         """
         plain = [expr for expr in terms.evaluated if not expr.args]
         for expr in self._source.flawed(plain) + [expr for expr in terms.evaluated if expr.args]:
@@ -49,7 +49,8 @@ class Designer:
         widths = {expr.text: expr.detail.width() for expr in terms.transforms}
         layout = Layout(terms, levels, widths)
         layout.check_size(len(rows))
-        return layout.width + sum(self.check(one.terms, rows) for one in terms.random_effects)
+        random = sum(self.check(one.terms, rows)[0] for one in terms.random_effects)
+        return layout.width + random, layout.large_factor[0].width if layout.large_factor else 0
 
     def _count_levels(self, expr: Expr, rows: Rows) -> int:
         if expr.learned:

@@ -13,7 +13,7 @@ from nestreport.data.table import Column, Floats, Kind, Rows, Table
 from nestreport.errors import listing
 from nestreport.formula.contrasts import contrast_of
 from nestreport.formula.expression import Expr
-from nestreport.formula.layout import Layout
+from nestreport.formula.layout import Layout, Part
 from nestreport.formula.rowwise import LAST_DAY, interval_names
 from nestreport.formula.smooths import MEANS
 from nestreport.formula.source import Source, take
@@ -48,6 +48,32 @@ class Bins(NamedTuple):
     rows: dict[str, int]  # by bin
     evidence: Evidence
     ends: dict[str, tuple[str | None, str | None]]  # of the bins that it chose: above, and up to
+
+
+class LargeFactor(NamedTuple):
+    """A factor of many levels, set apart so that its indicators need not be formed."""
+
+    part: Part
+    span: slice  # of its columns
+    others: "Encoding"  # for the matrix of the other columns
+    training: Training
+
+    def codes(self, rows: Rows) -> Rows:
+        """Each row's column in the span. After those come the reference, then unseen levels."""
+        width = self.part.width
+        places = np.append(np.insert(np.arange(width), self._reference, width), width + 1)
+        return places[self.training.codes(self.part.expr, rows)]
+
+    def times(self, slopes: Floats, rows: Rows) -> Floats:
+        """`slopes @ indicators.T`. An unseen level has the training rows' mean of each."""
+        shares = np.delete(self.training.shares(self.part.expr), self._reference)
+        return np.column_stack([slopes, np.zeros(len(slopes)), slopes @ shares])[
+            :, self.codes(rows)
+        ]
+
+    @property
+    def _reference(self) -> int:
+        return self.part.contrast.omitted(self.part.levels)
 
 
 class Encoding:
@@ -97,6 +123,14 @@ class Encoding:
         # Narrow blocks join, and are later centred, twice as fast column by column.
         matrix = np.empty((len(rows), self.width), order="F")
         return np.concatenate(blocks, axis=1, out=matrix) if blocks else matrix
+
+    @property
+    def large_factor(self) -> LargeFactor | None:
+        if not self._layout.large_factor:
+            return None
+        part, span, layout = self._layout.large_factor
+        others = Encoding(self.terms, self._training, layout, self._indicators, None)
+        return LargeFactor(part, span, others, self._training)
 
     def on(self, rows: Rows, given: Mapping[str, Column]) -> "Encoding":
         """For a table of these rows alone, in which some columns have the `given` values."""

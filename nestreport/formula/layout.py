@@ -22,6 +22,8 @@ from nestreport.formula.training import Training
 from nestreport.spec import limits
 
 _CHUNK_ROWS = 1000  # not a power of two, whose strides collide in the processor's cache
+MANY_COLUMNS = 100  # of one factor, from which its codes are worth using in their place
+LEAST_SHARE = 1 / 3  # of all the columns; below it, codes would save no memory
 Levels = Mapping[str, tuple[str, ...]]  # by the factor's text
 Widths = Mapping[str, int]  # by the basis's text
 
@@ -55,6 +57,14 @@ class Part:
             degrees = [".".join(map(str, powers)) for powers in picks]
             return [(label + one, f"{plain}: degrees {one}") for one in degrees]
         return [(f"{label}{j}", f"{plain}: basis {j}") for j in numbers]
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is an indicator for each of many levels but the reference."""
+        return (
+            self.contrast.scheme == "Treatment"
+            and MANY_COLUMNS <= self.width == len(self.levels) - 1
+        )
 
     def _coding(self, source: Source) -> Floats:
         levels = self.levels if self.expr.op == "coded" else len(self.levels)
@@ -268,6 +278,23 @@ class Layout:
             part for piece in self.pieces if isinstance(piece, Product) for part in piece.parts
         ]
         return {part.expr.text for part in parts if part.levels and not part.full}
+
+    @cached_property
+    def large_factor(self) -> tuple[Part, slice, "Layout"] | None:
+        """The widest such main effect beside an intercept, its columns, and the other terms."""
+        found = [
+            (piece.parts[0], at)
+            for at, piece in enumerate(self.pieces)
+            if isinstance(piece, Product) and len(piece.parts) == 1 and piece.parts[0].is_large
+        ]
+        if not found or not self._terms.intercept:
+            return None
+        part, at = max(found, key=lambda pair: pair[0].width)
+        if part.width < LEAST_SHARE * self.width:
+            return None
+        start, others = sum(piece.width for piece in self.pieces[:at]), Layout.__new__(Layout)
+        others._terms, others.pieces = self._terms, self.pieces[:at] + self.pieces[at + 1 :]
+        return part, slice(start, start + part.width), others
 
     @cached_property
     def sections(self) -> list[Plain | Product | Stretch]:

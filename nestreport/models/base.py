@@ -202,6 +202,7 @@ class Learner(ABC, Generic[S]):
     needs_origin = False  # can only forecast later periods of the series it was fitted to
     is_random = False  # draws on `Training.seed`
     custom_code: str | None = None  # names the user's own code, if a rerun needs any
+    codes_from: float = np.inf  # columns of one factor, from which it fits without forming them
     libraries: tuple[str, ...] = ()  # distributions it fits with, whose versions are recorded
     learned: tuple[Text, ...] = ()  # what else it learns in each training set, for the report
 

@@ -11,6 +11,7 @@ from nestreport.families.log_linked import LogLinked
 from nestreport.formula import Terms
 from nestreport.models.base import DROPPED, Features, Fit, State, Training
 from nestreport.models.blocks import chunks, is_shared, moments_of
+from nestreport.models.large_factor import codes_from, fit_unpenalized, linear_predictor
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.glm import fit_glm
 from nestreport.models.solvers.least_squares import (
@@ -19,7 +20,7 @@ from nestreport.models.solvers.least_squares import (
     fit_wide_ridge,
     squared_errors,
 )
-from nestreport.models.solvers.objectives import Binomial, Gaussian, Objective, Poisson, Tweedie
+from nestreport.models.solvers.objectives import Binomial, Gaussian, Likelihood, Poisson, Tweedie
 from nestreport.models.solvers.path import Path, Penalty
 from nestreport.spec.models import ModelSpec
 from nestreport.splits.rows import RowSet
@@ -47,7 +48,7 @@ class LinearFit(Fit):
         return self.mean(self.linear(features))
 
     def linear(self, features: Features) -> Floats:
-        linear = np.hstack([self.path.predict(chunk.x) for chunk in chunks(features)])
+        linear = linear_predictor(self.path, features)
         return linear if features.offset is None else np.add(linear, features.offset, out=linear)
 
     def predict_each(self, features: Features, points: int) -> Floats:
@@ -127,6 +128,11 @@ class LinearLearner(PathLearner):
     def has_parameters(self, terms: Terms) -> bool:
         return terms.intercept or bool(terms.products)
 
+    @property
+    def codes_from(self) -> float:  # type: ignore[override]
+        # Least squares shares cross-products between training sets, which pays for longer.
+        return codes_from(self.spec) * (5 if self.family.link == "identity" else 1)
+
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
         penalties, link = [penalty_of(point) for point in points], self.family.link
         intercept = training.encoding.intercept
@@ -134,8 +140,8 @@ class LinearLearner(PathLearner):
             path = self._solve(self._objective(training), training, penalties)
             return LinearFit(path, link, intercept)
         wide = training.encoding.width > 2 * len(training.rows)
-        found = None
-        if intercept and not wide:
+        found, factor = None, training.encoding.large_factor
+        if intercept and not wide and not (factor and factor.part.width >= self.codes_from):
             found = fit_moments(moments_of(training), penalties, self.unpenalized(training))
         if found and not self.study.imputes:  # or test rows might hold imputed values
             return LeastSquaresFit(found, training)
@@ -150,13 +156,15 @@ class LinearLearner(PathLearner):
     def restore(self, state: State) -> LinearFit:
         return LinearFit.from_state(state)
 
-    def _objective(self, training: Training) -> Objective:
+    def _objective(self, training: Training) -> Likelihood:
         data = training.outcomes.observed, training.outcomes.weight, training.offset
         if not isinstance(self.family, LogLinked):
             return Binomial(*data)
         return Poisson(*data) if self.family.power == 1 else Tweedie(*data, power=self.family.power)
 
-    def _solve(self, objective: Objective, training: Training, penalties: list[Penalty]) -> Path:
+    def _solve(self, objective: Likelihood, training: Training, penalties: list[Penalty]) -> Path:
+        if penalties == [Penalty()]:
+            return fit_unpenalized(objective, training)
         return fit_glm(
             objective,
             training.x,

@@ -9,10 +9,11 @@ from scipy.special import digamma
 from nestreport.data.table import Floats
 from nestreport.errors import FitError
 from nestreport.models.base import State, Training
+from nestreport.models.large_factor import codes_from, fit_unpenalized, linear_predictor
 from nestreport.models.linear import LinearFit
 from nestreport.models.penalties import PathLearner, penalty_of
 from nestreport.models.solvers.glm import fit_glm
-from nestreport.models.solvers.objectives import NegativeBinomial, Objective, Poisson
+from nestreport.models.solvers.objectives import Likelihood, NegativeBinomial, Poisson
 from nestreport.models.solvers.path import Path
 from nestreport.spec.models import ModelSpec, Penalized
 from nestreport.words import Text, say
@@ -69,47 +70,57 @@ class NegativeBinomialLearner(PathLearner):
     def learned(self) -> tuple[Text, ...]:  # type: ignore[override]
         return (*super().learned, say("learned.dispersion"))
 
+    @property
+    def codes_from(self) -> float:  # type: ignore[override]
+        return codes_from(self.spec)
+
     def details(self) -> Text:
         penalized = isinstance(self.spec, Penalized)
         return say("models.negative_binomial_details", fit=super().details(), penalized=penalized)
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> NegativeBinomialFit:
-        x, free = training.x, self.unpenalized(training)
-        base = x
-        if isinstance(self.spec, Penalized):
-            base = x[:, :0] if free is None else x[:, free]
-        dispersion, path = _alternate(training, base)
-        if isinstance(self.spec, Penalized):
-            path = fit_glm(
-                _objective(training, dispersion),
-                x,
-                training.outcomes.weight,
-                [penalty_of(point) for point in points],
-                unpenalized=free,
-                intercept=training.encoding.intercept,
-            )
-        return NegativeBinomialFit(path, training.encoding.intercept, dispersion)
+        intercept, free = training.encoding.intercept, self.unpenalized(training)
+        if not isinstance(self.spec, Penalized):
+            dispersion, path = _alternate(training)
+            return NegativeBinomialFit(path, intercept, dispersion)
+        dispersion, _ = _alternate(training, training.x[:, slice(0) if free is None else free])
+        path = fit_glm(
+            _objective(training, dispersion),
+            training.x,
+            training.outcomes.weight,
+            [penalty_of(point) for point in points],
+            unpenalized=free,
+            intercept=intercept,
+        )
+        return NegativeBinomialFit(path, intercept, dispersion)
 
     def restore(self, state: State) -> NegativeBinomialFit:
         linear = LinearFit.from_state(state)
         return NegativeBinomialFit(linear.path, linear.intercept, float(state["dispersion"]))
 
 
-def _objective(training: Training, dispersion: float) -> Objective:
+def _objective(training: Training, dispersion: float) -> Likelihood:
     data = training.outcomes.observed, training.outcomes.weight, training.offset
     return NegativeBinomial(*data, dispersion=dispersion) if dispersion else Poisson(*data)
 
 
-def _alternate(training: Training, x: Floats) -> tuple[float, Path]:
-    """From a Poisson fit, update the dispersion and the coefficients in turn, like R's glm.nb."""
+def _alternate(training: Training, x: Floats | None = None) -> tuple[float, Path]:
+    """From a Poisson fit, update the dispersion and the coefficients in turn, like R's glm.nb.
+
+    `x` has the columns to use, if not all of them.
+    """
     y, weights, dispersion = training.outcomes.observed, training.outcomes.weight, 0.0
     offset = 0.0 if training.offset is None else training.offset
     for _ in range(ALTERNATIONS):
         objective = _objective(training, dispersion)
-        path = fit_glm(objective, x, weights, intercept=training.encoding.intercept)
+        if x is None:
+            path = fit_unpenalized(objective, training)
+        else:
+            path = fit_glm(objective, x, weights, intercept=training.encoding.intercept)
         if not path.converged[0]:
             break
-        mean = np.exp(path.predict(x)[0] + offset)
+        linear = linear_predictor(path, training) if x is None else path.predict(x)
+        mean = np.exp(linear[0] + offset)
         updated = likeliest_dispersion(y, mean, weights)
         if abs(updated - dispersion) <= NEGLIGIBLE * (dispersion + 1 / mean.max()):
             return dispersion, path

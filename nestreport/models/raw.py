@@ -41,7 +41,7 @@ def check_raw(terms: Terms) -> None:
 class RawEncoding(Encoding):
     """In the matrix a category is its position among `levels`; one that training lacks is NaN."""
 
-    intercept, key = False, None
+    intercept, key, large_factor = False, None, None
 
     def __init__(self, table: Table, columns: list[Raw]) -> None:
         self.table, self.columns = table, columns

@@ -29,6 +29,8 @@ class Reduction(Part):
 
 
 class ReducedEncoding(Encoding):
+    large_factor = None
+
     def __init__(self, full: Encoding, reduction: Reduction) -> None:
         vars(self).update(vars(full), key=None)
         self._full, self._reduction = full, reduction

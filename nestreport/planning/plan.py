@@ -243,8 +243,8 @@ def _checked(plan: Plan) -> Plan:
         _check_permutable(plan)
     for model in models:
         for terms in model.terms if model.name not in problem.unavailable else []:
-            width = problem.fitter.designer.check(terms, problem.rows)
-            check_memory(model, len(problem.rows), width)
+            width, of_factor = problem.fitter.designer.check(terms, problem.rows)
+            check_memory(model, len(problem.rows), width, of_factor)
         if not model.learner.is_fitted:
             check_predictions(model, problem.fitter, plan.splits[0].train.partition.whole())
     waived = {code: fault for code, fault in found.items() if fault}

@@ -12,6 +12,9 @@ from nestreport.models.solvers.objectives import Gaussian, Objective
 from nestreport.models.solvers.path import Flags, Floats, Leg, Path, Penalty, legs
 
 TINY = 1e-300
+# Under separation the gradient vanishes only because the objective has gone flat far away.
+FAR = 15  # from the first linear predictor
+FLAT = 1e-8  # of the first curvature
 
 
 class Unpenalized(NamedTuple):
@@ -83,6 +86,15 @@ def _fit_leg(
     path.dropped[where] = ~(kept | penalized)
 
 
+def units_of(objective: Objective, start: Floats, probe: Floats) -> Units:
+    """Measured at the first linear predictor, along a few standardized columns."""
+    return Units(
+        slope=max(float(np.abs(objective.gradient(start)).sum()), TINY),
+        curvature=float(objective.hessian(start, probe).max(initial=TINY)),
+        predictor=0.0 if isinstance(objective, Gaussian) else 1.0,
+    )
+
+
 def _fit_unpenalized(
     objective: Objective, x: Floats, intercept: bool, every: Floats
 ) -> Unpenalized:
@@ -90,21 +102,15 @@ def _fit_unpenalized(
     if intercept:
         beta[0] = objective.start()
     start = x @ beta
-    probe = x[:, :1] if intercept else every[:, :8]
-    units = Units(
-        slope=max(float(np.abs(objective.gradient(start)).sum()), TINY),
-        curvature=float(objective.hessian(start, probe).max(initial=TINY)),
-        predictor=0.0 if isinstance(objective, Gaussian) else 1.0,
-    )
+    units = units_of(objective, start, x[:, :1] if intercept else every[:, :8])
     if not len(beta):
         return Unpenalized(x, beta, units, separated=False)
     descent = Descent(objective, x, len(beta), units)
     descent.assume(units.curvature * np.eye(len(beta)))  # exact here, if no offset varies
     if (point := descent.solve(descent.at(beta), 0.0, 0.0)) is None:
         return Unpenalized(x, beta * np.nan, units, separated=False)
-    # Under separation the gradient vanishes only because the objective has gone flat far away.
-    separated = np.abs(point.eta - start).max() > 15 and (
-        np.linalg.eigvalsh(objective.hessian(point.eta, x))[0] < 1e-8 * units.curvature
+    separated = np.abs(point.eta - start).max() > FAR and (
+        np.linalg.eigvalsh(objective.hessian(point.eta, x))[0] < FLAT * units.curvature
     )
     return Unpenalized(x, point.beta, units, bool(separated))
 

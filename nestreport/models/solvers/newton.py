@@ -7,7 +7,14 @@ from scipy.linalg import blas
 
 from nestreport.models.solvers.objectives import Objective
 from nestreport.models.solvers.path import EPSILON, Floats, accuracy
-from nestreport.models.solvers.quadratic import Curvature, Gram, Root, minimise, violation
+from nestreport.models.solvers.quadratic import (
+    Curvature,
+    Gram,
+    Revisable,
+    Root,
+    minimise,
+    violation,
+)
 
 ITERATIONS = 200
 FAINT = 1e-6  # a penalty too weak to make up for the digits that cross-products lose
@@ -70,7 +77,7 @@ class Descent:
             moved = self.at(beta)
             remaining = violation(moved.gradient, beta, self.free, l1, l2)
             self._curvature = curvature if remaining < 0.2 * error else None
-            if isinstance(self._curvature, Gram):
+            if isinstance(self._curvature, Revisable):
                 self._revise(self._curvature, point, moved, stride)
             # A short step that halves the least error so far needs no other proof of progress.
             if not (remaining < least / 2 and stride < 0.5):
@@ -82,7 +89,7 @@ class Descent:
         self._curvature = None
         return None
 
-    def _revise(self, gram: Gram, point: Point, moved: Point, stride: float) -> None:
+    def _revise(self, gram: Revisable, point: Point, moved: Point, stride: float) -> None:
         """Keep a Hessian useful at far less than the cost of measuring it again."""
         factor = 1.0
         if stride > 1e-3:

@@ -1,5 +1,6 @@
 """Minimise a quadratic plus an elastic-net penalty exactly, by an active-set method."""
 
+from abc import ABC, abstractmethod
 from typing import Protocol
 
 import numpy as np
@@ -24,7 +25,15 @@ class Curvature(Protocol):
         """Solve (H + ridge) step = target among the `active` columns."""
 
 
-class Gram:
+class Revisable(ABC):
+    """A curvature that can learn from the steps taken with it."""
+
+    @abstractmethod
+    def revise(self, factor: float, step: Floats, change: Floats) -> None:
+        """Rescale, then match the `change` in gradient seen over `step` (a BFGS update)."""
+
+
+class Gram(Revisable):
     """A Hessian held whole. The latest factorization is kept, since it is often needed again."""
 
     def __init__(self, matrix: Floats, free: int) -> None:
@@ -50,7 +59,6 @@ class Gram:
         return step
 
     def revise(self, factor: float, step: Floats, change: Floats) -> None:
-        """Rescale, then match the `change` in gradient seen over `step` (a BFGS update)."""
         if factor != 1:
             self.matrix *= factor
         expected = self.matrix @ step
