@@ -235,7 +235,10 @@ def _finals(comparison: Comparison, code: StudySpec | None, plan: Plan | None) -
     """The rerun's, if there was one, less what format 1 did not store."""
     stored, fresh = comparison.stored, comparison.fresh
     baseline = fresh.baseline if "baseline" in stored.record.hashes else {}
-    run = Run(stored.record, fresh.tables, fresh.model, [], baseline) if plan else stored
+    record = stored.record
+    if record.first_format > 1:  # a PDF's copy withholds levels and counts that an assessment reads
+        record = record.model_copy(update={"characteristics": fresh.record.characteristics})
+    run = Run(record, fresh.tables, fresh.model, [], baseline) if plan else stored
     return Finals(run, recorded_study(stored.record, code), (lambda: plan) if plan else None)
 
 

@@ -75,3 +75,15 @@ def test_the_forest_plot_draws_each_centre_and_the_new_one(contest, tables):
     summary = tables["meta_analysis"].iloc[0]
     assert list(lines[0].get_xdata()) == list(tables["group_measures"].estimate[:4])
     assert list(lines[1].get_xdata()) == [summary.prediction_lower, summary.prediction_upper]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_pdf_verifies_an_assessment_whose_columns_are_numbered_levels(tmp_path):
+    def graded(data):
+        return data.assign(grade=data.year % 3, site=data.site.str[1:].astype(int))
+
+    data, later = graded(DATA), graded(panel(4, 60, seed=1))
+    result = nr.Study("case ~ x + grade", group="site").run(data)
+    result.assess(later)
+    assert nr.verify(result.report(tmp_path / "report.pdf"), data=data, assessed=later)
