@@ -113,13 +113,19 @@ class Table(Mapping[str, Column]):
     def with_columns(self, columns: Mapping[str, Column]) -> "Table":
         return Table({**self._columns, **columns}, self.n_rows)
 
-    def stacked(self, names: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
-        """Runs of names, and their columns as rows, so that short ones are handled together."""
+    def stacked(
+        self, names: Sequence[str], rows: Rows | None = None
+    ) -> Iterator[tuple[Sequence[str], Floats]]:
+        """Runs of names, and their columns as rows, so that short ones are handled together.
+
+        `rows` must be in ascending order.
+        """
         step = max(_STACKED_CELLS // max(self.n_rows, 1), 1)
         for start in range(0, len(names), step):
             run = names[start : start + step]
             columns = [self._columns[name].values for name in run]
-            yield run, np.array(columns) if step > 1 else columns[0][None]
+            values = np.array(columns) if step > 1 else columns[0][None]
+            yield run, values if rows is None or len(rows) == self.n_rows else values[:, rows]
 
     @cached_property
     def _packed(self) -> Floats:

@@ -35,6 +35,10 @@ def weighted_quantiles(values: Floats, weight: Floats, shares: list[float]) -> F
     return np.quantile(values, shares, weights=weight, method="inverted_cdf")
 
 
+def _cubed(values: Floats) -> Floats:
+    return values * values * values  # far faster than a power
+
+
 def calibration_curve(target: Target) -> list[Point]:
     """Local linear regression of observed on predicted: lowess without its robustness steps."""
     known = target[np.flatnonzero(target.known > 0)]
@@ -49,8 +53,12 @@ def calibration_curve(target: Target) -> list[Point]:
     low, high = weighted_quantiles(x, mass, [0.005, 0.995])
     grid = np.linspace(low, high, 50)
     offsets = x - grid[:, None]
-    reach = np.quantile(np.abs(offsets), SPAN, axis=1, weights=mass, method="inverted_cdf")
-    local = mass * np.clip(1 - np.abs(offsets / reach[:, None]) ** 3, 0, 1) ** 3
+    distance = np.abs(offsets)
+    nearest = np.argsort(distance, kind="stable")  # each row falls, then rises: one merge
+    within = mass[nearest].cumsum(axis=1)
+    lines, last = np.arange(len(grid)), (within / within[:, -1:] >= SPAN).argmax(axis=1)
+    reach = distance[lines, nearest[lines, last]]
+    local = mass * _cubed(np.maximum(1 - _cubed(distance / reach[:, None]), 0))
     local /= local.sum(axis=1, keepdims=True)
     centre = (local * offsets).sum(axis=1)
     centred = offsets - centre[:, None]

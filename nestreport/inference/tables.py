@@ -1,12 +1,12 @@
 """Outer predictions to and from the run folder's tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nestreport.data.table import Floats
+from nestreport.data.table import Floats, Rows
 from nestreport.families.catalogue import family_of, outputs_of
 from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.metrics.outcomes import Outcomes
@@ -22,6 +22,10 @@ _CONTEXT = {*_POSITION, "observed", "weight", "exposure", "step"}
 _LABELLED = ("group", "period")
 
 
+def _spelled(labels: Sequence[str], codes: Rows) -> Any:
+    return pd.Index(labels).take(codes)
+
+
 def to_tables(outer: OuterPredictions, study: StudySpec) -> dict[str, pd.DataFrame]:
     outputs, classes = outputs_of(study), family_of(study).classes
     sizes = [fold.entries.stop - fold.entries.start for fold in outer.folds]
@@ -33,7 +37,7 @@ def to_tables(outer: OuterPredictions, study: StudySpec) -> dict[str, pd.DataFra
     observed = outer.outcomes.observed
     columns: dict[str, Any] = {
         **position,
-        "observed": observed if classes is None else np.array(classes)[observed.astype(np.intp)],
+        "observed": observed if classes is None else _spelled(classes, observed.astype(np.intp)),
         **by_name(outputs, outer.predicted[PROCEDURE]),
         "weight": outer.outcomes.weight,
         **outer.outcomes.extra,
@@ -42,16 +46,19 @@ def to_tables(outer: OuterPredictions, study: StudySpec) -> dict[str, pd.DataFra
     }
     for name, coded in zip(_LABELLED, (outer.groups, outer.periods), strict=True):
         if coded:
-            columns[name] = np.array(coded.labels, dtype=object)[coded.codes]
+            columns[name] = _spelled(coded.labels, coded.codes)
             columns[f"{name}_index"] = coded.codes
-    others = [
-        pd.DataFrame({"model": name, **position, **by_name(outputs, predicted)})
-        for name, predicted in outer.predicted.items()
-        if name != PROCEDURE
-    ]
+    others = {name: one for name, one in outer.predicted.items() if name != PROCEDURE}
+    by_model = {
+        "model": _spelled(list(others), np.arange(len(others)).repeat(len(outer.rows))),
+        **{name: np.tile(values, len(others)) for name, values in position.items()},
+        **by_name(outputs, np.concatenate(list(others.values()))),
+    }
     return {
-        "predictions": pd.DataFrame({k: v for k, v in columns.items() if v is not None}),
-        "model_predictions": pd.concat(others, ignore_index=True),
+        "predictions": pd.DataFrame(
+            {k: v for k, v in columns.items() if v is not None}, copy=False
+        ),
+        "model_predictions": pd.DataFrame(by_model, copy=False),
     }
 
 

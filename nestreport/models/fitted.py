@@ -82,7 +82,7 @@ def rows_of(sample: Sample, rows: Rows) -> Sample:
     groups, periods = (
         one and Coded(one.codes[rows], one.labels) for one in (layout.groups, layout.periods)
     )
-    columns = {name: replace(one, values=one.values[rows]) for name, one in sample.table.items()}
+    columns = {name: one.take(rows) for name, one in sample.table.items()}
     return replace(
         sample,
         table=Table(columns, len(rows)),

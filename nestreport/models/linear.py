@@ -26,6 +26,8 @@ from nestreport.spec.models import ModelSpec
 from nestreport.splits.rows import RowSet
 from nestreport.words import Text, say
 
+SEPARATION = say("models.separation")
+
 
 class LinearFit(Fit):
     """A path of coefficients, and the link that turns its linear predictor into a mean."""
@@ -37,7 +39,7 @@ class LinearFit(Fit):
         )
         notes: dict[int, list[Text]] = {}
         for note, flags in (
-            (say("models.separation"), path.separated),
+            (SEPARATION, path.separated),
             (DROPPED, path.dropped.any(1)),
         ):
             for point in np.nonzero(flags)[0].tolist():

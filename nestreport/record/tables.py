@@ -1,12 +1,15 @@
 """The run folder's CSV files: exact numbers, and text that a spreadsheet shows as text."""
 
 import json
+import re
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+_WRITTEN_ROWS = 50_000  # at a time
 _TEXT_COLUMNS = {"model", "group", "period", "failure", "loop"}
 _TEXT_COLUMNS |= {
     f"{side}_{part}" for side in ("train", "test") for part in ("partition", "blocks")
@@ -14,17 +17,43 @@ _TEXT_COLUMNS |= {
 
 
 def _is_text(column: "pd.Series[float]") -> bool:
-    return not pd.api.types.is_numeric_dtype(column)
+    return column.dtype.kind not in "biuf"
+
+
+def _cell(label: object) -> str:
+    text = "'" * str(label).startswith(tuple("=+-@'")) + str(label)
+    return '"' + text.replace('"', '""') + '"' if re.search('[,"\r\n]', text) else text
+
+
+def _cells(column: "pd.Series[float]") -> Any:
+    import pyarrow as pa
+    from pyarrow import compute as pc
+
+    if _is_text(column):
+        codes, labels = pd.factorize(column)
+        return pa.array(map(_cell, labels), pa.string()).take(pa.array(codes, mask=codes < 0))
+    cells = pa.array(column).cast(pa.string())
+    if column.dtype.kind == "f" and (whole := (column.round() == column).to_numpy()).any():
+        whole = pc.and_not(whole, pc.match_substring_regex(cells, "e|inf"))
+        cells = pc.binary_join_element_wise(cells, pc.if_else(whole, ".0", ""), "")
+    return cells
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    guarded = table.copy(deep=False)
-    for name, column in table.items():
-        if _is_text(column):
-            codes, labels = pd.factorize(column)
-            safe = ["'" * label.startswith(tuple("=+-@'")) + label for label in map(str, labels)]
-            guarded[name] = pd.Categorical.from_codes(codes, pd.Index(safe))
-    guarded.to_csv(path, index=False, lineterminator="\r\n")
+    """Arrow spells numbers ten times as fast as pandas.
+
+    Its own writer quotes all text, and writes 1.0 as 1, which is read back as another type.
+    """
+    import pyarrow as pa
+    from pyarrow import compute as pc
+
+    with path.open("wb") as file:
+        file.write(table[:0].to_csv(index=False, lineterminator="\r\n").encode())
+        for start in range(0, len(table), _WRITTEN_ROWS):
+            cells = [_cells(column) for _, column in table[start : start + _WRITTEN_ROWS].items()]
+            lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+            text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\r\n")
+            file.writelines([text[0].as_buffer(), b"\r\n"])
 
 
 def read_table(path: Path, has_classes: bool = False) -> pd.DataFrame:
@@ -52,9 +81,12 @@ def table_hash(table: pd.DataFrame) -> str:
     """SHA-256 of the exact values, so that it is the same before saving and after loading."""
     digest = sha256(json.dumps(list(table)).encode())
     for _, column in table.items():
-        if _is_text(column):
-            digest.update(json.dumps(column.tolist()).encode())
+        if _is_text(column):  # as a JSON list
+            codes, labels = column.array.factorize(use_na_sentinel=False)
+            spelled = np.array([json.dumps(label) for label in labels.tolist()], dtype=object)
+            digest.update(f"[{', '.join(spelled[codes].tolist())}]".encode())
         else:
-            values = column.to_numpy("<f8", na_value=np.nan) + 0.0  # −0 and 0 are one value
-            digest.update(np.where(np.isnan(values), np.nan, values).tobytes())
+            values = np.add(np.asarray(column.array, float), 0.0, dtype="<f8")  # −0 is 0
+            values[np.isnan(values)] = np.nan
+            digest.update(values.data)
     return digest.hexdigest()

@@ -83,4 +83,4 @@ def development_table(plan: Plan, data: DataInfo, model_columns: Iterable[str]) 
     hashed = cache(lambda names: row_hashes(sample.table, names, data.fingerprint)[rows])
     for name, names in hashed_columns(plan.study, data, model_columns).items():
         columns[name] = hashed(frozenset(names))
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)

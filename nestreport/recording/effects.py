@@ -1,6 +1,7 @@
 """The final model's predictions as each predictor varies, with the others at typical values."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import DataError, FitError
 from nestreport.metrics.outputs import by_name
 from nestreport.models.base import Sample
-from nestreport.models.fitted import Fitted, rows_of, with_values
+from nestreport.models.fitted import Fitted, rows_of
 from nestreport.record.drivers import Effect, Held
 from nestreport.record.public import SMALLEST
 from nestreport.splits.layout import Coded
@@ -105,11 +106,11 @@ def effects(
     base = replace(base, table=base.table.with_columns(typical))
 
     def curves(names: list[str]) -> list[Effect]:
-        stops = np.cumsum([len(axes[name].values) for name in names])
-        spans = np.split(np.arange(stops[-1]), stops[:-1])
+        stops = np.cumsum([len(axes[name].values) for name in names]).tolist()
+        spans = [slice(*ends) for ends in pairwise([0, *stops])]
         varied = rows_of(base, np.zeros(stops[-1], np.intp))
         for name, span in zip(names, spans, strict=True):
-            varied = with_values(varied, span, {name: axes[name].values})
+            varied.table[name].values[span] = axes[name].values
         try:
             outputs = by_name(
                 final.model.learner.outputs, final.predict(varied, np.arange(stops[-1]), origin)

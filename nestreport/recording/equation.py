@@ -1,10 +1,11 @@
 """The final model's equation, checked against the model, and an example worked with it."""
 
 from dataclasses import replace
-from math import floor, log10
+from math import floor, log10, sqrt
 
 import numpy as np
 
+from nestreport.data.ordered import SortedColumns, commonest, known
 from nestreport.data.table import Column, Floats, Rows, Table
 from nestreport.errors import DataError, FitError
 from nestreport.formula import Piece, UnwritableError
@@ -27,28 +28,29 @@ def rounded(value: float, spread: float) -> float:
     return round(float(value), 1 - floor(log10(spread))) if spread else value
 
 
-def typical_row(final: Fitted, table: Table, rows: Rows) -> dict[str, Column]:
+def typical_row(final: Fitted, columns: SortedColumns, rows: Rows) -> dict[str, Column]:
     """Each column's commonest level or rounded median."""
     terms, found = final.candidate.terms, {}
     for name in (leaf.detail for leaf in terms.leaves):
-        column, values = table[name], table[name].values[rows]
-        if not len(known := values[~np.isnan(values)]):
+        column, ordered = columns.table[name], known(columns.of(name, rows))
+        if not (n := len(ordered)):
             value = np.nan
         elif column.kind in ("label", "logical") or name in terms.codes:
-            distinct, counts = np.unique(known, return_counts=True)
-            value = distinct[counts.argmax()]
+            value = commonest(ordered, 1)[0].item()
         else:
-            value = median = np.quantile(known, 0.5, method="lower")
-            if known.min() < (near := rounded(median, known.std())) < known.max():
+            value, centred = ordered.item((n - 1) // 2), ordered - ordered.sum() / n
+            if ordered[0] < (near := rounded(value, sqrt(centred @ centred / n))) < ordered[-1]:
                 value = round(near) if column.kind == "date" else near
-        found[name] = replace(column, values=np.array([value], dtype=float))
+        found[name] = column.holding(np.array([value], dtype=float))
     return found
 
 
 def _probes(table: Table, names: list[str], rows: Rows) -> Rows:
-    columns = [table[name].values[rows] for name in names]
-    ends = [np.nan_to_num(sign * x, nan=-np.inf).argmax() for x in columns for sign in (1, -1)]
-    return np.union1d(rows[:: len(rows) // PROBES + 1], rows[np.array(ends, dtype=np.intp)])
+    found = [rows[:: len(rows) // PROBES + 1]]
+    for _, values in table.stacked(names, rows):
+        for end in np.fmin, np.fmax:
+            found.append(rows[(values == end.reduce(values, axis=1)[:, None]).argmax(axis=1)])
+    return np.unique(np.concatenate(found))
 
 
 def _digits(values: Floats, coefficients: Floats, wanted: Floats, allowed: float) -> int | None:
@@ -80,15 +82,17 @@ def _in_steps(
     return HazardSteps(by_cause=steps.tolist(), counts=counts.tolist(), gap=round(gap, 6)), risks[0]
 
 
-def equation(final: Fitted, model: Regression, sample: Sample, rows: Rows) -> Equation | None:
+def equation(
+    final: Fitted, model: Regression, sample: Sample, rows: Rows, ordered: SortedColumns
+) -> Equation | None:
     """None if it is too long, or a term has no form in plain arithmetic."""
     study, slopes = final.model.learner.study, model.slopes
     if np.count_nonzero(slopes) > MOST_SUMMANDS or len(final.candidate.terms.leaves) > 1000:
         return None
-    typical = typical_row(final, sample.table, rows)
+    typical = typical_row(final, ordered, rows)
     probes = _probes(sample.table, list(typical), rows)
     columns = {
-        name: replace(one, values=np.append(one.values, sample.table[name].values[probes]))
+        name: one.holding(np.concatenate([one.values, sample.table[name].values[probes]]))
         for name, one in typical.items()
     }
     tried = np.arange(len(probes) + 1)  # the example, then the probes

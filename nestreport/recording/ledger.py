@@ -43,16 +43,15 @@ def split_tables(plan: Plan) -> dict[str, pd.DataFrame]:
     columns = ["loop", "repeat", "fold", "inner_repeat", "inner_fold", "inner_split"]
     for side in ("train", "test"):
         columns += [f"n_{side}", f"{side}_partition", f"{side}_blocks"]
-    splits = pd.DataFrame(
-        [(*line[:-1], *described[line[-1].train], *described[line[-1].test]) for line in lines],
-        columns=columns,
-    )
+    cells = [(*line[:-1], *described[line[-1].train], *described[line[-1].test]) for line in lines]
+    splits: dict[str, Any] = dict(zip(columns, map(list, zip(*cells, strict=True)), strict=True))
+    splits |= {name: pd.array(splits[name], "Int64") for name in columns[3:6]}
     rows = plan.problem.rows
     partitions = dict.fromkeys(side.partition for side in sides)
     return {
-        "splits": splits.astype(dict.fromkeys(columns[3:6], "Int64")),
+        "splits": pd.DataFrame(splits, copy=False),
         "blocks": pd.DataFrame(
-            {"row": rows} | {one.name: one.block_of_row[rows] for one in partitions}
+            {"row": rows} | {one.name: one.block_of_row[rows] for one in partitions}, copy=False
         ),
     }
 
@@ -79,4 +78,7 @@ def score_tables(plan: Plan, loops: Loops) -> dict[str, pd.DataFrame]:
         "score": np.concatenate([search.scores for search in loops.searches]),
         "standard_error": np.concatenate([search.standard_errors for search in loops.searches]),
     }
-    return {"inner_scores": pd.DataFrame(inner_scores), "tuning": pd.DataFrame(tuning)}
+    return {
+        "inner_scores": pd.DataFrame(inner_scores, copy=False),
+        "tuning": pd.DataFrame(tuning, copy=False),
+    }

@@ -10,10 +10,13 @@ from nestreport.planning.plan import Plan
 from nestreport.record.model import StoredModel
 
 
-def _ranges(table: Table, names: list[str], rows: Rows) -> dict[str, tuple[float, float]]:
+def _ranges(
+    table: Table, names: list[str], rows: Rows | None = None
+) -> dict[str, tuple[float, float]]:
     ends: list[tuple[str, float, float]] = []
-    for run, values in table.stacked([k for k in names if table[k].kind in ("number", "date")]):
-        values = values if len(rows) == table.n_rows else values[:, rows]
+    for run, values in table.stacked(
+        [k for k in names if table[k].kind in ("number", "date")], rows
+    ):
         lows, highs = (end.reduce(values, axis=1).tolist() for end in (np.fmin, np.fmax))
         ends += zip(run, lows, highs, strict=True)
     return {name: (low, high) for name, low, high in ends if -inf < low <= high < inf}
@@ -47,8 +50,7 @@ def stored_model(plan: Plan, final: Fitted) -> StoredModel:
         period_zone=time.zone if time else "",
         period_offsets=list(time.offsets) if time else [],
         zones={name: table[name].zone for name in names if name and table[name].zone},
-        ranges=_ranges(table, measured, plan.final_rows.rows())
-        | _ranges(table, earlier, np.arange(table.n_rows)),
+        ranges=_ranges(table, measured, plan.final_rows.rows()) | _ranges(table, earlier),
         design=final.encoding.state(),
         fit=final.fit.state(),
         limits=limits,

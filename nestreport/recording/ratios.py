@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nestreport.data.ordered import SortedColumns
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import DataError, FitError
 from nestreport.formula.terms import is_factor
@@ -29,9 +30,9 @@ class _Contrast(NamedTuple):
 
 
 class _Comparer:
-    def __init__(self, final: Fitted, training: Features) -> None:
+    def __init__(self, final: Fitted, training: Features, columns: SortedColumns) -> None:
         self.final, self.training, self.terms = final, training, final.candidate.terms
-        self.typical = typical_row(final, training.sample.table, training.rows)
+        self.typical = typical_row(final, columns, training.rows)
         offset = training.offset if final.model.learner.family.ratio == "rate" else None
         self.exposure = None if offset is None else np.exp(offset)
 
@@ -108,7 +109,7 @@ class _Comparer:
                 continue
 
 
-def ratios(plan: Plan, final: Fitted, model: Regression) -> Ratios | None:
+def ratios(plan: Plan, final: Fitted, model: Regression, ordered: SortedColumns) -> Ratios | None:
     slopes, outcomes = model.compared_slopes, model.compared
     if (
         model.form == "identity"
@@ -119,7 +120,7 @@ def ratios(plan: Plan, final: Fitted, model: Regression) -> Ratios | None:
     training = Features(plan.problem.sample, final.encoding, plan.final_rows.rows(), None)
     contrasts = [
         one
-        for own in _Comparer(final, training).all()
+        for own in _Comparer(final, training, ordered).all()
         if any((one.columns @ slopes).any() for one in own)
         for one in own
         if not one.columns[model.dropped].any()

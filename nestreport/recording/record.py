@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nestreport.collector import collector_paused
 from nestreport.data.ordered import SortedColumns
@@ -57,7 +58,10 @@ def record_run(evaluation: Evaluation) -> Run:
         data = data_info(plan.problem)
         tables["development"] = development_table(plan, data, model["kinds"])
         hashes = {name: table_hash(table) for name, table in tables.items()}
-        hashes |= {"rows": table_hash(tables["blocks"][["row"]]), "model": digest(model)}
+        hashes |= {
+            "rows": table_hash(pd.DataFrame({"row": plan.problem.rows})),
+            "model": digest(model),
+        }
         hashes["baseline"] = digest(base)
         return Run(_record(evaluation, data, hashes, described), tables, model, baseline=base)
 
@@ -71,6 +75,7 @@ def _from_sorted_columns(evaluation: Evaluation) -> tuple[dict[str, Any], dict[s
         "stability": {"stability": shifts, "stability_basis": basis},
         "characteristics": summaries.characteristics(problem, columns),
         "drivers": drivers(evaluation, columns),
+        "final": _final_model(evaluation, columns),
     }
     return described, baseline(evaluation, columns).model_dump(mode="json")
 
@@ -79,7 +84,7 @@ def _record(
     evaluation: Evaluation, data: DataInfo, hashes: dict[str, str], described: dict[str, Any]
 ) -> Record:
     plan, problem, study = evaluation.plan, evaluation.plan.problem, evaluation.study
-    final = _final_model(evaluation)
+    final = described["final"]
     models = [
         *problem.models,
         *(one for one in plan.benchmarks if one.name in evaluation.benchmarks),
@@ -219,7 +224,7 @@ def _tuning(evaluation: Evaluation) -> list[CandidateScores]:
     ]
 
 
-def _final_model(evaluation: Evaluation) -> FinalModel:
+def _final_model(evaluation: Evaluation, columns: SortedColumns) -> FinalModel:
     final, response = evaluation.final, evaluation.plan.problem.response
     coefficients = final.fit.coefficients(final.encoding.readable_names)
     plan, model = evaluation.plan, regression(final.fit)
@@ -233,8 +238,9 @@ def _final_model(evaluation: Evaluation) -> FinalModel:
         variance_components=list(final.fit.variance_components),
         smooths=list(final.fit.smooths),
         pooled=pooled(plan, final, model) if model else [],
-        equation=model and equation(final, model, plan.problem.sample, plan.final_rows.rows()),
-        ratios=model and ratios(plan, final, model),
+        equation=model
+        and equation(final, model, plan.problem.sample, plan.final_rows.rows(), columns),
+        ratios=model and ratios(plan, final, model, columns),
         learned=[
             LearnedValue(term=term, what=what, value=value)
             for term, what, value in final.encoding.describe()

@@ -69,6 +69,18 @@ def test_tables_keep_every_bit_and_every_label(tmp_path):
     assert "\n'=1+1," in (tmp_path / "t.csv").read_text("utf-8")
 
 
+def test_whole_floats_stay_floats_and_gaps_stay_empty(tmp_path, monkeypatch):
+    monkeypatch.setattr("nestreport.record.tables._WRITTEN_ROWS", 2)
+    columns = {
+        "a,b": [1.0, -np.inf, 1e20],
+        "fold": pd.array([1, None, 3]),
+        "group": ["x,y", None, "z"],
+    }
+    write_table(pd.DataFrame(columns), tmp_path / "t.csv")
+    lines = ['"a,b",fold,group', '1.0,1,"x,y"', "-inf,,", "1e+20,3,z", ""]
+    assert (tmp_path / "t.csv").read_bytes().decode().split("\r\n") == lines
+
+
 @pytest.mark.parametrize(
     "name", ["record.json", "model.json", "predictions.csv", "assessment-1.json"]
 )
