@@ -84,6 +84,6 @@ def test_a_pdf_verifies_an_assessment_whose_columns_are_numbered_levels(tmp_path
         return data.assign(grade=data.year % 3, site=data.site.str[1:].astype(int))
 
     data, later = graded(DATA), graded(panel(4, 60, seed=1))
-    result = nr.Study("case ~ x + grade", group="site").run(data)
+    result = nr.Study("case ~ x + grade", group="site", outer=nr.GroupKFold(4)).run(data)
     result.assess(later)
     assert nr.verify(result.report(tmp_path / "report.pdf"), data=data, assessed=later)
