@@ -97,6 +97,9 @@ class Assessed:
         used = f"{found.rows:,} {'scored' if found.metrics else 'predicted'}"
         facts = {"Rows": f"{used} of {found.rows_read:,} read from {found.source}"}
         facts |= {name: _stated(one) for name, one in found.metrics.items()}
+        facts["Transformed back"] = "; ".join(
+            f"{name} {stated(one)}" for name, one in found.original_scale.items()
+        )
         if not found.metrics:
             response = self._run.record.outcome.text
             facts["Outcomes"] = f"`{response}` is absent or empty, so only stability is judged"

@@ -53,6 +53,7 @@ class Assessment(Scores):
     extent: Extent | None = None
     characteristics: list[Characteristic] = []
     ratings: list[Rating] = []  # in the bands of the run's scorecard
+    original_scale: dict[str, Estimate] = {}  # the final model's, for a response such as log(y)
     by: str | None = None
     parts: list[Scores] = []
     interval_methods: dict[str, MethodInfo] = {}

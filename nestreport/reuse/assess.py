@@ -141,6 +141,7 @@ class Assessor:
                 extent=extent_of(study, tested.layout, outcomes, found.rows),
                 characteristics=described(study, columns, roles, tallied, flow.used, outcomes),
                 ratings=tested.ratings(),
+                original_scale=tested.original_scale(),
                 interval_methods={key: method_info(key, study) for key in methods if key},
                 by=self.by,
                 parts=self._scored_parts(tested, parts),

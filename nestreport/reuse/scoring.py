@@ -1,7 +1,7 @@
 """Other data, scored by the run's own methods as if they were one more outer test set."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
 from nestreport.inference.estimates import estimate
 from nestreport.inference.every_measure import metric_comparisons
+from nestreport.inference.limits import transformed_back
 from nestreport.inference.outer import Fold, OuterPredictions, Rules
 from nestreport.inference.ratings import ratings
 from nestreport.inference.stability import shift
@@ -177,7 +178,27 @@ class Tested:
         scale = Scorecard(**card.model_dump(include={*Scorecard.model_fields}))
         return ratings(self.outer, self.study, scale)
 
-    def _estimates(self, outer: OuterPredictions, name: str) -> dict[str, Estimate]:
+    def original_scale(self) -> dict[str, Estimate]:
+        """The measures that the run also gave after undoing a transformation such as `log(y)`."""
+        record, stored = self.run.record, self.run.tables["development"]
+        original = record.forecasts and record.forecasts.original_scale
+        if not original or self.outcomes is None:
+            return {}
+        if not (back := response_of(self.study).inverse(self.table, self.study.functions)):
+            return {}
+        development = stored.assign(response=back(stored["response"].to_numpy(np.float64)))
+        restored = replace(
+            self,
+            run=replace(self.run, tables={"development": development}),
+            outcomes=replace(self.outcomes, observed=self.table[back.column].values),
+            predicted=transformed_back(self.predicted, back),
+            benchmarks={},
+        )
+        return restored._estimates(restored.outer, record.final.model, original.metrics)
+
+    def _estimates(
+        self, outer: OuterPredictions, name: str, measures: Iterable[str] = ()
+    ) -> dict[str, Estimate]:
         def one(measure: Measure) -> Estimate:
             reason = self.benchmarks.get(name)
             if not isinstance(reason, Message | str):
@@ -196,7 +217,7 @@ class Tested:
                 {"value": None, "confidence": self.study.confidence, **about}
             )
 
-        return {key: one(measure) for key, measure in self.measures.items()}
+        return {key: one(self.measures[key]) for key in measures or self.measures}
 
     def shifts(self, rows: Rows) -> list[Shift]:
         """The predictions' first. A response that is only lagged may not be known yet."""

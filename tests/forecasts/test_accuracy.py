@@ -75,3 +75,11 @@ def test_a_users_own_mape_keeps_its_name():
 def test_a_signed_measure_judges_nothing(keys):
     with pytest.raises(StudyError, match="bias"):
         nr.Study("y ~ trend", **keys).plan(DEATHS)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_assessment_scores_the_original_scale_as_r_scores_it():
+    past, year = DEATHS[:-12], DEATHS[-12:]
+    result = nr.Study("log(y) ~ trend + month(t)", metrics=NAMES, **YEAR).run(past)
+    found = result.assess(year, history=past).original_scale
+    assert {name: found[name].value for name in NAMES} == pytest.approx(R["log_linear"])

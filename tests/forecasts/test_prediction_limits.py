@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecasts.series import DEATHS, panel
+from simulation import limits as simulated
 
 import nestreport as nr
 from nestreport.errors import StudyError
@@ -150,3 +151,11 @@ def test_limits_that_a_change_outruns_raise_a_warning():
 def test_limits_that_cannot_be_set_are_refused(keys, words):
     with pytest.raises(StudyError, match=words):
         nr.Study(**{"formula": "y ~ x"} | LEVELS | keys).plan(DATA)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "world", ["Independent rows, 200", "20 series of unlike scales, 60 periods"]
+)
+def test_limits_cover_their_level_in_simulation(world):
+    assert 0.77 < simulated.measure(world, 10)["80%"].mean() < 0.83

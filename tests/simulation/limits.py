@@ -1,6 +1,6 @@
-"""Measure the coverage of prediction limits, and print the table of docs/forecasts.md.
+"""Measure the coverage of prediction limits, and print the table of docs/benchmarks.md.
 
-PYTHONPATH=tests python -m simulation.limits [SETS]
+python tests/simulation/limits.py [SETS]
 """
 
 import sys
