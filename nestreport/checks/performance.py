@@ -90,6 +90,7 @@ def calibration(found: Evidence) -> Finding:
     for one in found.performance.calibration:
         time = bool(study.risk_times[1:]) and one.risk_time
         about = {"confidence": study.confidence, "outcome": one.outcome, "time": time}
+        about |= {"unit": study.time_unit} if time else {}
         slopes.append(departure(one.slope, SLOPE_MARGIN, is_slope=True, **about))
         if found.performance.is_given or (found.family.link == "log" and not levels):
             levels.append(_in_the_large(found, one, **about))

@@ -21,6 +21,7 @@ MOST_SUMMANDS = 120
 MOST_STEPS = 20  # of a competing cause's baseline, besides one at each risk time
 PROBES = 500  # rows on which the digits are tried, besides each column's extremes
 ACCURACY = 2e-5  # of a linear predictor; without a link, as a share of its range
+NEGLIGIBLE = 1e-9  # on the same scale: what is left of a smooth that shrank to a line
 
 
 def rounded(value: float, spread: float) -> float:
@@ -119,6 +120,12 @@ def equation(
         merged[piece.text] = piece._replace(loadings=piece.loadings + earlier)
     _, values, coefficients = map(np.array, zip(*merged.values(), strict=True))
     scale = (np.ptp(wanted) or np.abs(wanted).max()) if model.form == "identity" else 1
+    reach = np.abs(values).max(axis=1)[:, None] * np.abs(coefficients)
+    coefficients[(reach > 0) & (reach < NEGLIGIBLE * scale)] = 0
+    merged = {
+        text: one._replace(loadings=own)
+        for (text, one), own in zip(merged.items(), coefficients, strict=True)
+    }
     digits = _digits(values.T, coefficients, wanted, ACCURACY * scale)
     if not digits or np.count_nonzero(coefficients) > MOST_SUMMANDS:
         return None

@@ -62,6 +62,11 @@ def _thresholds(record: Record) -> Iterator[dict[str, Any]]:
         yield {"estimate": estimate, "info": info, "threshold": threshold, **met}
 
 
+def _classes_or_causes(study: dict[str, Any]) -> list[str]:
+    causes = [study["event"], *study["competing"]] if study.get("competing") else []
+    return [str(one) for one in study["levels"] or causes]
+
+
 def _totals(source: Source) -> dict[str, int]:
     """How many results there were, before those of small groups were withheld."""
     whole, found = source.complete, source.complete.diagnostics
@@ -131,6 +136,7 @@ def context(source: Source, held: list[list[Column]]) -> dict[str, Any]:
         "totals": _totals(source),
         "smallest": SMALLEST,
         "document": source.document.model_dump(),
+        "classes_or_causes": _classes_or_causes(record.study),
         "labelled": source.labels,
         "said": lambda key: source.said(key),
         "statements": _statements(source),

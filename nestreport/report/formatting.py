@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from textwrap import wrap
 from typing import Any
 
+from markupsafe import Markup, escape
+
 from nestreport.record.diagnostics import Band, Slice
 from nestreport.record.equation import Summand
 from nestreport.record.schema import Record
@@ -13,6 +15,7 @@ from nestreport.words.rounding import Rounding
 
 Show = Callable[[Any], str]
 _PROGRAM_WIDTH = 76
+_LONG_ENDING = 200  # letters
 _DESCRIBED = {"type", "formula", "grid", "draws", "class"}  # a model's keys that other words cover
 
 
@@ -107,6 +110,15 @@ def summands(formula: str) -> list[str]:
         else:
             found.append(part)
     return found[1:]
+
+
+def before_repeat(text: str, earlier: Sequence[str]) -> Markup | None:
+    """The sentences of `text` before a long ending that it shares with an earlier text, if any."""
+    source = str(escape(text))
+    for stop in re.finditer(r"\. ", source[:-_LONG_ENDING]):
+        if any(escape(one).endswith(Markup(source[stop.end() :])) for one in earlier):
+            return Markup(source[: stop.end()])
+    return None
 
 
 def has_no_predictors(terms: list[str]) -> bool:

@@ -14,6 +14,7 @@ from pydantic import model_validator
 
 from nestreport.errors import ReportError, StudyError, listing, suggestion
 from nestreport.report.rewording import Rewording
+from nestreport.report.strays import strays
 from nestreport.spec.base import Spec
 from nestreport.spec.document import Document
 from nestreport.spec.paths import user_path
@@ -157,6 +158,7 @@ def _faults(template: Template, settings: Settings, folder: Path) -> Iterator[st
     )
     ours = (name for root in folders() for name in macros(root))
     yield from _unknown(macros(folder), ours, "is in text/, but is no macro of ours")
+    yield from strays(folder, folders())
     if template.reword:
         texts = [*sources(folders(), "*/**/*.j2").values()]
         texts += [label for one in outline()["statements"].values() for label in one.values()]

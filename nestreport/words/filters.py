@@ -1,7 +1,7 @@
 """Filters for templates. Those that take text keep its markup, and escape the rest."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from markupsafe import Markup, escape
@@ -33,8 +33,14 @@ def named(name: str) -> Markup:
     return escape(labels().get(name) or code(name))
 
 
-def in_words(term: str) -> str:
-    """A piece of formula, or a coefficient's name, with the author's words for its columns."""
+def in_words(term: str, outcomes: Container[str] = ()) -> str:
+    """A piece of formula, or a coefficient's name, with the author's words for its columns.
+
+    One of `outcomes` may come first, as in "death: age".
+    """
+    first, colon, rest = term.partition(": ")
+    if rest and first in outcomes:
+        return first + colon + in_words(rest)
 
     def word(found: re.Match[str]) -> str:
         return labels().get(found[0].strip("`"), found[0])

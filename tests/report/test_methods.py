@@ -125,7 +125,8 @@ def test_the_paragraph_states_the_design():
 @pytest.mark.parametrize("make", [studies.grouped, studies.forecast])
 def test_references_are_just_those_cited(make):
     text = report.methods(make())
-    cited = set(re.findall(r"[(;] ?([A-Z]\w+)(?: and \w+| et al\.)? (\d{4})(?=[;)])", text))
+    both = f"{text} {text.results}"
+    cited = set(re.findall(r"[(;] ?([A-Z]\w+)(?: and \w+| et al\.)? (\d{4})(?=[;)])", both))
     assert cited == {re.match(r"(\w+) .*?\((\d{4})\)", line).groups() for line in text.references}
     keys = re.findall(r"^@\w+\{(\w+),", text.bibtex, re.MULTILINE)
     assert set(keys) == {name.lower() + year for name, year in cited}
@@ -168,7 +169,7 @@ def test_a_pair_that_diebold_mariano_cannot_test_is_named(tmp_path):
     assert [one.method for one in result.record.comparisons][:2] == ["diebold_mariano", "cosine_t"]
     assert "where defined, and otherwise" in result.methods()
     page = result.report(tmp_path / "report.html").read_text()
-    assert "test was not defined for procedure − Last value, so" in page
+    assert "test was not defined for Whole procedure − Last value, so" in page
     keys = rolling(origins=6) | {"forecast_test": "diebold_mariano"}
     one_step = nr.Study("y ~ x", group="site", **keys).run(DATA).methods()
     assert "Diebold–Mariano" in one_step and "otherwise" not in one_step

@@ -77,8 +77,8 @@ def test_the_printed_equation_gives_competing_risks_to_within_what_it_says(missi
     program, gap = printed_program(result), result.record.final.equation.steps.gap
     rows, outputs = data.iloc[20:], result.record.outcome.outputs
     found = [executed(program, rows.iloc[[at]]) for at in range(len(rows))]
-    misses = np.abs([[one[name] for name in outputs] for one in found] - result.predict(rows))
-    assert misses.max() < gap + 5e-5 < 0.01
+    risks = np.array([[one[name] for name in outputs] for one in found])
+    assert np.abs(risks - result.predict(rows).to_numpy()).max() < gap + 5e-5 < 0.01
 
 
 @pytest.mark.parametrize(

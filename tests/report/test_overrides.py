@@ -16,6 +16,7 @@ from nestreport.report.rewording import Rewording
 BRIEF = 'sections = ["purpose"]\nappendices = []\n'
 TABLE = '<table name="board"><caption>Votes.</caption><tr><th>Ayes</th><td>9</td></tr></table>'
 PAGE = '{% extends "nestreport/report.html.j2" %}{% block footer %}FOOT{% endblock %}'
+DATA = '{% extends "nestreport/sections/data.j2" %}'
 TEX = '<% extends "nestreport/report.tex.j2" %><% block NAME %>Only here.<% endblock %>'
 
 
@@ -102,6 +103,11 @@ def test_rewording_leaves_code_and_parts_of_words_alone():
         (BRIEF, {"sections/purpose.j2": f"<h2>A</h2>{TABLE * 2}"}, "twice"),
         (BRIEF, {"sections/purpose.j2": "<h2>A</h2><p>{{ ref('table', 'x') }}</p>"}, "refers to"),
         (BRIEF, {"report.tex.j2": TEX.replace("NAME", "header")}, "header in LaTeX alone"),
+        (BRIEF, {"report.tex.j2": TEX.replace("NAME", "heder")}, "Did you mean `header`"),
+        ("", {"sections/data.j2": DATA + "{% block rowz %}{% endblock %}"}, "mean `rows`"),
+        ("", {"sections/data.j2": DATA + "<p>Lost</p>"}, "text outside its blocks"),
+        (BRIEF, {"sections/parts/ratio.j2": "<p>A</p>"}, "mean `sections/parts/ratios.j2`"),
+        (BRIEF, {"sections/data.html": "<h2>A</h2>"}, "Nothing reads sections/data.html"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_and_writes_nothing(settings, files, message, tmp_path):
@@ -118,3 +124,9 @@ def test_what_a_page_adds_reaches_the_other_formats_or_is_refused(suffix, tmp_pa
     page = PAGE.replace("FOOT", "<video></video>")
     with pytest.raises(ReportError, match=f"cannot be honoured in out.{suffix}"):
         written(tmp_path, suffix, files=files | {"report.html.j2": page})
+
+
+@pytest.mark.slow
+def test_a_style_cannot_hide_the_protocol_in_a_pdf(tmp_path):
+    with pytest.raises(ReportError, match="hides the statement"):
+        written(tmp_path, "pdf", BRIEF, {"style.css": "#table-protocol { display: none }"})
