@@ -22,12 +22,13 @@ DIVERGED = "the solver did not converge, as when the predictors put the events i
 SHORT_STRATUM = say("models.a_stratum_ends_early")
 
 
-def strata_of(features: Features) -> NDArray[np.str_]:
-    """Each row's stratum, such as "strata(site) north"; empty if the formula has none."""
+def strata_of(features: Features) -> tuple[list[str], Rows]:
+    """The strata, such as "strata(site) north", and each row's. With none, one label is empty."""
     labels, term = features.encoding.strata(features.rows), features.encoding.terms.strata
     if labels is None or term is None:
-        return np.full(len(features.rows), "")
-    return np.strings.add(f"{term.text} ", labels)
+        return [""], np.zeros(len(features.rows), np.intp)
+    present, codes = np.unique(labels, return_inverse=True)
+    return [f"{term.text} {label}" for label in present.tolist()], codes
 
 
 class Hazard:
@@ -41,9 +42,9 @@ class Hazard:
 
     def columns(self, features: Features) -> Rows:
         """Each row's place among the strata."""
-        labels, position = np.unique(strata_of(features), return_inverse=True)
+        labels, position = strata_of(features)
         known = {label: column for column, label in enumerate(self.strata)}
-        return np.array([known.get(label, -1) for label in labels.tolist()], np.intp)[position]
+        return np.array([known.get(label, -1) for label in labels], np.intp)[position]
 
     def state(self) -> State:
         """A baseline at one time is a flat list."""
@@ -164,7 +165,7 @@ class CoxLearner(PathLearner):
             fit = CompetingFit(hazards, until.searchsorted(times).tolist())
         else:
             fit = CoxFit(self._hazard(training, points, time, status == 1, np.array(times)), times)
-        strata = np.unique(strata_of(training), return_inverse=True)[1]
+        strata = strata_of(training)[1]
         if not np.bincount(strata, time >= times[-1]).all():  # its baseline is carried forward
             fit.notes = {at: [*fit.notes.get(at, []), SHORT_STRATUM] for at in range(len(points))}
         return fit
@@ -178,7 +179,7 @@ class CoxLearner(PathLearner):
         until: Floats,
     ) -> Hazard:
         weight = training.outcomes.weight
-        labels, strata = np.unique(strata_of(training), return_inverse=True)
+        labels, strata = strata_of(training)
         likelihood = PartialLikelihood(time, event, weight, strata, training.offset)
         penalties, x = [penalty_of(point) for point in points], training.x
         free = self.unpenalized(training)
@@ -186,15 +187,15 @@ class CoxLearner(PathLearner):
             free = np.ones(x.shape[1], bool)
         if free is not None and free.any():
             lost = free.copy()
-            lost[free] = ~likelihood.identified(x[:, free])
-            x = np.where(lost, 0, x)  # the solver drops a constant column
+            lost[free] = ~likelihood.identified(x if free.all() else x[:, free])
+            x = np.where(lost, 0, x) if lost.any() else x  # the solver drops a constant column
         path = fit_glm(likelihood, x, weight, penalties, unpenalized=free)
 
         baseline = np.array([likelihood.log_baseline(eta, until) for eta in path.predict(x)])
         shares = np.bincount(strata)[:, None] / len(strata)
         average = np.logaddexp.reduce(baseline + np.log(shares), axis=1, keepdims=True)
         linear = LinearFit(path, "identity", intercept=False)
-        return Hazard(linear, labels.tolist(), np.concatenate([baseline, average], axis=1))
+        return Hazard(linear, labels, np.concatenate([baseline, average], axis=1))
 
     def restore(self, state: State) -> Fit:
         if "causes" not in state:

@@ -29,7 +29,7 @@ def proportionality(hazard: Hazard, features: Features) -> Tests | None:
         return None
     outcomes = features.sample.outcomes[features.rows]
     time, event = merge_times(outcomes.observed), outcomes.extra["status"] == 1
-    strata = np.unique(strata_of(features), return_inverse=True)[1]
+    strata = strata_of(features)[1]
     plain = PartialLikelihood(time, event, outcomes.weight, strata, features.offset)
     table = LifeTable(time, event, outcomes.weight)
     clock = 1 - table.surviving_before[table.position]

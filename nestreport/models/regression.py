@@ -194,7 +194,7 @@ def information(model: Regression, family: Family, training: Features) -> list[I
     etas = [one.path.predict(training.x)[0] for one in fits]
     if model.form in ("hazard", "causes"):
         time = merge_times(outcomes.observed, family.study.risk_times)
-        strata = np.unique(strata_of(training), return_inverse=True)[1]
+        strata = strata_of(training)[1]
         status = outcomes.extra["status"]
         partial = [
             PartialLikelihood(time, status == code, weight, strata, offset)

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_softmax, logit
+from scipy.special import expit, logit
 
 from nestreport.models.solvers.basis import Basis
 from nestreport.models.solvers.newton import Descent, Units
@@ -46,6 +46,10 @@ class ClassLikelihood(ABC):
     @abstractmethod
     def hessian(self, parameters: Floats) -> Floats: ...
 
+    @abstractmethod
+    def corner(self, parameters: Floats) -> float:
+        """The Hessian's first entry, at far less than its cost."""
+
 
 class Multinomial(ClassLikelihood):
     """One equation for each class; the probabilities are proportional to their exponentials.
@@ -60,6 +64,7 @@ class Multinomial(ClassLikelihood):
         self._shape = len(self.shares), x.shape[1]
         cells = np.arange(np.prod(self._shape)).reshape(self._shape)
         self._cells = np.append(cells[1:, :free], cells[:, free:])
+        self._latest: tuple[Floats | None, Floats] = None, np.empty(0)
 
     def start(self) -> Floats:
         beta = np.zeros(self._shape)
@@ -72,23 +77,43 @@ class Multinomial(ClassLikelihood):
         beta.put(self._cells, parameters)
         return beta
 
-    def _logs(self, parameters: Floats) -> Floats:
-        logs: Floats = log_softmax(self.equations(parameters) @ self.x.T, axis=0)
-        return logs
+    def _linear(self, parameters: Floats) -> Floats:
+        """Classes × rows, less each row's largest."""
+        linear: Floats = self.equations(parameters) @ self.x.T
+        linear -= linear.max(axis=0)
+        return linear
+
+    def _probabilities(self, parameters: Floats) -> Floats:
+        """The latest are kept, since a descent asks for both derivatives at one point."""
+        if self._latest[0] is not parameters:
+            p = np.exp(self._linear(parameters))
+            p /= p.sum(axis=0)
+            self._latest = parameters, p
+        return self._latest[1]
 
     def value(self, parameters: Floats) -> float:
-        return -float((self._logs(parameters) * self._is_class).sum(0) @ self.observed.weights)
+        linear = self._linear(parameters)
+        own = (linear * self._is_class).sum(axis=0)
+        return float((np.log(np.exp(linear).sum(axis=0)) - own) @ self.observed.weights)
 
     def gradient(self, parameters: Floats) -> Floats:
-        residuals: Floats = np.exp(self._logs(parameters)) - self._is_class
-        return ((residuals * self.observed.weights) @ self.x).take(self._cells)
+        residuals = self._probabilities(parameters) - self._is_class
+        residuals *= self.observed.weights
+        return (residuals @ self.x).take(self._cells)
 
     def hessian(self, parameters: Floats) -> Floats:
-        p, blocks = np.exp(self._logs(parameters)), np.empty(self._shape * 2)
-        for j, k in combinations_with_replacement(range(len(p)), 2):
-            covariance = self.observed.weights * p[j] * ((j == k) - p[k])
-            blocks[j, :, k] = blocks[k, :, j] = (self.x.T * covariance) @ self.x
+        p, blocks = self._probabilities(parameters), np.zeros(self._shape * 2)
+        for j, k in combinations(range(len(p)), 2):
+            root = self.x.T * np.sqrt(self.observed.weights * p[j] * p[k])
+            blocks[j, :, k] = blocks[k, :, j] = -(root @ root.T)
+        for j, row in enumerate(blocks):  # since the probabilities sum to 1
+            row[:, j] = -row.sum(axis=1)
         return blocks.reshape(2 * [len(p) * self.x.shape[1]])[np.ix_(self._cells, self._cells)]
+
+    def corner(self, parameters: Floats) -> float:
+        equation, column = divmod(int(self._cells[0]), self._shape[1])
+        p = self._probabilities(parameters)[equation]
+        return float((self.observed.weights * p * (1 - p)) @ self.x[:, column] ** 2)
 
 
 def between(lower: Floats, upper: Floats) -> Floats:
@@ -135,12 +160,15 @@ class CumulativeLogit(ClassLikelihood):
         terms = zip(self._designs, slopes, strict=True)
         return np.asarray(sum((self.observed.weights * slope) @ x for x, slope in terms))
 
-    def hessian(self, parameters: Floats) -> Floats:
+    def hessian(self, parameters: Floats, columns: slice = slice(None)) -> Floats:
         lower, upper = self._ends(parameters)
         narrow = 1 / np.expm1(upper - lower)
         bends = expit(lower) * expit(-lower), expit(upper) * expit(-upper), narrow * (1 + narrow)
-        terms = zip(self._designs, bends, strict=True)
+        terms = zip((x[:, columns] for x in self._designs), bends, strict=True)
         return np.asarray(sum((x.T * (self.observed.weights * bend)) @ x for x, bend in terms))
+
+    def corner(self, parameters: Floats) -> float:
+        return float(self.hessian(parameters, slice(1)).item())
 
 
 class _OfParameters:
@@ -161,6 +189,8 @@ class _OfParameters:
         return self.likelihood.gradient(eta)
 
     def hessian(self, eta: Floats, x: Floats) -> Floats:
+        if x.shape[1] == 1:  # the identity's first column, by which `Descent` rescales a Hessian
+            return np.full((1, 1), self.likelihood.corner(eta))
         return x.T @ self.likelihood.hessian(eta) @ x
 
 

@@ -2,12 +2,19 @@
 
 from copy import copy
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from nestreport.models.solvers.columns import independent, standardize
 from nestreport.models.solvers.path import Flags, Floats, Positions
+
+
+class _Risks(NamedTuple):
+    eta: Floats
+    risk: Floats  # each row's, weighted
+    totals: Floats  # over each event's risk set
+    expected: Floats  # each row's events
 
 
 class PartialLikelihood:
@@ -44,11 +51,15 @@ class PartialLikelihood:
         self._gone = (np.arange(len(events)) - self._firsts[self._tie]) / tied[self._tie]
         self._counts = (np.bincount(self._tie, self._weights[events]) / tied)[self._tie]
         self._event_weights = self._weights[events]
+        self._spans = [slice(*ends) for ends in pairwise([*self._starts.tolist(), len(rows)])]
+        self._has_ties = len(self._ends) < len(events)
+        self._latest: _Risks | None = None
 
     def with_events_scaled(self, factors: Floats) -> Self:
         """For its gradient and Hessian alone. A row's factor depends only on its time."""
         scaled, own = copy(self), factors[self._rows[self._events]]
         scaled._counts, scaled._event_weights = self._counts * own, self._event_weights * own
+        scaled._latest = None
         return scaled
 
     def start(self) -> float:
@@ -62,25 +73,23 @@ class PartialLikelihood:
         return float(self._counts @ np.log(totals) - (self._weights * log_risk)[self._events].sum())
 
     def gradient(self, eta: Floats) -> Floats:
-        risk = self._weights * np.exp(self._log_risk(eta)[0])
-        residuals = risk * self._hazard_borne(self._at_risk(risk))
+        residuals = self._risks(eta).expected.copy()
         residuals[self._events] -= self._event_weights
         gradient = np.zeros(self._size)
         gradient[self._rows] = residuals
         return gradient
 
     def hessian(self, eta: Floats, x: Floats) -> Floats:
-        risk, x = self._weights * np.exp(self._log_risk(eta)[0]), x[self._rows]
-        totals = self._at_risk(risk)
-        means = self._at_risk(x.T * risk) / totals * np.sqrt(self._counts)
-        root = x.T * np.sqrt(risk * self._hazard_borne(totals))
+        (_, risk, totals, expected), root = self._risks(eta), x.T.take(self._rows, axis=1)
+        means = self._at_risk(root * risk)
+        means *= np.sqrt(self._counts) / totals
+        root *= np.sqrt(expected)
         hessian: Floats = root @ root.T - means @ means.T
         return hessian
 
     def scores(self, eta: Floats, x: Floats) -> Floats:
         """Each row's part of the slopes' gradient, counting its effect on the risk sets' means."""
-        risk, scores = self._weights * np.exp(self._log_risk(eta)[0]), np.zeros_like(x)
-        totals = self._at_risk(risk)
+        (_, risk, totals, _), scores = self._risks(eta), np.zeros_like(x)
         for column, means in enumerate(self._at_risk(x[self._rows].T * risk) / totals):
             expected = risk * self._hazard_borne(totals, means)
             tied = np.bincount(self._tie, means) / np.bincount(self._tie)
@@ -103,36 +112,47 @@ class PartialLikelihood:
     def identified(self, x: Floats) -> Flags:
         """Flag the columns that vary within risk sets in a way that earlier columns do not."""
         weights = self._weights / self._weights.sum()
-        columns = standardize(x[self._rows], weights, centre=True)
-        within = columns.x - np.repeat(columns.x[self._starts], self._sizes, axis=0)
-        return independent(within, weights, columns.noise)[0]
+        columns = standardize(x := x.take(self._rows, axis=0), weights, centre=True, out=x)
+        for span in self._spans:
+            columns.x[span] -= columns.x[span.start].copy()
+        return independent(columns.x, weights, columns.noise)[0]
+
+    def _risks(self, eta: Floats) -> _Risks:
+        """The latest are kept, since a descent asks for both derivatives at one `eta`."""
+        if self._latest is None or self._latest.eta is not eta:
+            risk = self._weights * np.exp(self._log_risk(eta)[0])
+            totals = self._at_risk(risk)
+            self._latest = _Risks(eta, risk, totals, risk * self._hazard_borne(totals))
+        return self._latest
 
     def _log_risk(self, eta: Floats) -> tuple[Floats, Floats]:
         """Each row's predictor less the largest in its stratum, and those largest."""
-        eta = eta[self._rows] + self._offset
+        eta = eta.take(self._rows)
+        eta += self._offset
         largest = np.maximum.reduceat(eta, self._starts)
-        return eta - np.repeat(largest, self._sizes), largest
+        eta -= largest.repeat(self._sizes) if len(largest) > 1 else largest
+        return eta, largest
 
     def _at_risk(self, values: Floats) -> Floats:
         """Sum the last axis over each event's risk set."""
-        totals = self._accumulated(values, 1)[..., self._ends]
-        if len(self._ends) == len(self._events):
+        totals = self._accumulated(values, 1).take(self._ends, axis=-1)
+        if not self._has_ties:
             return totals
-        tied = np.add.reduceat(values[..., self._events], self._firsts, axis=-1)
-        return np.asarray(totals[..., self._tie] - self._gone * tied[..., self._tie])
+        tied = np.add.reduceat(values.take(self._events, axis=-1), self._firsts, axis=-1)
+        return totals.take(self._tie, axis=-1) - self._gone * tied.take(self._tie, axis=-1)
 
     def _hazard_borne(self, totals: Floats, factors: Floats | float = 1.0) -> Floats:
         """The baseline hazard that each row met while at risk, each step times its factor."""
         steps, jumps = self._counts * factors / totals, np.zeros(len(self._rows))
-        jumps[self._ends] = np.bincount(self._tie, steps)
+        jumps[self._ends] = np.bincount(self._tie, steps) if self._has_ties else steps
         hazard = self._accumulated(jumps, -1)
-        hazard[self._events] -= np.bincount(self._tie, steps * self._gone)[self._tie]
+        if self._has_ties:
+            hazard[self._events] -= np.bincount(self._tie, steps * self._gone)[self._tie]
         return hazard
 
     def _accumulated(self, values: Floats, direction: int) -> Floats:
         # Stratum by stratum: differences of one running sum would lose the small risk sets.
         sums = np.empty_like(values)
-        for start, stop in pairwise([*self._starts.tolist(), len(self._rows)]):
-            part, out = (array[..., start:stop][..., ::direction] for array in (values, sums))
-            part.cumsum(axis=-1, out=out)
+        for span in self._spans:
+            values[..., span][..., ::direction].cumsum(-1, out=sums[..., span][..., ::direction])
         return sums

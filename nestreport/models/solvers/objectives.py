@@ -9,7 +9,10 @@ from nestreport.models.solvers.path import Floats
 
 
 class Objective(Protocol):
-    """A convex function of the linear predictor `eta`. It applies any offset itself."""
+    """A convex function of the linear predictor `eta`. It applies any offset itself.
+
+    No `eta` is changed in place, so an objective may keep what it worked out for the latest.
+    """
 
     shift_invariant: bool  # adding a constant to `eta` changes nothing, as in a Cox model
 
