@@ -19,7 +19,7 @@ from nestreport.formula.state import conformed
 from nestreport.models.solvers.chained import SWEEPS, normal_equations
 from nestreport.splits.stream import Stream
 
-_SAMPLED_ROWS = 2000  # whose residuals and values are summarised
+_SAMPLED_ROWS = 1000  # whose residuals and values are summarised
 _BAND_ROWS, _MOST_BANDS = 30, 20
 _MOST_VALUES = 200
 
@@ -115,7 +115,7 @@ class Conditional:
             return cls(coefficients, np.array(variable.levels), np.empty(0), np.empty((0, count)))
         coefficients = np.linalg.solve(left, right)
         rows = known[_evenly(weight[known], _SAMPLED_ROWS)]
-        predicted = (x @ coefficients)[rows, 0]
+        predicted = x[rows] @ coefficients[:, 0]
         ordered, bands = np.sort(predicted), min(len(rows) // _BAND_ROWS, _MOST_BANDS) or 1
         # Rounded and shifted, so that rows with equal predictions share a band on every machine.
         edges = np.unique(ordered[np.arange(1, bands) * len(rows) // bands].round(6)) + 1e-6
@@ -129,15 +129,18 @@ class Conditional:
         seen = seen[np.linspace(0, len(seen) - 1, min(len(seen), _MOST_VALUES)).astype(np.intp)]
         return cls(coefficients, seen, edges, residuals)
 
-    def drawn(self, variable: Variable, x: Floats, ranks: Rows) -> Floats:
-        """For (imputations, rows, columns), at each imputation's own quantile."""
-        predicted = x @ self.coefficients
+    def drawn(self, x: Floats, points: Floats, ranks: Rows) -> Rows:
+        """Places among `values`, which are coded as `points`, for (rows, imputations, columns).
+
+        Each imputation takes the quantile of its rank.
+        """
+        predicted = np.dot(x.reshape(-1, x.shape[2]), self.coefficients).reshape(*x.shape[:2], -1)
         if predicted.shape[2] > 1:
             up_to = softmax(predicted, axis=2).cumsum(axis=2)[..., :-1]
-            return self.values[(up_to < (ranks[:, None, None] + 0.5) / len(ranks)).sum(axis=2)]
-        predicted, points = predicted[..., 0], variable.coded(self.values)[:, 0]
-        predicted += self.residuals[self.edges.searchsorted(predicted), ranks[:, None]]
-        return self.values[((points[1:] + points[:-1]) / 2).searchsorted(predicted)]
+            return np.asarray((up_to < (ranks[:, None] + 0.5) / len(ranks)).sum(axis=2))
+        predicted = predicted[..., 0]
+        predicted += self.residuals[self.edges.searchsorted(predicted), ranks]
+        return ((points[1:, 0] + points[:-1, 0]) / 2).searchsorted(predicted)
 
 
 def _evenly(weight: Floats, most: int) -> Rows:
@@ -179,20 +182,28 @@ class Imputer:
         shape = SWEEPS, len(self.variables), self.count
         return Stream(f"{self.seed}/gaps").uniform(int(np.prod(shape))).reshape(shape).argsort()
 
+    @cached_property
+    def _points(self) -> list[Floats]:
+        pairs = zip(self.variables, self.conditionals, strict=True)
+        return [one.coded(model.values) for one, model in pairs]
+
     def gaps(self, table: Table, rows: Rows) -> Gaps:
         values = [one.read(table, rows) for one in self.variables]
         is_gap = np.isnan(values)
         incomplete = is_gap.any(axis=0)
-        x = np.stack([design(self.variables, values)[incomplete]] * self.count)
-        places = [np.flatnonzero(one[incomplete]) for one in is_gap]
+        x = design(self.variables, values)[incomplete, None].repeat(self.count, axis=1)
         found, columns = Gaps(table, {}, {}), spans(self.variables)
-        for ranks in self._ranks:
-            for at in np.flatnonzero(is_gap.any(axis=1)):
-                one, own = self.variables[at], places[at]
-                drawn = self.conditionals[at].drawn(one, x.take(own, axis=1), ranks[at])
-                x[:, own, columns[at]] = one.coded(drawn)
-                found.rows[one.name] = rows[is_gap[at]]
-                found.values[one.name] = Column(one.kind, drawn, tuple(one.labels))
+        is_alone = is_gap[:, incomplete].sum(axis=0) == 1  # so that one sweep settles it
+        for sweep, ranks in enumerate(self._ranks, 1):
+            is_due = is_gap[:, incomplete] & (~is_alone | (sweep == SWEEPS))
+            for at in np.flatnonzero(is_due.any(axis=1)):
+                one, model, own = self.variables[at], self.conditionals[at], is_due[at].nonzero()[0]
+                drawn = model.drawn(x.take(own, axis=0), self._points[at], ranks[at])
+                x[own, :, columns[at]] = self._points[at][drawn]
+                if sweep == SWEEPS:
+                    found.rows[one.name] = rows[is_gap[at]]
+                    filled = Column(one.kind, model.values[drawn.T], tuple(one.labels))
+                    found.values[one.name] = filled
         return found
 
     def state(self) -> dict[str, Any]:

@@ -182,7 +182,7 @@ def test_forecasts(model, recursive):
 def test_a_column_unobserved_in_a_training_set_is_refused_before_any_fit(missing, monkeypatch):
     monkeypatch.setattr("nestreport.evaluation.run.run_loops", None)
     data = DATA.assign(x=DATA.x.where(DATA.fold == 1))
-    with pytest.raises(nr.DataError, match="`x` has no observed value in 1 training set"):
+    with pytest.raises(nr.NestreportError, match="`x` has no observed value in 1 training set"):
         nr.Study("y ~ x + z", missing=missing, outer=nr.Predefined(column="fold")).run(data)
 
 
@@ -202,5 +202,5 @@ def test_refusals(formula, keys, message):
 
 def test_too_many_columns_are_refused():
     wide = pd.DataFrame(RANDOM.normal(size=(40, 302))).add_prefix("x")
-    with pytest.raises(nr.StudyError, match="301 columns on the others"):
+    with pytest.raises(nr.NestreportError, match="301 columns on the others"):
         nr.Study("x0 ~ .", missing="multiple", models={"r": nr.Ridge()}).run(wide)
