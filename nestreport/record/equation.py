@@ -8,7 +8,15 @@ from nestreport.record.base import Interval, Number, Part
 Form = Literal["identity", "log", "logit", "softmax", "cumulative", "hazard", "causes"]
 Errors = Literal["model", "robust", "clustered"]
 Obstacle = Literal[
-    "penalty", "selection", "evidence", "imputation", "separation", "time", "groups", "model"
+    "penalty",
+    "selection",
+    "evidence",
+    "imputation",
+    "response",
+    "separation",
+    "time",
+    "groups",
+    "model",
 ]
 
 

@@ -61,11 +61,13 @@ def _obstacle(plan: Plan, final: Fitted, model: Regression, training: Features) 
     family, each = final.model.learner.family, model.imputed or [model]
     paths = [one.path for own in each for one in own.linear.values()]
     has_few_groups = groups and len(np.unique(groups.codes[training.rows])) < FEWEST_GROUPS
+    is_imputed = bool(plan.problem.flow.imputed.keys() & set(terms.columns))
     obstacles: dict[Obstacle, object] = {
         "penalty": any(path.penalties[0] for path in paths) or terms.smooths,
         "selection": plan.problem.candidates[1:] or final.candidate.settings.screen,
         "evidence": terms.evidence,
-        "imputation": not model.imputed and plan.problem.flow.imputed.keys() & set(terms.columns),
+        "imputation": is_imputed and not model.imputed,
+        "response": is_imputed and not study.impute_with_response,
         "separation": any(path.separated[0] for path in paths),
         "model": terms.random_effects
         or (model.form == "identity" and family.criteria != "continuous")

@@ -56,7 +56,6 @@ def test_pooling_is_of_statsmodels_fits_to_each_imputation():
 
 
 def test_without_the_response_a_gapped_predictors_effect_shrinks():
-    with_it, without = (
-        run("y", impute_with_response=flag).record.final.pooled[2].value for flag in (True, False)
-    )
-    assert with_it < without - 0.05 < 0
+    final = run("case", impute_with_response=False).record.final
+    assert R["binomial"]["value"][2] + 0.05 < final.coefficients[3].value < 0
+    assert not final.pooled and final.ratios.obstacle == "response"
