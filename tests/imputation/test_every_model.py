@@ -75,7 +75,7 @@ def test_audit_report_and_verification(name, tmp_path):
     assert result.record.audit.passed
     page = result.report(tmp_path / "report.html").read_text()
     assert "imputed 3 times" in page and "Pattern of missing values" in page
-    assert nr.verify(tmp_path / "run", DATA).passed
+    assert nr.verify(tmp_path / "run", DATA).status == "verified"
 
 
 def test_held_out_rows_move_no_other_prediction():
@@ -115,8 +115,7 @@ def test_a_column_that_only_informs_imputations_may_be_absent():
 
 
 def test_imputed_values_are_values_that_training_had():
-    data = DATA.assign(code=DATA.f.map(dict(zip(sorted(DATA.f.dropna().unique()), [1, 2, 7, 9]))))
-    data = data.assign(dose=np.exp(3 * DATA.x))
+    data = DATA.assign(code=DATA.f.rank(method="dense") ** 2, dose=np.exp(3 * DATA.x))
     result = nr.Study("y ~ factor(code) + log(dose) + z", missing="multiple").run(data)
     assert not result.record.fit_problems
     for fit in result.final_model(data):
@@ -173,7 +172,7 @@ def test_forecasts(model, recursive):
         data[:80], audit=True
     )
     assert result.record.audit.passed
-    assert len(set(one.params.iloc[-1] for one in result.final_model(data[:80]))) == 3
+    assert len({one.params.iloc[-1] for one in result.final_model(data[:80])}) == 3
     ahead = result.predict(data[85:].drop(columns="y"), history=data[:85], update=not recursive)
     assert np.abs(ahead - data.y[85:]).max() < 1.2
 
