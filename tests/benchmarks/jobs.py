@@ -83,7 +83,7 @@ class Job:
 
 
 JOBS = {
-    "small-ridge": Job("ridge", 80, 60, 30, targets=(60, 1.5)),
+    "small-ridge": Job("ridge", 80, 60, 30, targets=(60, 1)),
     "grouped-ridge": Job("ridge", 20_000, 100, 50, groups=500, targets=(150, 4), extrapolate=True),
     "lasso": Job("lasso", 5_000, 200, 50, targets=(50, 1.5), extrapolate=True),
     "logistic-ridge": Job("ridge", 5_000, 50, 30, binary=True, targets=(15, 3)),

@@ -7,12 +7,17 @@ import argparse
 import platform
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
+from dataclasses import replace
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import peers
+import pyarrow
 import sklearn
 from jobs import JOBS, Job, simulate
 from sklearn.ensemble import RandomForestClassifier
@@ -31,6 +36,26 @@ def timed(function, seconds=3, calls=50, clock=time.process_time):
         result = function()
         times.append(clock() - start)
     return min(times), result
+
+
+def whole(job):
+    """The whole job: `run`, and the record that every report needs."""
+    result = job.study.run(job.frame)
+    assert result.record.hashes
+    return result
+
+
+def memory(job):
+    """The table's bytes, and the job's peak with the table included."""
+    table = job.frame.memory_usage(deep=True).sum()
+    tracemalloc.start()  # NumPy reports its arrays to it, but Arrow does not
+    arrow = -pyarrow.total_allocated_bytes()
+    result = whole(job)
+    arrow += pyarrow.total_allocated_bytes()
+    peak = table + arrow + tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    del result
+    return table, peak
 
 
 def searches_of(job):
@@ -54,9 +79,8 @@ def run_peer(name, job, searches):
 
 def compare(name, job):
     """One row of the table, and whether it meets its targets and agrees with every peer."""
-    job.study.run(job.frame)
-    ours, result = timed(lambda: job.study.run(job.frame))
-    recorded, _ = timed(lambda: job.study.run(job.frame).record, seconds=1)
+    whole(job)
+    ours, result = timed(lambda: whole(job))
     our_predictions = result.predictions.set_index("row")["predicted"]
     searches, y = searches_of(job), job.arrays[1]
     times, difference = {}, 0
@@ -71,7 +95,7 @@ def compare(name, job):
     ratios = [usual / ours] + ([min(experts) / ours] if experts else [])
     pairs = list(zip(ratios, job.targets, strict=True))
     verdicts = [f"{got:,.1f}× ({target}×){' missed' * (got < target)}" for got, target in pairs]
-    cells = [name, f"{ours:.3f}", f"{recorded:.3f}", f"{usual:.1f}" + "†" * job.extrapolate]
+    cells = [name, f"{ours:.3f}", f"{usual:.1f}" + "†" * job.extrapolate]
     cells += [f"{seconds:.3f}" for seconds in experts] or ["", ""]
     cells += [*verdicts, ""][:2]
     cells.append(f"{difference:.0e}" + " disagrees" * (difference > AGREEMENT))
@@ -82,17 +106,12 @@ def scale():
     seconds = []
     for rows in 100_000, 1_000_000:
         job = Job("ridge", rows, 50, 50, groups=rows // 40)
-        job.study.run(job.frame.head(10_000))
-        seconds.append(timed(lambda job=job: job.study.run(job.frame), seconds=60, calls=5)[0])
+        seconds.append(timed(partial(whole, job), seconds=20, calls=5)[0])
     ratio = seconds[1] / seconds[0]
     shown = f"{seconds[1]:.2f} s / {seconds[0]:.2f} s = {ratio:.1f}×"
     yield ["Grouped ridge, 1,000,000 against 100,000 rows × 50", shown, "at most 12×"], ratio <= 12
 
-    table = job.frame.memory_usage(deep=True).sum()
-    tracemalloc.start()  # NumPy reports its arrays to it
-    job.study.run(job.frame)
-    peak = table + tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    table, peak = memory(job)
     shown = f"{peak / 1e6:,.0f} MB / {table / 1e6:,.0f} MB = {peak / table:.1f}×"
     yield (
         ["Its peak memory, table included, against the table's", shown, "under 4×"],
@@ -102,6 +121,27 @@ def scale():
     command = [Path(sys.executable).with_name("nestreport"), "--help"]
     seconds, _ = timed(lambda: subprocess.check_output(command), clock=time.perf_counter)
     yield ["`nestreport --help`, wall time", f"{seconds:.2f} s", "0.4 s"], seconds <= 0.4
+
+
+def saving():
+    job = Job("ridge", 200_000, 50, 50, groups=5000)
+    running, result = timed(lambda: job.study.run(job.frame))
+    recording, _ = timed(lambda: result.record, calls=1)
+    with tempfile.TemporaryDirectory() as folder:
+        places = (Path(folder, str(number)) for number in count())
+        seconds, _ = timed(lambda: result.save(next(places)))
+    shown = f"{seconds:.2f} s / {running:.2f} s = {seconds / running:.1f}×; the record took {recording:.2f} s"
+    yield ["`save` against `run`, 200,000 rows × 50", shown, "at most 1×"], seconds <= running
+
+
+def tenfold(name):
+    """One job, and the same with ten times the rows and the groups."""
+    job, cells = JOBS[name], [name]
+    for one in job, replace(job, rows=10 * job.rows, groups=10 * job.groups):
+        table, peak = memory(one)
+        seconds, _ = timed(partial(whole, one), seconds=1)
+        cells += [f"{seconds:.2f}", f"{table / 1e6:,.1f}", f"{peak / 1e6:,.0f}"]
+    return cells, True
 
 
 def parallel():
@@ -137,11 +177,12 @@ def print_table(header, rows):
 
 
 def main():
-    others = {"scale": scale, "parallel": parallel}
+    others = {"scale": scale, "save": saving, "parallel": parallel}
+    known = [*JOBS, *others, "tenfold"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join([*JOBS, *others]))
-    chosen = parser.parse_args().jobs or [*JOBS, *others]
-    if unknown := [name for name in chosen if name not in JOBS and name not in others]:
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(known))
+    chosen = parser.parse_args().jobs or known
+    if unknown := [name for name in chosen if name not in known]:
         parser.error(f"there is no job {unknown[0]}; see --help")
     print(
         f"Python {platform.python_version()}, NumPy {np.__version__}, "
@@ -150,7 +191,7 @@ def main():
     passed = True
     with threadpool_limits(1):
         if names := [name for name in chosen if name in JOBS]:
-            header = ["Job", "`run`", "With record", "Usual", "Expert", "glmnet"]
+            header = ["Job", "nestreport", "Usual", "Expert", "glmnet"]
             header += [
                 "Against usual (target)",
                 "Against fastest expert (target)",
@@ -160,6 +201,9 @@ def main():
         if names := [name for name in chosen if name in others]:
             rows = (row for name in names for row in others[name]())
             passed &= print_table(["Measurement", "Result", "Target"], rows)
+        if "tenfold" in chosen:
+            header = ["Seconds", "Table, MB", "Peak, MB"]
+            print_table(["Job", *header, *(f"×10: {one}" for one in header)], map(tenfold, JOBS))
     return 0 if passed else 1
 
 
