@@ -43,7 +43,9 @@ def evaluate(
 
         loops = run_loops(plan, jobs, checkpoints, after(0))
         evaluation = _conclude(plan, loops, run_replicates(plan, jobs, checkpoints, after(first)))
-        return replace(evaluation, checks=run_checks(gather(evaluation)))
+        checks = run_checks(gather(evaluation))
+        plan.problem.fitter.designer.finish()
+        return replace(evaluation, checks=checks)
 
 
 def _conclude(

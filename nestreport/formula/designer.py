@@ -16,6 +16,7 @@ from nestreport.formula.terms import Terms
 from nestreport.formula.training import Fills, Training
 
 _CACHED_LAYOUTS = 1024
+_KEPT_CELLS = 8_000_000
 
 
 def _levels_and_widths(terms: Terms, training: Training) -> tuple[Levels, Widths]:
@@ -81,6 +82,10 @@ class Designer:
         shape, layout = self._layout(terms, training)
         is_shared = not imputes and not any(part.learned for part in terms.parts)
         return Encoding(terms, training, layout, flagged, shape if is_shared else None)
+
+    def finish(self) -> None:
+        """Let go of large matrices, which repay their memory only over many fits."""
+        self._source.matrices.shrink(_KEPT_CELLS)
 
     def restore(self, state: Mapping[str, Any]) -> Encoding:
         """Apply what `Encoding.state` stored to this table, which may hold new data."""

@@ -14,7 +14,7 @@ from nestreport.formula.contrasts import contrast_of, fully_coded
 from nestreport.formula.expression import Expr
 from nestreport.formula.resolve import is_basis, width_of
 from nestreport.formula.rowwise import product_columns, recoded
-from nestreport.formula.source import CACHED_CELLS, Source
+from nestreport.formula.source import Source
 from nestreport.formula.splines import RestrictedCubic
 from nestreport.formula.syntax import brief
 from nestreport.formula.terms import Terms, Variable, is_factor
@@ -185,7 +185,7 @@ class Stretch:
     def _gather(self, training: Training, rows: Rows) -> Floats:
         source = training.source
         cells = source.table.n_rows * self._width
-        if cells > CACHED_CELLS:
+        if cells > source.matrices.limit:
             return self._in_chunks(len(rows), lambda span: self._blocks(training, rows[span]))
         whole = source.matrices.fetch(self._key, lambda: self._whole(source), cells).values
         block = whole.take(rows, axis=0)

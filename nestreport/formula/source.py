@@ -17,7 +17,6 @@ from nestreport.formula.transforms import ROUNDING, Parameters, Transform
 
 Mask = NDArray[np.bool_]
 Events = tuple[Floats, Floats]  # each row's weight of events, and of non-events
-CACHED_CELLS = 64_000_000  # in any one cache: half a gigabyte
 _PROBED_ROWS = 8
 
 
@@ -25,6 +24,7 @@ class Cache(dict[str, Column]):
     """Values by name, the oldest dropped once there are too many cells."""
 
     cells = 0
+    limit = 64_000_000  # half a gigabyte
 
     def fetch(self, key: str, compute: Callable[[], Column], cells: int = 0) -> Column:
         """Return the value, first making room for `cells` more if it must be computed."""
@@ -36,8 +36,12 @@ class Cache(dict[str, Column]):
             self.cells += column.values.size
         return self[key]
 
+    def shrink(self, limit: int) -> None:
+        self.limit = limit
+        self._make_room(0)
+
     def _make_room(self, cells: int) -> None:
-        while self and self.cells + cells > CACHED_CELLS:
+        while self and self.cells + cells > self.limit:
             self.cells -= self.pop(next(iter(self))).values.size
 
 

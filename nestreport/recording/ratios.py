@@ -3,16 +3,17 @@
 A ratio compares two rows that differ in one column, so it does not depend on how that is coded.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from math import floor, log10
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nestreport.data.ordered import SortedColumns
+from nestreport.data.ordered import SortedColumns, firsts
 from nestreport.data.table import Column, Floats, Rows
 from nestreport.errors import DataError, FitError
+from nestreport.formula.expression import Expr
 from nestreport.formula.terms import is_factor
 from nestreport.models.base import Features
 from nestreport.models.fitted import Fitted
@@ -32,24 +33,27 @@ class _Contrast(NamedTuple):
 class _Comparer:
     def __init__(self, final: Fitted, training: Features, columns: SortedColumns) -> None:
         self.final, self.training, self.terms = final, training, final.candidate.terms
-        self.typical = typical_row(final, columns, training.rows)
+        self.columns, self.typical = columns, typical_row(final, columns, training.rows)
+        self.uses: dict[str, list[Expr]] = defaultdict(list)
+        for one in self.terms.fixed:
+            for name in {leaf.detail for leaf in one.leaves()}:
+                self.uses[name].append(one)
         offset = training.offset if final.model.learner.family.ratio == "rate" else None
         self.exposure = None if offset is None else np.exp(offset)
 
     def design(self, name: str, values: Floats) -> Floats:
         """Of the typical row, at each of these values of one column."""
         columns = {
-            key: replace(one, values=values if key == name else one.values.repeat(len(values)))
+            key: one.holding(values if key == name else one.values.repeat(len(values)))
             for key, one in self.typical.items()
         }
         rows = np.arange(len(values))
         return self.final.encoding.on(rows, columns).matrix(rows)
 
     def contrasts(self, name: str) -> Iterator[_Contrast]:
-        column = self.training.sample.table[name]
-        column = replace(column, values=column.values[self.training.rows])
-        uses = [one for one in self.terms.fixed if name in (x.detail for x in one.leaves())]
-        known = np.unique(column.values[~np.isnan(column.values)])
+        column, uses = self.training.sample.table[name].take(self.training.rows), self.uses[name]
+        ordered = self.columns.of(name, self.training.rows)
+        known = ordered[firsts(ordered) & ~np.isnan(ordered)]
         if len(known) < 2 or any(part.op == "woe" for one in uses for part in one.walk()):
             return
         if len(uses) == len(uses[0].leaves()) == 1 and is_factor(uses[0]):
@@ -79,7 +83,7 @@ class _Comparer:
         """Per unit if its effect is a straight line, and otherwise across its quartiles."""
         spread, at = float(np.nanstd(column.values)), np.linspace(known[0], known[-1], 24)
         steps = np.diff(self.design(name, at), axis=0) / (at[1] - at[0])
-        if np.allclose(steps, steps[0], rtol=1e-6, atol=1e-12 * np.abs(steps).max()):
+        if (abs(steps - steps[0]) <= 1e-6 * abs(steps[0]) + 1e-12 * abs(steps).max()).all():
             is_grade = len(known) <= FEW_VALUES and 1 <= np.ptp(known) < 30
             is_fine = is_grade or 0.3 <= spread < 30
             per = 1.0 if is_fine else 10.0 ** floor(log10(spread / 0.3) - (spread >= 30))
@@ -98,11 +102,9 @@ class _Comparer:
             dict.fromkeys(leaf.detail for _, expr in term for leaf in expr.leaves())
             for term in self.terms.products
         ]
+        interacting = {name for term in read if len(term) > 1 for name in term}
         for name in dict.fromkeys(name for term in read for name in term):
-            facts = {
-                "predictor": name,
-                "interacts": any(name in one and len(one) > 1 for one in read),
-            }
+            facts = {"predictor": name, "interacts": name in interacting}
             try:
                 yield [_Contrast(one.facts | facts, one.columns) for one in self.contrasts(name)]
             except (DataError, FitError):  # as for log(a − b), where `a` falls below a typical `b`

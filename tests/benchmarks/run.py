@@ -130,7 +130,8 @@ def saving():
     with tempfile.TemporaryDirectory() as folder:
         places = (Path(folder, str(number)) for number in count())
         seconds, _ = timed(lambda: result.save(next(places)))
-    shown = f"{seconds:.2f} s / {running:.2f} s = {seconds / running:.1f}×; the record took {recording:.2f} s"
+    shown = f"{seconds:.2f} s / {running:.2f} s = {seconds / running:.1f}×"
+    shown += f", after {recording:.2f} s for the record"
     yield ["`save` against `run`, 200,000 rows × 50", shown, "at most 1×"], seconds <= running
 
 

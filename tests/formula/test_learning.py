@@ -62,15 +62,14 @@ def test_other_rows_change_no_bit(right, gaps):
         assert lessons(terms, other, train, impute) == lessons(terms, data, train, impute)
 
 
-@pytest.mark.parametrize("cells", [source.CACHED_CELLS, 500])
+@pytest.mark.parametrize("cells", [source.Cache.limit, 500])
 def test_caches_change_nothing(cells, monkeypatch):
     rng = np.random.default_rng(1)
     data = with_gaps(mixed_table(1, n=90), rng)
     splits = [np.split(rng.permutation(90), [50]) for _ in range(3)]
     jobs = [(right, np.sort(train), test) for train, test in splits for right in FORMULAS]
     fresh = [encode(right, data, train, impute=True).matrix(test) for right, train, test in jobs]
-    monkeypatch.setattr(source, "CACHED_CELLS", cells)
-    monkeypatch.setattr(layout, "CACHED_CELLS", cells)
+    monkeypatch.setattr(source.Cache, "limit", cells)
     monkeypatch.setattr(layout, "_CHUNK_ROWS", 16)
     designer, shared = Designer(data, impute=True, functions={}), {}
     encodings = [
