@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
+from nestreport.collector import collector_paused
 from nestreport.errors import ReportError, StudyError, listing, suggestion
 from nestreport.record.public import printable, printable_assessments
 from nestreport.record.schema import Run
@@ -37,6 +38,7 @@ __all__ = [
 FilePath = str | os.PathLike[str]
 
 
+@collector_paused()  # collecting would cost a fifth of the time of layout
 def write_reports(
     run: Run,
     paths: Iterable[FilePath],

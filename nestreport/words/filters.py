@@ -105,6 +105,7 @@ def p_value(p: float, alpha: float) -> str:
     return f"p = {p:.{digits}g}"
 
 
+READ_LABELS = ("label", "named", "in_words", "counted", "unit_words")
 FILTERS: dict[str, Callable[..., Any]] = {
     one.__name__: one
     for one in (

@@ -3,19 +3,19 @@
 A template's own text is markup, with `<code>` for keys and column names. Facts are escaped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jinja2 import BaseLoader, FileSystemLoader, StrictUndefined
+from jinja2 import BaseLoader, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 from pydantic import BaseModel
 
 from nestreport.errors import NestreportError, ReportError
-from nestreport.words.filters import FILTERS, tidy
+from nestreport.words.filters import FILTERS, READ_LABELS, tidy
 from nestreport.words.layers import Layer, layers
 from nestreport.words.message import Message
 from nestreport.words.rounding import Rounding
@@ -32,14 +32,20 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return super().is_safe_attribute(obj, attr, value)
 
 
+def _at_rendering(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Jinja would apply a filter to a constant on compiling, and keep one report's words."""
+    return pass_context(lambda _, *given: function(*given))
+
+
 def environment(loader: BaseLoader) -> Sandbox:
     jinja = Sandbox(
         loader=loader,
         autoescape=True,
+        optimized=False,  # a sixth of the time to compile, for templates that run once
         undefined=StrictUndefined,
         finalize=lambda value: markup(value) if isinstance(value, Message) else value,
     )
-    jinja.filters |= FILTERS
+    jinja.filters |= FILTERS | {name: _at_rendering(FILTERS[name]) for name in READ_LABELS}
     jinja.globals |= {"say": wording, "rounding": Rounding.around}
     return jinja
 

@@ -75,3 +75,15 @@ def test_only_the_columns_of_a_term_are_reworded(term, words):
 def test_a_blank_label_is_refused():
     with pytest.raises(StudyError, match="labels"):
         nr.Study("y ~ x", document={"labels": {"x": " "}})
+
+
+def test_the_word_for_a_row_is_each_report_s_own():
+    run = studies.run_of(studies.panel(), "case ~ x", outer=nr.KFold(2))
+    for words, plural in [
+        ({"row": "patient"}, "patients"),
+        ({"row": "child", "rows": "children"}, "children"),
+        ({}, "rows"),
+    ]:
+        text = report.methods(studies.changed(run, study=run.record.study | {"document": words}))
+        assert f"for new {plural} from" in text and f"The data were 144 {plural}" in text
+        assert f"same held-out {plural}" in text.results

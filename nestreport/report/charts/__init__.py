@@ -3,6 +3,7 @@
 from collections import defaultdict
 from io import BytesIO
 
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from nestreport.errors import ReportError, suggestion
@@ -73,5 +74,8 @@ def saved(figure: Figure, kind: str, *, outlines: bool = False) -> bytes:
     """The figure as "svg", "pdf" or "png". An SVG's text stays text unless `outlines` is set."""
     file = BytesIO()
     with styled({"svg.fonttype": "path" if outlines else "none"}):
-        figure.savefig(file, format=kind, dpi=220, metadata=_METADATA.get(kind))
+        if kind == "svg":  # `savefig` would draw it twice
+            FigureCanvasSVG(figure).print_svg(file, metadata=_METADATA[kind])
+        else:
+            figure.savefig(file, format=kind, dpi=220, metadata=_METADATA.get(kind))
     return file.getvalue()

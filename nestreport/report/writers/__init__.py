@@ -4,7 +4,6 @@ import warnings
 from itertools import count
 from pathlib import Path
 
-from nestreport.collector import collector_paused
 from nestreport.errors import RecordError, ReportError, listing
 from nestreport.record.files import replacing
 from nestreport.report.blocks import Report
@@ -17,7 +16,6 @@ from nestreport.report.writers.pdf import embedded, pdf
 SUFFIXES = (".html", ".pdf", ".docx", ".tex")
 
 
-@collector_paused()  # collecting would cost a fifth of the time of layout
 def write(report: Report, source: Source, paths: list[Path]) -> None:
     for path in paths:
         if path.suffix.lower() not in SUFFIXES:
@@ -38,7 +36,7 @@ def write(report: Report, source: Source, paths: list[Path]) -> None:
                 files = {
                     path.name: pdf(page, embedded(source)) if suffix == ".pdf" else page.encode()
                 }
-        ours = is_a_report(path)
+        ours = path.is_file() and is_a_report(path)
         for name, content in files.items():
             _replace(path.parent / name, content, ours=ours)
 
