@@ -16,4 +16,4 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
 
 def on_page_markdown(markdown: str, **_: object) -> str:
     """The site holds no source files, so a link to one becomes its path."""
-    return re.sub(r"\[[^]]+\]\(\.\./((?:examples|templates|tests)/[^)]*)\)", r"`\1`", markdown)
+    return re.sub(r"\[[^]]+\]\(\.\./((?:examples|templates|tests)[^)]*)\)", r"`\1`", markdown)
