@@ -251,7 +251,9 @@ def _structure(others: list[_Profile]) -> list[list[str]]:
     advice = {
         "group": "If rows share a subject or site and you will predict for new ones, name it, so "
         "that its rows are held out together. Otherwise the estimate is too optimistic.",
-        "time": "If you will predict later periods from earlier ones, name the time column.",
+        "time": "If you will predict later periods from earlier ones, name the time column. The "
+        "formula can then hold lags, as in lag(y, 1:3); `nestreport example equipment` forecasts "
+        "a series a year ahead.",
     }
     return [
         _comment(advice[key]) + [f"# {key} = {toml(name)}" for name in names[:3] or ["COLUMN"]]
