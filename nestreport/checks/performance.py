@@ -86,7 +86,8 @@ def _in_the_large(found: Evidence, one: Calibration, **about: object) -> Departu
 @check
 def calibration(found: Evidence) -> Finding:
     """The worst slope, and the worst level unless fitting to rows like these nearly ensures it."""
-    slopes, levels, study = [], [], found.study
+    slopes, study = [], found.study
+    levels: list[Departure | None] = []
     for one in found.performance.calibration:
         time = bool(study.risk_times[1:]) and one.risk_time
         about = {"confidence": study.confidence, "outcome": one.outcome, "time": time}

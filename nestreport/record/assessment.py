@@ -30,10 +30,7 @@ class Scores(Part):
     @property
     def benchmark_headlines(self) -> dict[str, Estimate]:
         """Each one's loss or, for a score, the first measure that it has."""
-        return {
-            name: next((x for x in one.metrics.values() if x.value is not None), one)
-            for name, one in self.benchmarks.items()
-        }
+        return {name: one.leading for name, one in self.benchmarks.items()}
 
     @property
     def prediction_shift(self) -> float | None:

@@ -19,6 +19,7 @@ from nestreport.models.base import Sample
 from nestreport.planning.entry import entry_times
 from nestreport.planning.prepare import response_of
 from nestreport.record.assessment import Scores
+from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Check
 from nestreport.recording.development import hashed_columns, row_hashes
 from nestreport.reuse.scoring import Tested
@@ -77,6 +78,8 @@ def seen_groups(found: Found) -> Finding:
     group, keeps = found.tested.study.group, found.tested.run.record.protocol.outer.keeps
     if not group or found.tested.outcomes is None or (keeps and "groups" not in keeps):
         return not_applicable()
+    if PROCEDURE in found.tested.outer.unfitted:
+        return not_applicable()  # it learned from no group
     if (hashes := found.hashes("group_hash")) is None:
         return warn_if(True, group=group, groups=None)
     groups = np.unique(hashes)

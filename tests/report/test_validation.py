@@ -33,6 +33,8 @@ def test_an_external_validation_claims_no_fit_and_no_split():
     assert "external validation" in found["summary"]
     for name in ("summary", "candidates", "design", "methods"):
         assert "nothing in it was fitted" in found[name].lower().replace("the model", "it")
+    ratio = DATA.case.sum() / DATA.old.sum()
+    assert f"observed to expected was {ratio:.2f}" in found["methods"]
     assert "Fits | None of the model" in found["reproducibility"]
     for name in ("summary", "data", "performance", "selection", "final", "methods"):
         for word in ("held-out", "fold", "cross-validation", "trained"):

@@ -64,9 +64,7 @@ def effects(record: Record, words: Words) -> Figure:
     shown = sorted(found, key=_reach, reverse=True)[:MOST_PANELS]
     down = -(-len(shown) // _ACROSS)
     across = -(-len(shown) // down)
-    figure = Figure(
-        figsize=(min(WIDTH, 0.6 + 2.2 * across), 0.45 + 1.45 * down), layout="constrained"
-    )
+    figure = Figure(figsize=(WIDTH, 0.45 + 1.45 * down), layout="constrained")
     grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
     for axes, effect in zip(grid, shown, strict=False):
         _panel(axes, effect)
