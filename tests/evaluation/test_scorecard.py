@@ -151,7 +151,7 @@ def test_a_stopped_run_resumes_and_verifies(tmp_path, monkeypatch, capsys):
     models = {"m": nr.GLM(grid={"bins": [2, 4]})}
     study = nr.Study("bad ~ woe(income, {bins}) + age", models=models, importance=True)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("nestreport.recording.record.drivers", lambda _: 1 / 0)
+        patch.setattr("nestreport.recording.record.drivers", lambda *_: 1 / 0)
         study.run(loans(), out=tmp_path / "run")
     resumed = study.run(loans(), out=tmp_path / "run").record
     assert "Resuming" in capsys.readouterr().err
