@@ -28,7 +28,7 @@ from nestreport.models.solvers.objectives import (
     Tweedie,
 )
 from nestreport.models.solvers.path import Path
-from nestreport.record.equation import BaselineRisk, Form
+from nestreport.record.equation import Form
 
 
 class Regression(NamedTuple):
@@ -37,10 +37,10 @@ class Regression(NamedTuple):
     linear: dict[str | None, LinearFit]  # by class or cause
     at_origin: list[float]  # each predictor's value at its path's origin
     thresholds: dict[str, float] = {}
-    baselines: list[BaselineRisk] = []
+    baselines: list[tuple[str | None, float]] = []  # the strata and risk times
     imputed: "list[Regression]" = []  # each imputation's, if this one pools them
-    log_hazards: Floats | None = None  # cumulative, of competing causes in one stratum, × times
-    stops: list[int] = []  # the risk times' places among those
+    log_hazards: Floats | None = None  # cumulative, where eta is 0: of those, or causes × times
+    stops: list[int] = []  # the risk times' places among the causes' times
 
     @property
     def slopes(self) -> Floats:
@@ -110,15 +110,10 @@ def _ordinal(fit: OrdinalFit) -> Regression:
 
 @regression.register
 def _cox(fit: CoxFit) -> Regression:
-    """Centred, or the baseline would be the risk of a row that cannot exist, at 0 or 1."""
     hazard = fit.hazard
-    risks = -np.expm1(-np.exp(hazard.baseline[0, :-1] + _level(hazard.linear)))
-    baselines = [
-        BaselineRisk(stratum=stratum or None, time=time, risk=risk)
-        for stratum, own in zip(hazard.strata, risks.tolist(), strict=True)
-        for time, risk in zip(fit.times, own, strict=True)
-    ]
-    return Regression("hazard", fit, {None: hazard.linear}, [0.0], baselines=baselines)
+    places = [(stratum or None, time) for stratum in hazard.strata for time in fit.times]
+    logs = hazard.baseline[0, :-1].ravel() + _level(hazard.linear)
+    return Regression("hazard", fit, {None: hazard.linear}, [0.0], {}, places, log_hazards=logs)
 
 
 @regression.register
@@ -143,7 +138,7 @@ class _Pooled(Fit):
             case "logit":
                 return np.asarray(expit(logit(each).mean(axis=0)))
             case "hazard":
-                return _pooled_risk(each)
+                return np.asarray(-np.expm1(-np.exp(np.log(-np.log1p(-each)).mean(axis=0))))
             case "softmax":
                 return softmax(np.log(each).mean(axis=0), axis=-1)
             case "cumulative":
@@ -152,15 +147,10 @@ class _Pooled(Fit):
         return np.asarray(each.mean(axis=0))
 
 
-def _pooled_risk(risks: Floats) -> Floats:
-    """At the mean of their log cumulative hazards."""
-    return np.asarray(-np.expm1(-np.exp(np.log(-np.log1p(-risks)).mean(axis=0))))
-
-
 @regression.register
 def _imputed(fit: ImputedFit) -> Regression | None:
     each = [found for one in fit.fits if (found := regression(one))]
-    if len({tuple(one.stratum for one in own.baselines) for own in each}) != 1:
+    if len({tuple(own.baselines) for own in each}) != 1:
         return None
     first, linear = each[0], {}
     slopes = np.mean([one.slopes for one in each], axis=0)
@@ -168,7 +158,6 @@ def _imputed(fit: ImputedFit) -> Regression | None:
         path = Path.blank(np.zeros(len(own)), 1)
         path.coefficients[0], path.dropped[0] = own, np.any([one.dropped for one in each], axis=0)
         linear[name] = LinearFit(path, "identity", intercept=False)
-    risks = _pooled_risk(np.array([[one.risk for one in own.baselines] for own in each]))
     logs = [one.log_hazards for one in each if one.log_hazards is not None]
     return Regression(
         first.form,
@@ -176,10 +165,7 @@ def _imputed(fit: ImputedFit) -> Regression | None:
         linear,
         np.mean([one.intercepts for one in each], axis=0).tolist(),
         {k: float(np.mean([one.thresholds[k] for one in each])) for k in first.thresholds},
-        [
-            one.model_copy(update={"risk": risk})
-            for one, risk in zip(first.baselines, risks.tolist(), strict=True)
-        ],
+        first.baselines,
         each,
         np.mean(logs, axis=0) if len(logs) == len(each) else None,
         first.stops,

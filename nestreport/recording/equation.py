@@ -15,7 +15,7 @@ from nestreport.models.base import Features, Sample
 from nestreport.models.fitted import Fitted
 from nestreport.models.regression import Regression
 from nestreport.models.solvers.incidence import cumulative_incidence
-from nestreport.record.equation import Equation, HazardSteps, LinearPredictor, Summand
+from nestreport.record.equation import BaselineRisk, Equation, HazardSteps, LinearPredictor, Summand
 
 MOST_SUMMANDS = 120
 MOST_STEPS = 20  # of a competing cause's baseline, besides one at each risk time
@@ -69,6 +69,25 @@ def _pooling_gap(model: Regression, probes: Features) -> float | None:
     return float(np.abs(model.fit.predict(probes) - mean).max())
 
 
+def _centred(model: Regression, etas: Floats) -> Regression:
+    """With hazards' predictors at 0 on average, so that the baseline is an ordinary row's."""
+    if model.log_hazards is None:
+        return model
+    means = etas.mean(axis=0)
+    logs = model.log_hazards + (means[:, None] if model.stops else means)
+    return model._replace(at_origin=list(model.at_origin - means), log_hazards=logs)
+
+
+def _baseline_risks(model: Regression) -> list[BaselineRisk]:
+    if model.log_hazards is None or model.stops:
+        return []
+    risks = -np.expm1(-np.exp(model.log_hazards))
+    return [
+        BaselineRisk(stratum=stratum, time=time, risk=risk)
+        for (stratum, time), risk in zip(model.baselines, risks, strict=True)
+    ]
+
+
 def _in_steps(
     model: Regression, logs: Floats, probes: Features, etas: Floats
 ) -> tuple[HazardSteps, Floats]:
@@ -99,7 +118,10 @@ def equation(
     tried = np.arange(len(probes) + 1)  # the example, then the probes
     encoding = final.encoding.on(tried, columns)
     try:
-        wanted = encoding.matrix(tried) @ slopes + model.intercepts
+        moved, offset = encoding.matrix(tried) @ slopes, encoding.offset(tried)
+        etas = moved + model.intercepts + (0 if offset is None else offset[:, None])
+        model = _centred(model, etas[1:])
+        wanted = moved + model.intercepts
         pieces = [Piece("", np.ones(len(tried)), model.intercepts)]
         pieces += encoding.written(slopes, tried)
         offsets = encoding.written_offsets(tried, len(model.linear))
@@ -111,7 +133,7 @@ def equation(
     except (UnwritableError, DataError, FitError):  # as for log(a − b) at their medians
         return None
     steps = None
-    if model.log_hazards is not None:
+    if model.log_hazards is not None and model.stops:
         steps, risks = _in_steps(model, model.log_hazards, replace(example, rows=tried), wanted)
         predicted = dict(zip(predicted, risks[:, None], strict=True))
     merged: dict[str, Piece] = {}
@@ -152,7 +174,7 @@ def equation(
             for at, outcome in enumerate(model.linear)
         ],
         thresholds=model.thresholds,
-        baselines=model.baselines,
+        baselines=_baseline_risks(model),
         steps=steps,
         pooling_gap=gap,
         for_new_group=bool(terms.random_effects),

@@ -44,7 +44,7 @@ def test_one_value_for_each_group_has_a_calibration_slope():
 
 
 def test_grid_edge():
-    says = "smallest `penalty` of `ridge`, 1, won 5, beating 10"
+    says = "5 chose the smallest `penalty` of `ridge`, 1, which beat 10"
     expect("warning", "grid_edge", PLAIN, models=ridge(100, 10, 1), says=says)
     expect("passed", "grid_edge", PLAIN, models=ridge(1, 0.001, 0.0001))
     expect("passed", "grid_edge", PLAIN, models=ridge(10, 1, 0))

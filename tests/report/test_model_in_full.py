@@ -68,6 +68,14 @@ def test_the_printed_equation_alone_gives_the_predictions(formula, keys):
     assert list(equation.predicted.values()) == pytest.approx(ours[-1])
 
 
+def test_a_cox_equation_is_centred_on_the_mean_whichever_row_comes_first():
+    data = DATA.assign(x=DATA.x.mask(DATA.index == DATA.time.idxmin(), 40)).sort_values("time")
+    result = nr.Study(SURVIVAL + "x + g", risk_time=5, **TWO).run(data)
+    found = executed(printed_program(result), data)
+    assert found["eta"].mean() == pytest.approx(0, abs=1e-4)
+    assert found["predicted"] == pytest.approx(result.predict(data), abs=2e-5)
+
+
 @pytest.mark.parametrize("missing", ["error", "multiple"])
 def test_the_printed_equation_gives_competing_risks_to_within_what_it_says(missing):
     data = DATA.assign(status=DATA.status * (1 + (DATA.index % 4 == 0)))

@@ -61,6 +61,11 @@ def _panel(axes: Axes, effect: Effect) -> None:
 def effects(record: Record, words: Words) -> Figure:
     """The panels share a scale, so that a flat one looks flat. The widest effects come first."""
     found = record.drivers.effects if record.drivers else []
+    if record.outcome.scale == "mean":  # further outputs, such as a probability, have other units
+        found = [
+            one.model_copy(update={"predicted": dict([*one.predicted.items()][:1])})
+            for one in found
+        ]
     shown = sorted(found, key=_reach, reverse=True)[:MOST_PANELS]
     down = -(-len(shown) // _ACROSS)
     across = -(-len(shown) // down)

@@ -113,7 +113,7 @@ def _positions(axes: Axes, scored: Scored, along: str | None, values: list[objec
         return floats(position[repr(setting)] for setting in settings)
     x = np.array(settings, dtype=np.float64)
     number_ticks(axes.xaxis, 4)
-    if is_wide(x, 30):
+    if is_wide(x):
         axes.update_datalim([(x.min(), 1), (x.max(), 1)], updatey=False)
         log_scale(axes, "x", 4)
     elif len(values) <= 6:
