@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import cycle
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -37,7 +37,7 @@ def _rivals(record: Record, part: str) -> Iterator[tuple[ModelDiagnostics, str, 
         yield one, marker, {"color": RIVAL, "linestyle": dashes, "linewidth": 1, "label": title}
 
 
-def _legend(axes: Axes, where: str) -> None:
+def _legend(axes: Axes, where: Literal["best", "upper left", "lower right"]) -> None:
     """Given its entries, as matplotlib would pass over a name that starts with `_`."""
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
     axes.legend(lines, [str(line.get_label()) for line in lines], loc=where)
@@ -49,8 +49,8 @@ def _square(words: Words) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _curve(axes: Axes, points: list[Point], **look: Any) -> None:
-    axes.plot(floats(p.x for p in points), floats(p.y for p in points), **{"color": INK} | look)
+def _curve(axes: Axes, points: list[Point], color: str = INK, **look: Any) -> None:
+    axes.plot(floats(p.x for p in points), floats(p.y for p in points), color=color, **look)
 
 
 def calibration(record: Record, words: Words) -> Figure:
