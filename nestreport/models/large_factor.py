@@ -12,12 +12,13 @@ from nestreport.models.solvers.glm import fit_glm
 from nestreport.models.solvers.objectives import Likelihood
 from nestreport.models.solvers.path import Path
 from nestreport.spec.models import ModelSpec
+from nestreport.spec.study import StudySpec
 
 
-def codes_from(spec: ModelSpec) -> float:
+def codes_from(spec: ModelSpec, study: StudySpec) -> float:
     """Codes serve where no candidate penalizes, screens or mixes the columns."""
     reduces = spec.screen or spec.pca or {"screen", "pca"} & {*spec.grid}
-    return MANY_COLUMNS if spec.type == "glm" and not reduces else np.inf
+    return np.inf if spec.type != "glm" or reduces or study.factor_method else MANY_COLUMNS
 
 
 def cells_from_codes(rows: int, others: int) -> float:
@@ -25,8 +26,9 @@ def cells_from_codes(rows: int, others: int) -> float:
     return 5.2 * rows * others + 11 * min(rows, others) ** 2
 
 
-def fit_unpenalized(likelihood: Likelihood, training: Training) -> Path:
-    if not (factor := training.encoding.large_factor):
+def fit_unpenalized(likelihood: Likelihood, training: Training, least: float) -> Path:
+    """From a factor's codes, if it has at least so many columns."""
+    if not (factor := training.encoding.large_factor) or factor.part.width < least:
         weights, intercept = training.outcomes.weight, training.encoding.intercept
         return fit_glm(likelihood, training.x, weights, intercept=intercept)
     from nestreport.models.solvers.absorbed import Indicators, fit_absorbed  # a slow import

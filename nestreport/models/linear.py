@@ -133,7 +133,7 @@ class LinearLearner(PathLearner):
     @property
     def codes_from(self) -> float:  # type: ignore[override]
         # Least squares shares cross-products between training sets, which pays for longer.
-        return codes_from(self.spec) * (5 if self.family.link == "identity" else 1)
+        return codes_from(self.spec, self.study) * (5 if self.family.link == "identity" else 1)
 
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> Fit:
         penalties, link = [penalty_of(point) for point in points], self.family.link
@@ -166,7 +166,7 @@ class LinearLearner(PathLearner):
 
     def _solve(self, objective: Likelihood, training: Training, penalties: list[Penalty]) -> Path:
         if penalties == [Penalty()]:
-            return fit_unpenalized(objective, training)
+            return fit_unpenalized(objective, training, self.codes_from)
         return fit_glm(
             objective,
             training.x,

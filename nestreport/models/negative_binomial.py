@@ -72,7 +72,7 @@ class NegativeBinomialLearner(PathLearner):
 
     @property
     def codes_from(self) -> float:  # type: ignore[override]
-        return codes_from(self.spec)
+        return codes_from(self.spec, self.study)
 
     def details(self) -> Text:
         penalized = isinstance(self.spec, Penalized)
@@ -81,7 +81,7 @@ class NegativeBinomialLearner(PathLearner):
     def fit(self, training: Training, points: Sequence[ModelSpec]) -> NegativeBinomialFit:
         intercept, free = training.encoding.intercept, self.unpenalized(training)
         if not isinstance(self.spec, Penalized):
-            dispersion, path = _alternate(training)
+            dispersion, path = _alternate(training, least=self.codes_from)
             return NegativeBinomialFit(path, intercept, dispersion)
         dispersion, _ = _alternate(training, training.x[:, slice(0) if free is None else free])
         path = fit_glm(
@@ -104,17 +104,19 @@ def _objective(training: Training, dispersion: float) -> Likelihood:
     return NegativeBinomial(*data, dispersion=dispersion) if dispersion else Poisson(*data)
 
 
-def _alternate(training: Training, x: Floats | None = None) -> tuple[float, Path]:
+def _alternate(
+    training: Training, x: Floats | None = None, least: float = np.inf
+) -> tuple[float, Path]:
     """From a Poisson fit, update the dispersion and the coefficients in turn, like R's glm.nb.
 
-    `x` has the columns to use, if not all of them.
+    `x` has the columns to use, if not all of them. `least` is as in `fit_unpenalized`.
     """
     y, weights, dispersion = training.outcomes.observed, training.outcomes.weight, 0.0
     offset = 0.0 if training.offset is None else training.offset
     for _ in range(ALTERNATIONS):
         objective = _objective(training, dispersion)
         if x is None:
-            path = fit_unpenalized(objective, training)
+            path = fit_unpenalized(objective, training, least)
         else:
             path = fit_glm(objective, x, weights, intercept=training.encoding.intercept)
         if not path.converged[0]:

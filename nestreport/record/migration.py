@@ -23,6 +23,7 @@ IMPLIED = {
     "fallback": Implied(False, given="time"),
     "forecast_test": Implied("diebold_mariano", given="time"),
     "comparison_method": Implied("format_1", given="formula"),
+    "factor_method": Implied("format_1", given="formula"),
 }
 # Keys added to a model's type, or to a scheme, that format 1 had, with their defaults.
 ADDED_TO_PARTS: dict[str, dict[str, Any]] = {"estimator": {"objects": {}, "raw_columns": False}}

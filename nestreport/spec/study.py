@@ -151,6 +151,7 @@ class StudySpec(Spec):
     confidence_repeats: Whole | None = Field(default=None, ge=2, le=1000)
     forecast_test: Literal["cosine", "diebold_mariano"] | None = None
     comparison_method: Literal["format_1"] | None = None
+    factor_method: Literal["format_1"] | None = None
     sample_size: Literal["riley", "per_parameter"] | None = None
     subgroups: list[Name] = []
     thresholds: Annotated[list[Probability], BeforeValidator(plain)] = [0.5]

@@ -101,13 +101,15 @@ def test_a_study_is_the_same_from_codes_and_from_columns(formula, keys, monkeypa
     fits = []
     monkeypatch.setattr(absorbed, "fit_absorbed", lambda *a: fits.append(a) or fit_absorbed(*a))
 
-    def run(many):
+    def run(many, **method):
         for module in layout, large_factor:
             monkeypatch.setattr(module, "MANY_COLUMNS", many)
-        return nr.Study(formula, outer=nr.KFold(2), **keys).run(data)
+        return nr.Study(formula, outer=nr.KFold(2), **keys, **method).run(data)
 
     dense = run(1000)
+    as_before = run(10, factor_method="format_1")
     assert not fits
+    assert coefficients(as_before) == coefficients(dense)
     ours = run(10)
     assert len(fits) == 3
     # An unseen site gets the mean of all sites, and so the rounding of the separated ones.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -77,24 +77,21 @@ class Multinomial(ClassLikelihood):
         beta.put(self._cells, parameters)
         return beta
 
-    def _linear(self, parameters: Floats) -> Floats:
-        """Classes × rows, less each row's largest."""
-        linear: Floats = self.equations(parameters) @ self.x.T
-        linear -= linear.max(axis=0)
-        return linear
+    def _logs(self, parameters: Floats) -> Floats:
+        """As SciPy's `log_softmax`, but in place."""
+        logs: Floats = self.equations(parameters) @ self.x.T
+        logs -= logs.max(axis=0)
+        logs -= np.log(np.exp(logs).sum(axis=0))
+        return logs
 
     def _probabilities(self, parameters: Floats) -> Floats:
         """The latest are kept, since a descent asks for both derivatives at one point."""
         if self._latest[0] is not parameters:
-            p = np.exp(self._linear(parameters))
-            p /= p.sum(axis=0)
-            self._latest = parameters, p
+            self._latest = parameters, np.exp(self._logs(parameters))
         return self._latest[1]
 
     def value(self, parameters: Floats) -> float:
-        linear = self._linear(parameters)
-        own = (linear * self._is_class).sum(axis=0)
-        return float((np.log(np.exp(linear).sum(axis=0)) - own) @ self.observed.weights)
+        return -float((self._logs(parameters) * self._is_class).sum(0) @ self.observed.weights)
 
     def gradient(self, parameters: Floats) -> Floats:
         residuals = self._probabilities(parameters) - self._is_class
@@ -102,12 +99,10 @@ class Multinomial(ClassLikelihood):
         return (residuals @ self.x).take(self._cells)
 
     def hessian(self, parameters: Floats) -> Floats:
-        p, blocks = self._probabilities(parameters), np.zeros(self._shape * 2)
-        for j, k in combinations(range(len(p)), 2):
-            root = self.x.T * np.sqrt(self.observed.weights * p[j] * p[k])
-            blocks[j, :, k] = blocks[k, :, j] = -(root @ root.T)
-        for j, row in enumerate(blocks):  # since the probabilities sum to 1
-            row[:, j] = -row.sum(axis=1)
+        p, blocks = self._probabilities(parameters), np.empty(self._shape * 2)
+        for j, k in combinations_with_replacement(range(len(p)), 2):
+            covariance = self.observed.weights * p[j] * ((j == k) - p[k])
+            blocks[j, :, k] = blocks[k, :, j] = (self.x.T * covariance) @ self.x
         return blocks.reshape(2 * [len(p) * self.x.shape[1]])[np.ix_(self._cells, self._cells)]
 
     def corner(self, parameters: Floats) -> float:
@@ -176,8 +171,8 @@ class _OfParameters:
 
     shift_invariant = False
 
-    def __init__(self, likelihood: ClassLikelihood) -> None:
-        self.likelihood = likelihood
+    def __init__(self, likelihood: ClassLikelihood, is_separated: bool) -> None:
+        self.likelihood, self._is_separated = likelihood, is_separated
 
     def start(self) -> float:
         return 0.0
@@ -189,7 +184,9 @@ class _OfParameters:
         return self.likelihood.gradient(eta)
 
     def hessian(self, eta: Floats, x: Floats) -> Floats:
-        if x.shape[1] == 1:  # the identity's first column, by which `Descent` rescales a Hessian
+        # `Descent` rescales a Hessian by its first entry. Under separation that entry's last bit
+        # decides where a fit stops, and stored runs took it from the whole Hessian.
+        if x.shape[1] == 1 and not self._is_separated:
             return np.full((1, 1), self.likelihood.corner(eta))
         return x.T @ self.likelihood.hessian(eta) @ x
 
@@ -209,7 +206,7 @@ def fit_classes(
         base = kind(basis.x[:, : basis.free], basis.free, observed)
         start, curvature = descend(base, base.start())
         whole = kind(basis.x, basis.free, observed)
-        amounts, solutions = _follow(leg, whole, start)
+        amounts, solutions = _follow(leg, whole, start, curvature < SEPARATED)
         equations = np.stack([whole.equations(solution) for solution in solutions], axis=1)
         paths = paths or [Path.blank(basis.origin, len(penalties)) for _ in equations]
         for path, beta in zip(paths, equations, strict=True):
@@ -219,14 +216,17 @@ def fit_classes(
     return paths
 
 
-def _follow(leg: Leg, likelihood: ClassLikelihood, start: Floats) -> tuple[Floats, Floats]:
+def _follow(
+    leg: Leg, likelihood: ClassLikelihood, start: Floats, is_separated: bool
+) -> tuple[Floats, Floats]:
     """Return the absolute penalties, and the parameters under each; NaN where they failed."""
     free, size = len(start), len(likelihood.start())
     solutions = np.tile(np.append(start, np.zeros(size - free)), (len(leg.amounts), 1))
     steepest = float(np.abs(likelihood.gradient(solutions[0])[free:]).max(initial=0))
     amounts = leg.absolute(steepest)
     if steepest > 1e-11:  # else nothing is penalized, or nothing is left to explain
-        descent = Descent(_OfParameters(likelihood), np.eye(size), free, Units(1.0, 0.25, 1.0))
+        objective = _OfParameters(likelihood, is_separated)
+        descent = Descent(objective, np.eye(size), free, Units(1.0, 0.25, 1.0))
         point = descent.at(solutions[0].copy())
         for solution, amount in zip(solutions, amounts.tolist(), strict=True):
             solved = descent.solve(point, amount * leg.l1_ratio, amount * (1 - leg.l1_ratio))

@@ -82,7 +82,8 @@ class PartialLikelihood:
     def hessian(self, eta: Floats, x: Floats) -> Floats:
         (_, risk, totals, expected), root = self._risks(eta), x.T.take(self._rows, axis=1)
         means = self._at_risk(root * risk)
-        means *= np.sqrt(self._counts) / totals
+        means /= totals
+        means *= np.sqrt(self._counts)
         root *= np.sqrt(expected)
         hessian: Floats = root @ root.T - means @ means.T
         return hessian
