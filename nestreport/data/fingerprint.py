@@ -40,7 +40,8 @@ def fingerprints(table: Table, names: Sequence[str]) -> dict[str, str]:
     """Each column's `fingerprint`, with short columns of numbers rounded together."""
     found: dict[str, str] = {}
     for run, values in table.stacked([name for name in names if table[name].kind == "number"]):
-        found.update(zip(run, map(_hash_rounded, rounded(values)), strict=True))
+        portable = np.ascontiguousarray(rounded(values), _PORTABLE)
+        found.update(zip(run, (sha256(row).hexdigest() for row in portable), strict=True))
     return {name: found.get(name) or fingerprint(table[name]) for name in names}
 
 
@@ -59,12 +60,8 @@ def _encode(labels: Sequence[str]) -> bytes:
 
 
 def _hash_numbers(values: Floats, prefix: bytes = b"") -> str:
-    return _hash_rounded(rounded(values), prefix)
-
-
-def _hash_rounded(values: Floats, prefix: bytes = b"") -> str:
     digest = sha256(prefix)
-    digest.update(np.ascontiguousarray(values, _PORTABLE).data)
+    digest.update(np.ascontiguousarray(rounded(values), _PORTABLE).data)
     return digest.hexdigest()
 
 

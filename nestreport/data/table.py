@@ -124,7 +124,8 @@ class Table(Mapping[str, Column]):
         for start in range(0, len(names), step):
             run = names[start : start + step]
             columns = [self._columns[name].values for name in run]
-            values = np.array(columns) if step > 1 else columns[0][None]
+            values = np.concatenate(columns) if step > 1 else columns[0]
+            values = values.reshape(len(run), self.n_rows)
             yield run, values if rows is None or len(rows) == self.n_rows else values[:, rows]
 
     @cached_property

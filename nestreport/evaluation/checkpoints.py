@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from nestreport.evaluation.tasks import TaskResult
-from nestreport.planning.identity import column_roles, custom_code, study_keys, versions
+from nestreport.planning.identity import custom_code, study_keys, versions
 from nestreport.planning.plan import Plan
 from nestreport.record.files import writing
 from nestreport.record.folder import Destination
@@ -30,7 +30,7 @@ from nestreport.words import Message
 def checkpoint_key(plan: Plan) -> str:
     """All that a task's result depends on: the study, the exact values used, and the software."""
     problem = plan.problem
-    table = problem.reading.table.select(column_roles(problem))
+    table = problem.reading.table.select(problem.roles)
     about = [
         settings(study_keys(plan.study)),
         problem.dot,

@@ -67,7 +67,10 @@ def breakdown(
         values = {key: pooled(measure) for key, measure in own.items()}
         losses = {name: pooled(loss, name) for name in rivals} if loss else {}
         spans, stride = [pooled(width) for width in widths], outer.rows.max() + 1
-        rows = np.bincount(np.unique(coded.codes * stride + outer.rows) // stride)
+        codes = coded.codes
+        if outer.rows_scored < len(codes):  # a row is counted once
+            codes = np.unique(codes * stride + outer.rows) // stride
+        rows = np.bincount(codes)
         return [
             Figures(
                 label=coded.labels[code],

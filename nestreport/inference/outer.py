@@ -110,7 +110,7 @@ class OuterPredictions:
         held = self.outcomes[entries]
         if any(one.of_test for one in measure.references):
             held = Outcomes.join([part_of(self.outcomes, entries[at], measure) for at in parts])
-        lacking = np.isnan(predicted.reshape(len(entries), -1)).any(1) & (name in self.unfitted)
+        lacking = np.isnan(predicted.reshape(len(entries), -1)[:, 0]) & (name in self.unfitted)
         scorer = Scorer(measure, held, predicted)
         return scorer.means(list(blocks), blocks.total(lacking) == 0, Parts(np.bincount(part)))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -35,7 +36,7 @@ def index_of_sorted(before: Floats, after: Floats, is_label: bool) -> float:
         edges = known(np.union1d(before[firsts(before)], after[firsts(after)]))
     else:
         edges = _edges(before)
-    return _index(np.array([_counts(edges, before), _counts(edges, after)]))
+    return _index(_counts(edges, before), _counts(edges, after))
 
 
 def _edges(ordered: Floats) -> Floats:
@@ -53,10 +54,10 @@ def _counts(edges: Floats, ordered: Floats) -> list[int]:
     return [stop - start for start, stop in pairwise(stops)]
 
 
-def _index(table: Floats) -> float:
-    table = np.maximum(table[:, table.any(axis=0)], 0.5)
-    old, new = table / table.sum(axis=1, keepdims=True)
-    return float((new - old) @ np.log(new / old))
+def _index(before: Sequence[int], after: Sequence[int]) -> float:
+    bins = [(old or 0.5, new or 0.5) for old, new in zip(before, after, strict=True) if old or new]
+    olds, news = map(sum, zip(*bins, strict=True))
+    return sum((new / news - old / olds) * math.log(new * olds / (old * news)) for old, new in bins)
 
 
 def histogram(column: Column) -> Histogram:
@@ -81,6 +82,6 @@ def shift(name: str, before: Histogram, after: Column) -> Shift:
         old = Counter(dict(zip([*before.labels, None], before.counts, strict=True)))
         new = Counter(dict(zip([None, *labels], np.bincount(codes + 1).tolist(), strict=False)))
         table = np.array([[side[label] for label in old | new] for side in (old, new)])
-    index, bins = _index(table), int(table.any(axis=0).sum())
+    index, bins = _index(*table.tolist()), int(table.any(axis=0).sum())
     p_value = chdtrc(max(bins - 1, 1), index / (1 / table.sum(axis=1)).sum())
     return Shift(name=name, index=index, p_value=p_value)

@@ -46,7 +46,8 @@ MAE = Average(
 
 
 def _training_mean(outcomes: Outcomes, train: Rows, test: Rows) -> Floats:
-    return np.full(len(test), np.average(outcomes.observed[train], weights=outcomes.weight[train]))
+    weight = outcomes.weight.take(train)
+    return np.full(len(test), (outcomes.observed.take(train) * weight).sum() / weight.sum())
 
 
 def _explained(ratio: Floats) -> Floats:

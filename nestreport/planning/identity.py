@@ -1,6 +1,7 @@
 """What tells one study of some data from another: its settings, values and software."""
 
 import platform
+from functools import cache
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
@@ -10,7 +11,7 @@ from nestreport.data.fingerprint import coding, fingerprints
 from nestreport.models.catalogue import keys_for
 from nestreport.models.imports import installed_version
 from nestreport.planning.plan import Plan
-from nestreport.planning.prepare import Problem, columns_of, lags_of
+from nestreport.planning.prepare import Problem
 from nestreport.record.descriptions import (
     DataInfo,
 )
@@ -20,21 +21,9 @@ from nestreport.spec.metric import Metric
 from nestreport.spec.study import StudySpec
 
 
-def column_roles(problem: Problem) -> dict[str, str]:
-    """Each column used, and its first role."""
-    study, models = problem.study, [*problem.models, *problem.benchmarks]
-    pairs = [(name, "response") for name in problem.response.columns]
-    pairs += [(name, "fold" if "." in role else role) for role, name in study.roles.items()]
-    pairs += [(name, "predictor") for name in columns_of(models)]
-    pairs += [(lag.column, "predictor") for lag in lags_of(models)]
-    pairs += [(name, "subgroup") for name in study.subgroups]
-    first_role = dict(reversed(pairs))
-    return {name: first_role[name] for name, _ in pairs}
-
-
 def data_info(problem: Problem) -> DataInfo:
     reading = problem.reading
-    columns = fingerprints(reading.table, list(column_roles(problem)))
+    columns = fingerprints(reading.table, list(problem.roles))
     return DataInfo(
         source=reading.source,
         notes=list(reading.notes),
@@ -85,10 +74,15 @@ def possible_run_ids(plan: Plan) -> list[str]:
     return [run_id(study_keys(study), data) for study in (plan.study, plan.with_trial_kept)]
 
 
+@cache
+def _own_version() -> str:
+    return version("nestreport")  # which searches the whole path
+
+
 def versions(plan: Plan | None = None) -> dict[str, str]:
     """Of what every run uses, and of what this plan's models use."""
     models = [*plan.problem.models, *plan.benchmarks] if plan else []
     libraries = ["numpy", "scipy", "pandas", "patsy"]
     libraries += sorted({name for model in models for name in model.learner.libraries})
-    ours = {"nestreport": version("nestreport"), "python": platform.python_version()}
+    ours = {"nestreport": _own_version(), "python": platform.python_version()}
     return ours | {name: found for name in libraries if (found := installed_version(name))}

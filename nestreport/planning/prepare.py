@@ -100,6 +100,17 @@ class Problem:
         return self.flow.used.nonzero()[0]
 
     @cached_property
+    def roles(self) -> dict[str, str]:
+        """Each column used, and its first role."""
+        study, models = self.study, [*self.models, *self.benchmarks]
+        pairs = [(name, "response") for name in self.response.columns]
+        pairs += [(name, "fold" if "." in role else role) for role, name in study.roles.items()]
+        pairs += [(name, "predictor") for name in columns_of(models)]
+        pairs += [(lag.column, "predictor") for lag in lags_of(models)]
+        pairs += [(name, "subgroup") for name in study.subgroups]
+        return dict(pairs) | dict(reversed(pairs))
+
+    @cached_property
     def candidates(self) -> list[Candidate]:
         return [candidate for model in self.models for candidate in model.candidates]
 

@@ -32,12 +32,14 @@ def diagram(plan: Plan) -> Diagram:
     by_group = layout.groups if "groups" in plan.keeps & plan.inner_keeps else None
     axis = in_time or by_group
     unit_of_row: Rows = axis.codes if axis else np.arange(layout.n_rows)
-    units = np.unique(unit_of_row[rows])
+    units = np.bincount(unit_of_row[rows]).nonzero()[0]
     if in_time:
         units = np.arange(units[0], units[-1] + 1)
 
     def members(row_set: RowSet) -> NDArray[np.bool_]:
-        return np.bincount(unit_of_row[row_set.mask()], minlength=units.max() + 1)[units] > 0
+        reached = np.zeros(units.max() + 1, bool)
+        reached[unit_of_row.take(row_set.rows())] = True
+        return reached[units]
 
     outer = _thinned(plan.splits)
     opened = len(outer) - 1 if in_time else 0

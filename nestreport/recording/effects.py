@@ -40,7 +40,7 @@ def _axis(ordered: Floats, are_labels: bool, is_clock: bool) -> _Axis:
     if is_clock:  # even steps over many cycles would draw a pattern that is not there
         return _Axis(median, ordered[first][-POINTS:], None)
     tail = min(SMALLEST - 1, len(ordered) // 4)
-    values = np.linspace(ordered[tail], ordered[-1 - tail], POINTS)
+    values = np.linspace(ordered.item(tail), ordered.item(-1 - tail), POINTS)
     if median % 1 == 0 and (ordered == np.rint(ordered)).all():
         values = values.round()
     return _Axis(median, values[firsts(values)], None)

@@ -12,7 +12,6 @@ from nestreport.data.table import Column, Floats, Rows
 from nestreport.families.catalogue import family_of
 from nestreport.inference.stability import index_of_sorted
 from nestreport.metrics.outcomes import Outcomes
-from nestreport.planning.identity import column_roles
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
 from nestreport.planning.rows import Mask
@@ -48,7 +47,7 @@ def characteristics(problem: Problem, columns: SortedColumns) -> list[Characteri
     coded |= {one.raw_name for each in strata for one in each.args if one.op == "column"}
     coded |= {*problem.study.subgroups, *(responses if family.classes or is_named else ())}
     coded |= {*(responses[1:][-1:] if family.is_followed_up else ())}  # the status
-    roles, used = column_roles(problem), problem.flow.used
+    roles, used = problem.roles, problem.flow.used
     return described(problem.study, columns, roles, coded, used, sample.outcomes)
 
 
@@ -63,12 +62,16 @@ def described(
     """`coded` names the columns whose numbers stand for levels."""
     labels, class_of_row = ([], None) if outcomes is None else family_of(study).categories(outcomes)
     everyone = _Class("", np.ones(len(used), bool), used.nonzero()[0])
-    masks = {label: class_of_row == k for k, label in enumerate(labels)}
+    masks = {label: np.asarray(class_of_row == k) for k, label in enumerate(labels)}
     classes = [_Class(label, mask, (mask & used).nonzero()[0]) for label, mask in masks.items()]
     return [
         _characteristic(name, role, columns, name in coded, everyone, classes)
         for name, role in islice(roles.items(), MOST_COLUMNS)
     ]
+
+
+def _count(flags: Mask) -> int:
+    return int(np.count_nonzero(flags))
 
 
 class _Class(NamedTuple):
@@ -86,7 +89,7 @@ def _characteristic(
     classes: list[_Class],
 ) -> Characteristic:
     column, ordered = columns.table[name], known(columns.of(name, everyone.used))
-    missing, distinct = np.isnan(column.values), np.count_nonzero(firsts(ordered))
+    missing, distinct = np.isnan(column.values), _count(firsts(ordered))
     has_levels = column.kind in ("label", "logical") or distinct <= 2
     is_coded &= column.kind == "number" and (role != "subgroup" or distinct <= MOST_LEVELS)
     is_counted = has_levels or is_coded or (column.kind == "number" and distinct <= FEW_VALUES)
@@ -98,9 +101,9 @@ def _characteristic(
             label=among.label,
             rows=len(among.used),
             known=len(own),
-            missing=np.count_nonzero(among.members & missing),
-            quartiles=quartiles(own) if column.kind == "number" and len(own) > 1 else [],
-            counts={text: np.count_nonzero(own == one) for text, one in levels.items()},
+            missing=_count(among.members & missing),
+            quartiles=[*quartiles(own)] if column.kind == "number" and len(own) > 1 else [],
+            counts={text: _count(own == one) for text, one in levels.items()},
         )
 
     overall, mean, sd = distribution(everyone, ordered), None, None
@@ -115,7 +118,7 @@ def _characteristic(
         kind=column.kind,
         missing=overall.missing,
         missing_by_class={
-            one.label: np.count_nonzero(one.members & missing) for one in classes if overall.missing
+            one.label: _count(one.members & missing) for one in classes if overall.missing
         },
         mean=mean,
         sd=sd,
@@ -140,7 +143,7 @@ def stability(plan: Plan, columns: SortedColumns) -> tuple[list[Shift], Message]
         after = reduce(np.logical_or, (split.test.mask() for split in plan.splits)).nonzero()[0]
     else:
         before, after = plan.splits[0].train.rows(), plan.splits[0].test.rows()
-    roles = column_roles(problem)
+    roles = problem.roles
     names = [name for name in roles if roles[name] in ("response", "predictor")][:MOST_COLUMNS]
     shifts = [
         Shift(name=name, index=index_of_sorted(old, new, columns.table[name].kind == "label"))

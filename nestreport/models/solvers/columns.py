@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import blas, lapack, qr
 
 from nestreport.models.solvers.path import Flags, Floats
 
@@ -28,6 +28,14 @@ def varies(mean: Floats, deviation: Floats) -> Flags:
     return deviation > ROUNDING * np.abs(mean)
 
 
+def subtract_row(matrix: Floats, row: Floats) -> None:
+    """From every row, in place. Row by row, BLAS gives the same bits as NumPy in half the time."""
+    if matrix.flags.c_contiguous and matrix.size and matrix.dtype == float:  # or it would copy
+        blas.dger(-1, row, np.ones(len(matrix)), a=matrix.T, overwrite_a=1)
+    else:
+        matrix -= row
+
+
 def standardize(
     x: Floats, weights: Floats, centre: bool, out: Floats | None = None
 ) -> Standardized:
@@ -36,9 +44,11 @@ def standardize(
     When centring, `out` may be `x` itself.
     """
     origin = x[0].copy()
-    centred = np.subtract(x, origin, out=out, order="F" if len(x) > x.shape[1] else "K")
-    shift = weights @ centred
-    centred -= shift
+    if out is x:
+        subtract_row(centred := x, origin)
+    else:
+        centred = np.subtract(x, origin, out=out, order="F" if len(x) > x.shape[1] else "K")
+    subtract_row(centred, shift := weights @ centred)
     if (weights == weights[0]).all():  # three times as fast
         deviation = np.sqrt(weights[0] * np.einsum("ij,ij->j", centred, centred))
     else:

@@ -13,6 +13,7 @@ from nestreport.models.solvers.columns import (
     GRAM_CONDITION,
     Standardized,
     standardize,
+    subtract_row,
     trusted_cholesky,
     varies,
 )
@@ -49,12 +50,15 @@ def fit_moments(
         order = np.concatenate([leading, trailing, [len(usable)]])
         scale = deviation[order]
         scale[-1] = 1  # the response keeps its unit
-        gram = moments.scatter.take(order, axis=0).take(order, axis=1)
-        gram /= (scale * moments.weight)[:, None] * scale
+        gram = moments.scatter
+        if not (in_order := len(trailing) == len(usable)):
+            gram = gram.take(order, axis=0).take(order, axis=1)
+        gram = gram / ((scale * moments.weight)[:, None] * scale)
         if (solved := _fit_leg(leg, gram, len(leading))) is None:
             return None
         path.penalties[leg.positions], beta = solved
-        path.coefficients[leg.positions[:, None], order[:-1]] = beta / scale[:-1]
+        cells = leg.positions if in_order else (leg.positions[:, None], order[:-1])
+        path.coefficients[cells] = beta / scale[:-1]
     explained = path.coefficients @ moments.shift[:-1]
     path.intercepts[:] = moments.anchor[-1] + (moments.shift[-1] - explained)
     return path
@@ -71,7 +75,7 @@ class DualPath(NamedTuple):
     def predict(self, x: Floats) -> Floats:
         """With few rows to predict, this costs less than forming the coefficients."""
         z = x - self.columns.origin
-        z -= self.columns.shift
+        subtract_row(z, self.columns.shift)
         z *= 1 / self.columns.scale
         centred: Floats = np.linalg.multi_dot([self.multiples, self.columns.x, z.T])
         return self.mean + centred

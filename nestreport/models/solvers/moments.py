@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nestreport.models.solvers.columns import subtract_row
 from nestreport.models.solvers.path import Floats
 
 
@@ -29,7 +30,7 @@ class Moments(NamedTuple):
         np.subtract(y, y[0], out=block[:, -1])
         weight = float(weights.sum())
         shift = weights @ block / weight
-        block -= shift
+        subtract_row(block, shift)
         if (weights != 1).any():
             block *= np.sqrt(weights)[:, None]
         return cls(weight, anchor, shift, block.T @ block)
