@@ -48,7 +48,7 @@ class Writer:
                 for pieces in product(*map(self.pieces, term.parts)):
                     loadings: Floats = _ONE
                     for piece in pieces:  # the first part varies fastest
-                        loadings = np.kron(piece.loadings, loadings)
+                        loadings = np.asarray(np.kron(piece.loadings, loadings), float)
                     text = " * ".join(piece.text for piece in pieces if piece.text)
                     yield Piece(text, np.prod([one.values for one in pieces], 0), loadings @ own)
         for name, own in zip(flags, slopes[start:], strict=True):

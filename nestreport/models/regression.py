@@ -140,10 +140,10 @@ class _Pooled(Fit):
             case "hazard":
                 return np.asarray(-np.expm1(-np.exp(np.log(-np.log1p(-each)).mean(axis=0))))
             case "softmax":
-                return softmax(np.log(each).mean(axis=0), axis=-1)
+                return np.asarray(softmax(np.log(each).mean(axis=0), axis=-1))
             case "cumulative":
                 below = expit(logit(each.cumsum(axis=-1)[..., :-1].clip(max=1)).mean(axis=0))
-                return np.diff(below, prepend=0, append=1)
+                return np.asarray(np.diff(below, prepend=0, append=1))
         return np.asarray(each.mean(axis=0))
 
 

@@ -65,7 +65,7 @@ def _digits(values: Floats, coefficients: Floats, wanted: Floats, allowed: float
 def _pooling_gap(model: Regression, probes: Features) -> float | None:
     if not model.imputed[1:]:
         return None
-    mean = np.mean([one.fit.predict(probes) for one in model.imputed], axis=0)
+    mean = np.array([one.fit.predict(probes) for one in model.imputed]).mean(axis=0)
     return float(np.abs(model.fit.predict(probes) - mean).max())
 
 
@@ -97,7 +97,7 @@ def _in_steps(
     counts = ends.searchsorted(model.stops, side="right")
     offset = 0 if probes.offset is None else probes.offset[:, None]
     risks = cumulative_incidence(etas + offset, logs[:, ends], (counts - 1).tolist())
-    gap = np.abs(risks - model.fit.predict(probes).reshape(risks.shape)).max()
+    gap = np.abs(risks - np.asarray(model.fit.predict(probes)).reshape(risks.shape)).max()
     steps = np.diff(np.exp(logs[:, ends]), prepend=0).clip(0)
     return HazardSteps(by_cause=steps.tolist(), counts=counts.tolist(), gap=round(gap, 6)), risks[0]
 

@@ -75,7 +75,7 @@ def saved(figure: Figure, kind: str, *, outlines: bool = False) -> bytes:
     file = BytesIO()
     with styled({"svg.fonttype": "path" if outlines else "none"}):
         if kind == "svg":  # `savefig` would draw it twice
-            FigureCanvasSVG(figure).print_svg(file, metadata=_METADATA[kind])
+            FigureCanvasSVG(figure).print_svg(file, metadata=_METADATA[kind])  # type: ignore[no-untyped-call]
         else:
             figure.savefig(file, format=kind, dpi=220, metadata=_METADATA.get(kind))
     return file.getvalue()

@@ -132,7 +132,8 @@ def _typeset(page: str, files: dict[str, str]) -> tuple[bytes, list[str]]:
         document = weasyprint.HTML(string=page, url_fetcher=nothing_outside).render(
             fonts, **options
         )
-        if not any("table-protocol" in one.anchors for one in document.pages):
+        is_shown = any("table-protocol" in one.anchors for one in document.pages)
+        if 'id="table-protocol"' in page and not is_shown:
             raise ReportError("The template's style hides the statement of the protocol. Show it.")
         content = document.write_pdf(**options)
     except FatalURLFetchingError as error:
