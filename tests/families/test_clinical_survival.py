@@ -236,4 +236,4 @@ def test_it_saves_verifies_and_passes_the_audit(halves, tmp_path):
         np.asarray(halves.predict(TEST))
     )
     assert nr.verify(tmp_path / "run", DATA).status == "verified"
-    assert halves.study.audit(DATA).passed
+    assert nr.Study.from_mapping(halves.record.study).audit(DATA).passed

@@ -25,6 +25,7 @@ NAMES = sorted(study.stem for study in KINDS.glob("*.toml"))
 QUICK = ("binomial", "cox", "mixed")
 NOT_OURS = ("study", "equation", "formula", "text", "coding", "verdict", "excluded", "custom_code")
 NOT_OURS += ("coefficients",)  # named, as in "(Log baseline cumulative hazard)"
+NOT_OURS += ("reasons",)  # the keys of `excluded`, which `rows_lost` repeats
 
 
 def strings(value, key=""):
