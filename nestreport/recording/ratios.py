@@ -3,7 +3,7 @@
 A ratio compares two rows that differ in one column, so it does not depend on how that is coded.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import floor, log10
 from typing import Any, NamedTuple
@@ -38,11 +38,26 @@ class _Comparer:
         for one in self.terms.fixed:
             for name in {leaf.detail for leaf in one.leaves()}:
                 self.uses[name].append(one)
+        self.alone = self._columns_alone()
         offset = training.offset if final.model.learner.family.ratio == "rate" else None
         self.exposure = None if offset is None else np.exp(offset)
 
+    def _columns_alone(self) -> dict[str, int]:
+        """The place in the design of each number that enters it once, as it is."""
+        products, encoding = self.terms.products, self.final.encoding
+        entries = Counter(name for names in self.terms.variables for name in names)
+        return {
+            expr.detail: at
+            for at, term in enumerate(encoding.term_of_column)
+            if term >= 0 and len(products[term]) == 1
+            for _, expr in products[term]
+            if expr.op == "column" and not is_factor(expr) and entries[expr.raw_name] == 1
+        }
+
     def design(self, name: str, values: Floats) -> Floats:
-        """Of the typical row, at each of these values of one column."""
+        """Of the typical row, but for a constant, at each of these values of one column."""
+        if name in self.alone:  # encoding every column for each would take p² steps
+            return np.outer(values, np.arange(self.final.encoding.width) == self.alone[name])
         columns = {
             key: one.holding(values if key == name else one.values.repeat(len(values)))
             for key, one in self.typical.items()
