@@ -78,6 +78,18 @@ CORRECTIONS: list[Correction] = [
         since="inner scores",
     ),
     Correction(
+        "tied lasso solutions",
+        "Rounding chose among a multinomial lasso's equally good coefficients.",
+        applies=lambda record: (
+            record.study["family"] == "multinomial"
+            and len(record.study["levels"]) % 2 == 0
+            and any(
+                one["type"] in ("lasso", "elastic_net") for one in record.study["models"].values()
+            )
+        ),
+        since="predictions",
+    ),
+    Correction(
         "uncounted warnings",
         "Only scikit-learn's convergence warnings were counted.",
         applies=lambda record: (

@@ -5,7 +5,7 @@ from families.simulated import DATA, NEW, coefficients, problems, run
 from scipy.special import expit
 
 import nestreport as nr
-from nestreport.models.solvers.classes import CumulativeLogit, Observed, fit_classes
+from nestreport.models.solvers.classes import CumulativeLogit, Multinomial, Observed, fit_classes
 from nestreport.models.solvers.path import Penalty
 
 SURVIVAL = "Surv(time, status) ~ x"
@@ -146,3 +146,14 @@ def test_penalized_classes_have_glmnets_coefficients_in_any_order(kind, glmnet, 
     found = run("y ~ x + z", kind(penalty=0.05), data, family="multinomial", levels=levels)
     names = [f"{k}: {term}" for k in ("mid", "lo", "hi") for term in ("(Intercept)", "x", "z")]
     assert coefficients(found) == pytest.approx(dict(zip(names, glmnet, strict=True)), abs=1e-5)
+
+
+def test_a_lasso_of_four_classes_has_the_coefficients_that_an_elastic_net_tends_to():
+    random = np.random.default_rng(4)
+    x = random.normal(size=(400, 6))
+    classes = (x @ random.normal(size=(6, 4)) + random.gumbel(size=(400, 4))).argmax(axis=1)
+    observed = Observed(classes, np.full(400, 1 / 400), np.zeros(400), intercept=True)
+    paths = fit_classes(Multinomial, x, observed, [Penalty(0.01, 1), Penalty(0.01, 0.9999)], None)
+    lasso, net = np.stack([path.coefficients for path in paths], axis=1)
+    np.testing.assert_allclose(lasso, net, atol=1e-3)
+    assert lasso.all(axis=0).any()  # a column whose shift is free

@@ -50,6 +50,10 @@ class ClassLikelihood(ABC):
     def corner(self, parameters: Floats) -> float:
         """The Hessian's first entry, at far less than its cost."""
 
+    def unique(self, equations: Floats) -> Floats:
+        """Choose among the lasso's equally good solutions. The first axis is of equations."""
+        return equations
+
 
 class Multinomial(ClassLikelihood):
     """One equation for each class; the probabilities are proportional to their exponentials.
@@ -77,6 +81,16 @@ class Multinomial(ClassLikelihood):
         beta.put(self._cells, parameters)
         return beta
 
+    def unique(self, equations: Floats) -> Floats:
+        """Any shift of a column between its two middle classes keeps both fit and penalty.
+
+        The least sum of squares decides, as it does in an elastic net that is nearly a lasso.
+        """
+        penalized, count = equations[..., self.free :], len(equations)
+        middle = np.sort(penalized, axis=0)[[(count - 1) // 2, count // 2]]
+        penalized -= penalized.mean(axis=0).clip(*middle)
+        return equations
+
     def _logs(self, parameters: Floats) -> Floats:
         """As SciPy's `log_softmax`, but in place."""
         logs: Floats = self.equations(parameters) @ self.x.T
@@ -94,7 +108,7 @@ class Multinomial(ClassLikelihood):
         return -float((self._logs(parameters) * self._is_class).sum(0) @ self.observed.weights)
 
     def gradient(self, parameters: Floats) -> Floats:
-        residuals = self._probabilities(parameters) - self._is_class
+        residuals: Floats = self._probabilities(parameters) - self._is_class
         residuals *= self.observed.weights
         return (residuals @ self.x).take(self._cells)
 
@@ -184,9 +198,7 @@ class _OfParameters:
         return self.likelihood.gradient(eta)
 
     def hessian(self, eta: Floats, x: Floats) -> Floats:
-        # `Descent` rescales a Hessian by its first entry. Under separation that entry's last bit
-        # decides where a fit stops, and stored runs took it from the whole Hessian.
-        if x.shape[1] == 1 and not self._is_separated:
+        if x.shape[1] == 1 and not self._is_separated:  # the entry by which `Descent` rescales
             return np.full((1, 1), self.likelihood.corner(eta))
         return x.T @ self.likelihood.hessian(eta) @ x
 
@@ -205,14 +217,18 @@ def fit_classes(
         basis = Basis(x, observed.weights, observed.intercept, ~free)
         base = kind(basis.x[:, : basis.free], basis.free, observed)
         start, curvature = descend(base, base.start())
-        whole = kind(basis.x, basis.free, observed)
-        amounts, solutions = _follow(leg, whole, start, curvature < SEPARATED)
+        # Under separation the last bits decide where a fit stops, so it takes no shortcut that
+        # would round otherwise than in stored runs. Products are twice as fast by columns.
+        separated = curvature < SEPARATED
+        whole = kind(basis.x if separated else np.asfortranarray(basis.x), basis.free, observed)
+        amounts, solutions = _follow(leg, whole, start, separated)
         equations = np.stack([whole.equations(solution) for solution in solutions], axis=1)
+        equations = whole.unique(equations) if leg.l1_ratio == 1 else equations
         paths = paths or [Path.blank(basis.origin, len(penalties)) for _ in equations]
         for path, beta in zip(paths, equations, strict=True):
             basis.fill(path, leg.positions, beta)
             path.penalties[leg.positions] = amounts
-            path.separated[leg.positions] = curvature < SEPARATED
+            path.separated[leg.positions] = separated
     return paths
 
 

@@ -102,9 +102,9 @@ class PartialLikelihood:
         """The log cumulative hazard where the predictor, offset and all, is 0: strata × times."""
         log_risk, largest = self._log_risk(eta)
         steps = self._counts / self._at_risk(self._weights * np.exp(log_risk))
-        sums = np.zeros((self._n_strata, len(until) + 1))
-        interval = until.searchsorted(self._time[self._events])
-        np.add.at(sums, (self._strata[self._events], interval), steps)
+        width = len(until) + 1
+        cells = self._strata[self._events] * width + until.searchsorted(self._time[self._events])
+        sums = np.bincount(cells, steps, self._n_strata * width).reshape(-1, width)
         with np.errstate(divide="ignore"):
             baseline: Floats = np.log(sums[:, :-1].cumsum(axis=1))
         baseline[self._strata[self._starts]] -= largest[:, None]
@@ -140,7 +140,9 @@ class PartialLikelihood:
         if not self._has_ties:
             return totals
         tied = np.add.reduceat(values.take(self._events, axis=-1), self._firsts, axis=-1)
-        return totals.take(self._tie, axis=-1) - self._gone * tied.take(self._tie, axis=-1)
+        totals = totals.take(self._tie, axis=-1)
+        totals -= self._gone * tied.take(self._tie, axis=-1)
+        return totals
 
     def _hazard_borne(self, totals: Floats, factors: Floats | float = 1.0) -> Floats:
         """The baseline hazard that each row met while at risk, each step times its factor."""

@@ -47,7 +47,8 @@ class Gram(Revisable):
 
     def solve(self, active: Positions, l2: float, target: Floats) -> Floats:
         if self._factored != (key := (active.tobytes(), l2)):
-            block = self.matrix.take(active, axis=0).take(active, axis=1)
+            is_whole = len(active) == len(self.matrix)
+            block = self.matrix.copy() if is_whole else self.matrix.take(active, 0).take(active, 1)
             diagonal = block.reshape(-1)[:: len(active) + 1]
             diagonal += self._damping
             diagonal[self.free :] += l2
