@@ -13,7 +13,7 @@ from numpy.random import RandomState
 from nestreport.data.table import Floats, Rows
 
 SWEEPS = 5
-_OWN_SWEEPS = 2  # the last ones; before them, one chain serves every imputation
+_OWN_SWEEPS, _SHARING = 2, 10  # before its own last sweeps, so many imputations share a chain
 # A pool of donors that is smaller than the data adds at most about 1% to a standard error.
 _DONORS_A_GAP, _FEWEST_DONORS = 4, 256
 _RESIDUALS = 128  # drawn afresh for each regression, until the last sweep
@@ -36,10 +36,10 @@ def donors(
 
     `x` has a constant and standardized columns, and `weight` a mean of 1.
     """
-    start = _Chains(x, weight, 1, random, blocks, is_filled=False)
-    start.sweep(SWEEPS - _OWN_SWEEPS)
-    together, batches = max(_HELD_CELLS // x.size, 1), []
+    together, batches = min(max(_HELD_CELLS // x.size, 1), _SHARING), []
     for done in range(0, count, together):
+        start = _Chains(x, weight, 1, random, blocks, is_filled=False)
+        start.sweep(SWEEPS - _OWN_SWEEPS)
         chains = _Chains(start.x[:, 0], weight, min(together, count - done), random, blocks)
         chains.sweep(_OWN_SWEEPS - 1)
         batches.append(chains.finish())
@@ -132,15 +132,18 @@ class _Chains:
         return np.asarray(estimates + errors * np.sqrt(variances)[:, None])
 
     def _matches(self, offered: Floats, wanted: Floats) -> Rows:
-        """For each wanted prediction, the place of one of the nearest offered."""
+        """For each wanted prediction, the place of one of the nearest offered.
+
+        The very nearest would be too often the same row, and hide the doubt about a gap.
+        """
         size, shape = offered.shape[1], wanted.shape[:2]
         offered[..., 0] += np.linspace(0, _TIE, size)
         wanted[..., 0] += self.random.uniform(0, _TIE, shape)
         if offered.shape[2] > 1:
             from scipy.spatial import KDTree
 
-            ranks = self.random.randint(min(5, size), size=shape, dtype=np.int32)
-            near = [KDTree(a).query(b, 5)[1] for a, b in zip(offered, wanted, strict=True)]
+            ranks = self.random.randint(min(10, size), size=shape, dtype=np.int32)
+            near = [KDTree(a).query(b, 10)[1] for a, b in zip(offered, wanted, strict=True)]
             return np.take_along_axis(np.array(near), ranks[..., None], axis=2)[..., 0]
         # On a line: the nearer of the first, second or third on each side.
         chains, wanted = self.chains, wanted[..., 0]
