@@ -47,8 +47,9 @@ class Scope(NamedTuple):
         imputed = tuple(name for name in names if name not in given)
         return cls(imputed, tuple(name for name in names if name in given), codes)
 
-    def width(self, table: Table) -> int:
-        return sum(_width(name, table, self.codes) for name in (*self.imputed, *self.given))
+    def width(self, table: Table, names: Sequence[str] = ()) -> int:
+        """Of these columns in the equations, or of them all."""
+        return sum(_width(one, table, self.codes) for one in names or (*self.imputed, *self.given))
 
 
 def _width(name: str, table: Table, codes: frozenset[str]) -> int:
@@ -94,9 +95,9 @@ class Imputations:
 
         x = np.ascontiguousarray(x[:, : blocks[-1].columns.stop])
         products, conditionals = (x.T * weight) @ x, []
-        for one, (own, _, gaps), known in zip(variables, blocks, values, strict=False):
+        for one, (span, _, gaps), known in zip(variables, blocks, values, strict=False):
             seen = products - (x[gaps].T * weight[gaps]) @ x[gaps]
-            conditionals.append(Conditional.learn(one, own, x, known, weight, seen, self.count))
+            conditionals.append(Conditional.learn(one, span, x, known, weight, seen, self.count))
         self.imputer = Imputer(variables, conditionals, seed)
 
     def fit(self, learner: Learner[Any], training: Training, points: Sequence[Any]) -> "ImputedFit":

@@ -127,7 +127,7 @@ class Conditional:
         residuals = residuals[np.lexsort([residuals, band])][picks.astype(np.intp)]
         seen = np.unique(values[known])
         seen = seen[np.linspace(0, len(seen) - 1, min(len(seen), _MOST_VALUES)).astype(np.intp)]
-        return cls(coefficients, seen, edges, residuals)
+        return cls(np.asarray(coefficients, float), seen, edges, residuals)
 
     def drawn(self, x: Floats, points: Floats, ranks: Rows) -> Rows:
         """Places among `values`, which are coded as `points`, for (rows, imputations, columns).
@@ -140,13 +140,14 @@ class Conditional:
             return np.asarray((up_to < (ranks[:, None] + 0.5) / len(ranks)).sum(axis=2))
         predicted = predicted[..., 0]
         predicted += self.residuals[self.edges.searchsorted(predicted), ranks]
-        return ((points[1:, 0] + points[:-1, 0]) / 2).searchsorted(predicted)
+        return np.asarray(((points[1:, 0] + points[:-1, 0]) / 2).searchsorted(predicted))
 
 
 def _evenly(weight: Floats, most: int) -> Rows:
     """A systematic sample in proportion to the weights: every row, if they are few and equal."""
     size = most if np.ptp(weight) else min(len(weight), most)
-    return np.cumsum(weight).searchsorted((np.arange(size) + 0.5) * weight.sum() / size)
+    marks = (np.arange(size) + 0.5) * weight.sum() / size
+    return np.asarray(np.cumsum(weight).searchsorted(marks))
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,7 +222,9 @@ class Imputer:
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         conditionals = [
             Conditional(
-                *(np.array(one[key], dtype=float) for key in ("coefficients", "values", "edges")),
+                np.array(one["coefficients"], dtype=float),
+                np.array(one["values"], dtype=float),
+                np.array(one["edges"], dtype=float),
                 np.array(one["residuals"], dtype=float).reshape(-1, one["count"]),
             )
             for one in state["conditionals"]

@@ -53,6 +53,12 @@ def sharing_imputations(models: Sequence[Model], table: Table, used: Mask) -> li
             f'missing = "multiple" would regress each of {width:,} columns on the others, past the '
             f'limit of {limits.IMPUTED_COLUMNS}. Use fewer predictors, or missing = "impute".'
         )
+    for name in missing_cells(table, scope.imputed, used):
+        if (size := scope.width(table, [name]) * width) > limits.CLASS_COEFFICIENTS:
+            raise StudyError(
+                f"Imputing the labels of `{name}` would take {size:,} coefficients, past the limit "
+                f"of {limits.CLASS_COEFFICIENTS:,}. Merge its rare labels, or use fewer predictors."
+            )
     return [
         replace(model, scope=scope)
         if _takes_fills(model) and any({*one.columns} & {*scope.imputed} for one in model.terms)

@@ -48,7 +48,7 @@ def wald(plan: Plan, final: Fitted, model: Regression, contrasts: Floats) -> Wal
     pooling = Pooling(np.sqrt(variances[0]), np.full_like(blank, df), blank)
     if each[1:]:
         status = training.sample.outcomes[training.rows].extra.get("status")
-        size = len(training.rows) if status is None else np.count_nonzero(status)
+        size = len(training.rows) if status is None else int(np.count_nonzero(status))
         counted = final.model.learner.family.size(used.shape[1], final.encoding.intercept)
         drawn = np.array([contrasts @ one.compared_slopes for one in each])
         pooling = rubin(drawn, np.array(variances), min(df, max(size - sum(counted), 1)))

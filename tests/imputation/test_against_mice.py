@@ -34,7 +34,8 @@ def test_estimates_and_standard_errors(family):
     assert (np.abs(value - theirs["value"]) < allowed).all()
     np.testing.assert_allclose(se, theirs["se"], rtol=0.1)
     np.testing.assert_allclose(fmi, theirs["fmi"], atol=0.12)
-    assert [one.value for one in final.coefficients][-6:] == pytest.approx(value)
+    printed = {one.name: one.value for one in final.coefficients}
+    assert [printed[one.name] for one in final.pooled] == pytest.approx(value)
 
 
 def test_rubins_rules():

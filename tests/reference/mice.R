@@ -19,7 +19,8 @@ d$g[runif(n) < 0.2] <- NA
 d$hazard <- nelsonaalen(d, time, status)
 
 pooled <- function(outcome, fit) {
-  imputed <- mice(d[c("x", "z", "u", "flag", "g", outcome)], m = 200, printFlag = FALSE)
+  # Like for like: as 0 and 1, the logical is imputed by matching, and g by multinomial regression.
+  imputed <- mice(transform(d[c("x", "z", "u", "flag", "g", outcome)], flag = 1 * flag), m = 200, printFlag = FALSE)
   fits <- lapply(complete(imputed, "all"), function(one) fit(cbind(one, followed = d$time)))
   table <- pool(fits)$pooled
   with(table[table$term != "(Intercept)", ], list(value = estimate, se = sqrt(t), fmi = fmi))

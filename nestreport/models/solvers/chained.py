@@ -5,20 +5,23 @@ over statsmodels' `MICEData` is too slow to run in every inner training set (doc
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
 
 from nestreport.data.table import Floats, Rows
+from nestreport.models.solvers.classes import Multinomial, Observed
+from nestreport.models.solvers.smooth import descend
 
 SWEEPS = 5
 _OWN_SWEEPS, _SHARING = 2, 10  # before its own last sweeps, so many imputations share a chain
-# A pool of donors that is smaller than the data adds at most about 1% to a standard error.
-_DONORS_A_GAP, _FEWEST_DONORS = 4, 256
 _RESIDUALS = 128  # drawn afresh for each regression, until the last sweep
+_DONORS = 5
+_CLASS_RIDGE = 0.25
 _HELD_CELLS = 20_000_000  # of all the copies of the table that are worked on together
-_TIE = 1e-6  # far above rounding, so that every machine breaks ties in the same way
+_TIE = 1e-10  # far above rounding, so that every machine finds the same ties
 
 
 class Block(NamedTuple):
@@ -27,6 +30,13 @@ class Block(NamedTuple):
     columns: slice
     known: Rows
     gaps: Rows
+
+
+class _Regression(NamedTuple):
+    """(copies, columns, the block's columns)"""
+
+    estimates: Floats
+    drawn: Floats  # from their posterior
 
 
 def donors(
@@ -84,7 +94,8 @@ class _Chains:
         self._donors: list[Rows] = []
         self._first = self.x[:, 0].copy()  # the donors' own gaps are taken from one copy
         for block in self.blocks:
-            self._step(block, self._from_donors)
+            has_classes = block.columns.stop - block.columns.start > 1
+            self._step(block, self._from_classes if has_classes else self._from_donors)
         return self._donors
 
     def _drawn(self, rows: Rows, *shape: int) -> Rows:
@@ -95,62 +106,92 @@ class _Chains:
     def _rows(self, rows: Rows) -> Floats:
         return self.x.take(rows, axis=0).swapaxes(0, 1)
 
-    def _step(self, block: Block, draw: Callable[[Block, Floats, Floats], Floats]) -> None:
+    def _step(self, block: Block, draw: Callable[[Block, _Regression, Floats], Floats]) -> None:
         own, known, gaps = block
         lacking, weight = self._rows(gaps), self.weight[gaps, None]
         seen = self.products - (lacking * weight if self.is_weighted else lacking).mT @ lacking
-        coefficients = self._coefficients(seen, own, len(known))
-        lacking[..., own] = values = draw(block, coefficients, lacking @ coefficients)
+        fit = self._regression(seen, own, len(known))
+        lacking[..., own] = values = draw(block, fit, lacking @ fit.drawn)
         self.x[gaps, :, own] = values.swapaxes(0, 1)
         changed = seen[:, own] + (values * weight).mT @ lacking
         self.products[:, own], self.products[..., own] = changed, changed.mT
 
-    def _with_residuals(self, block: Block, coefficients: Floats, predicted: Floats) -> Floats:
+    def _with_residuals(self, block: Block, fit: _Regression, predicted: Floats) -> Floats:
         """Cheaper than matching, and as good for bringing the regressions to their level."""
         pool = self._rows(self._drawn(block.known, _RESIDUALS))
-        residuals = pool[..., block.columns] - pool @ coefficients
+        residuals = pool[..., block.columns] - pool @ fit.drawn
         residuals -= residuals.mean(axis=1, keepdims=True)
         picks = self.random.randint(_RESIDUALS, size=predicted.shape[:2], dtype=np.int32)
         return np.asarray(predicted + residuals[self.chains, picks])
 
-    def _from_donors(self, block: Block, coefficients: Floats, predicted: Floats) -> Floats:
-        """A bootstrap sample of the donors carries the doubt about their distribution."""
-        size = min(len(block.known), max(_DONORS_A_GAP * len(block.gaps), _FEWEST_DONORS))
-        pool = self._drawn(block.known, len(self.chains), size)
-        offered = np.tensordot(self._first, coefficients, (1, 1))[pool, self.chains]
-        self._donors.append(pool[self.chains, self._matches(offered, predicted)])
-        return self._first[self._donors[-1], block.columns]
-
-    def _coefficients(self, products: Floats, own: slice, rows: int) -> Floats:
-        """Drawn from their posterior."""
+    def _regression(self, products: Floats, own: slice, rows: int) -> _Regression:
         left, right = normal_equations(products, own)
         noise = np.linalg.cholesky(left) @ self.random.standard_normal(right.shape)
         noise[:, own] = 0
         estimates, errors = np.split(np.linalg.solve(left, np.dstack([right, noise])), 2, axis=2)
         squares = products[:, own, own].diagonal(0, 1, 2) - (right * estimates).sum(axis=1)
         variances = squares.clip(0) / self.random.chisquare(rows, squares.shape)
-        return np.asarray(estimates + errors * np.sqrt(variances)[:, None])
+        return _Regression(estimates, estimates + errors * np.sqrt(variances)[:, None])
 
-    def _matches(self, offered: Floats, wanted: Floats) -> Rows:
-        """For each wanted prediction, the place of one of the nearest offered.
+    def _from_donors(self, block: Block, fit: _Regression, predicted: Floats) -> Floats:
+        """As in mice, donors are ranked by the estimates and gaps by the drawn coefficients.
 
-        The very nearest would be too often the same row, and hide the doubt about a gap.
+        A gap takes a row of the nearest run of donors, from its copy's bootstrap sample of it.
         """
-        size, shape = offered.shape[1], wanted.shape[:2]
-        offered[..., 0] += np.linspace(0, _TIE, size)
-        wanted[..., 0] += self.random.uniform(0, _TIE, shape)
-        if offered.shape[2] > 1:
-            from scipy.spatial import KDTree
+        pool = self._drawn(block.known, len(block.known)) if self.is_weighted else block.known
+        offered = (self._first @ fit.estimates[0, :, 0])[pool]
+        line = offered[order := offered.argsort()]
+        ranks = np.arange(len(line)) * (np.diff(line, prepend=-np.inf) > _TIE)
+        runs = np.maximum.accumulate(ranks) // _DONORS  # so equal donors share one
+        order = order[(runs * len(line) + order).argsort(kind="stable")]
+        sizes = np.bincount(runs)
+        starts = sizes.cumsum() - sizes
+        own = runs[((line[1:] + line[:-1]) / 2).searchsorted(predicted[..., 0])]
 
-            ranks = self.random.randint(min(10, size), size=shape, dtype=np.int32)
-            near = [KDTree(a).query(b, 10)[1] for a, b in zip(offered, wanted, strict=True)]
-            return np.take_along_axis(np.array(near), ranks[..., None], axis=2)[..., 0]
-        # On a line: the nearer of the first, second or third on each side.
-        chains, wanted = self.chains, wanted[..., 0]
-        order = offered[..., 0].argsort()
-        line = offered[chains, order, 0]
-        places = np.array([a.searchsorted(b) for a, b in zip(line, wanted, strict=True)])
-        skipped = self.random.randint(3, size=shape, dtype=np.int32)
-        below, above = np.maximum(places - 1 - skipped, 0), np.minimum(places + skipped, size - 1)
-        is_lower = wanted - line[chains, below] < line[chains, above] - wanted
-        return np.asarray(order[chains, np.where(is_lower, below, above)])
+        def within(runs: Rows, shape: tuple[int, ...]) -> Rows:
+            return np.asarray(starts[runs] + self.random.random(shape) * sizes[runs], np.intp)
+
+        places = within(runs, (len(self.chains), len(line)))[self.chains, within(own, own.shape)]
+        self._donors.append(pool[order[places]])
+        return self._first[self._donors[-1], block.columns]
+
+    def _from_classes(self, block: Block, *_: object) -> Floats:
+        """By multinomial regression: in several dimensions, the nearest rows are too far off."""
+        own, known, gaps = block
+        classes, x = self._first[known, own].argmax(axis=1), np.delete(self._first[known], own, 1)
+        observed = Observed(classes, self.weight[known] / len(known), np.zeros(0), intercept=True)
+        model = _Shrunk(x, 1, observed)
+        estimates = descend(model, model.start())[0]
+        # One Newton step towards each bootstrap sample's fit. A normal posterior would make
+        # rare labels far too common.
+        noise = self.random.standard_normal((len(self.chains), len(known)))
+        pulls = [model.pull(estimates, one) for one in noise]
+        drawn = estimates + np.linalg.solve(model.hessian(estimates), np.transpose(pulls)).T
+        equations = np.array([model.equations(one) for one in drawn])
+        linear = np.delete(self._rows(gaps), own, 2) @ equations.mT
+        labels = (linear + self.random.gumbel(size=linear.shape)).argmax(axis=2)
+        self._donors.append(known[np.unique(classes, return_index=True)[1]][labels])
+        return self._first[self._donors[-1], own]
+
+
+class _Shrunk(Multinomial):
+    """With a weak ridge on the slopes, so that it has a fit whatever the labels."""
+
+    @cached_property
+    def _ridge(self) -> Floats:
+        is_slope = np.arange(len(self.start())) >= len(self.shares) - 1
+        return is_slope * _CLASS_RIDGE / len(self.x)
+
+    def value(self, parameters: Floats) -> float:
+        return super().value(parameters) + float(self._ridge @ parameters**2) / 2
+
+    def gradient(self, parameters: Floats) -> Floats:
+        return super().gradient(parameters) + self._ridge * parameters
+
+    def hessian(self, parameters: Floats) -> Floats:
+        return super().hessian(parameters) + np.diag(self._ridge)
+
+    def pull(self, parameters: Floats, changes: Floats) -> Floats:
+        """How the gradient moves with these relative changes in the rows' weights."""
+        residuals = (self._probabilities(parameters) - self._is_class) * self.observed.weights
+        return np.asarray(((residuals * changes) @ self.x).take(self._cells))
