@@ -115,6 +115,7 @@ def protocol(plan: Plan) -> Protocol:
             outer=plan.outer.is_random,
             inner=bool(plan.searches) and plan.inner.is_random,
             replicates=bool(plan.replicates),
+            imputations=any(model.scope for model in models),
             search=any(model.spec.draws for model in models),
             estimators=any(model.learner.is_random for model in models),
         ),

@@ -51,7 +51,7 @@ class Citations:
                 where += f" {entry['volume']}: {entry['pages']}"
             doi = f" doi:{entry['doi']}" if "doi" in entry else ""
             lines.append(f"{who} ({entry['year']}). {entry['title']}. {where}.{doi}")
-        return sorted(lines)
+        return sorted(lines, key=str.casefold)
 
     def bibtex(self) -> str:
         entries = []

@@ -75,6 +75,7 @@ def test_audit_report_and_verification(name, tmp_path):
     assert result.record.audit.passed
     page = result.report(tmp_path / "report.html").read_text()
     assert "imputed 3 times" in page and "Pattern of missing values" in page
+    assert "the imputations" in result.record.protocol.seeds
     assert nr.verify(tmp_path / "run", DATA).status == "verified"
 
 
