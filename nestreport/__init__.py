@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from nestreport.collector import collector_paused
 from nestreport.errors import NestreportError
 
 if TYPE_CHECKING:
@@ -59,7 +60,9 @@ if not TYPE_CHECKING:
         if name == "verify":  # the subpackage, which can be called
             return import_module("nestreport.verify")
         for module in _MODULES if name in __all__ else ():
-            if found := getattr(import_module(f"nestreport.{module}"), name, None):
+            with collector_paused():  # importing leaves no garbage, but many objects
+                found = getattr(import_module(f"nestreport.{module}"), name, None)
+            if found:
                 globals()[name] = found
                 return found
         raise AttributeError(f"module 'nestreport' has no attribute {name!r}")

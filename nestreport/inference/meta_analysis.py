@@ -4,10 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
 from nestreport.data.table import Floats
 from nestreport.inference.sampling import Spread
+
+_HALVINGS = 44  # to 13 digits
 
 
 class Pooled(NamedTuple):
@@ -33,14 +34,17 @@ def restricted_tau2(theta: Floats, variance: Floats) -> float:
         weight, squares = fit(tau2)
         return float(weight**2 @ squares - weight.sum() + weight @ weight / weight.sum())
 
+    def peak(low: float, high: float) -> float:
+        """By bisection, since importing scipy.optimize takes longer than most studies."""
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if score(middle) > 0 else (low, middle)
+        return low
+
     beyond = 4 * (np.ptp(theta) ** 2 + variance.max())
     grid = [0.0, *np.geomspace(variance.min() / 100, beyond, 60).tolist()]
     rises = [score(tau2) > 0 for tau2 in grid]
-    peaks = [
-        brentq(score, grid[at], grid[at + 1], xtol=grid[at + 1] * 1e-13)
-        for at in range(len(grid) - 1)
-        if rises[at] and not rises[at + 1]
-    ]
+    peaks = [peak(*grid[at : at + 2]) for at in range(len(grid) - 1) if rises[at] > rises[at + 1]]
     return float(min([0.0, *peaks], key=deviance))
 
 

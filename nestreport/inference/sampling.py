@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import dct
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from nestreport.data.table import Floats, Rows
@@ -117,6 +116,8 @@ def sandwiches(totals: Floats) -> tuple[Floats, Floats]:
 
 def cosines(totals: Floats) -> tuple[Floats, int]:
     """The equal-weighted cosine estimate, from the series' slowest waves."""
+    from scipy.fft import dct  # a slow import, which only studies in time need
+
     n = totals.shape[-1]
     df = min(max(int(0.4 * n ** (2 / 3) + ROUNDING), FEWEST_COSINES), n - 1)
     waves = dct(totals, norm="ortho")[..., 1 : df + 1]

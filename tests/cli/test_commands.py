@@ -117,6 +117,8 @@ def test_only_the_libraries_in_use_are_imported():
     assert not for_a_run & {
         "joblib",
         "matplotlib",
+        "scipy.fft",
+        "scipy.optimize",
         "scipy.stats",
         "sklearn",
         "statsmodels",
