@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # which loads `sparse` on first use
 from scipy.linalg import block_diag, lapack
-from scipy.sparse import csr_array
 
 from nestreport.errors import FitError
 from nestreport.models.solvers.path import Floats, Positions
@@ -48,7 +48,7 @@ class _Columns:
             self.width += count * size
         self.values, self.places = np.hstack(values), np.hstack(places)
         starts = np.arange(rows + 1) * self.values.shape[1]
-        self.matrix: Any = csr_array(
+        self.matrix: Any = scipy.sparse.csr_array(
             (self.values.ravel(), self.places.ravel(), starts), shape=(rows, self.width)
         )
         self.transposed: Any = self.matrix.T
@@ -179,7 +179,7 @@ class Equations:
         rows, columns, owners = design.trailing_entries
         self._scale[rows, columns] = theta[owners]
         if design.trailing > SPARSE_FROM:
-            self._scale = csr_array(self._scale)
+            self._scale = scipy.sparse.csr_array(self._scale)
 
         self._spread = reduced.leading @ self._factor
         root = np.linalg.cholesky(self._identity + self._spread @ self._spread.mT)
