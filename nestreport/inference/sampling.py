@@ -89,7 +89,7 @@ class Units(NamedTuple):
 
     def totals(self, influence: Influence) -> Floats:
         """One for each unit that bears on the statistic."""
-        totals, leverage = (np.bincount(self.of_entry, part) for part in influence)
+        totals, leverage = (np.asarray(np.bincount(self.of_entry, x), float) for x in influence)
         if not leverage.all():
             totals, leverage = totals[leverage > 0], leverage[leverage > 0]
         return jackknifed(totals, leverage)
@@ -135,7 +135,7 @@ def cosine(totals: Floats) -> Spread:
 
 def two_way(first: Numbers, second: Numbers, cells: Numbers) -> Floats:
     """What is peculiar to one group in one period is in both standard errors, and counts once."""
-    variances = np.square([first, second, cells])
+    variances = np.array([first, second, cells]) ** 2
     return np.asarray(np.sqrt(variances[0] + variances[1] - variances.min(axis=0)))
 
 

@@ -139,9 +139,10 @@ def tenfold(name):
     """One job, and the same with ten times the rows and the groups."""
     job, cells = JOBS[name], [name]
     for one in job, replace(job, rows=10 * job.rows, groups=10 * job.groups):
+        assert len(one.frame)  # made before the clock starts
+        seconds, _ = timed(partial(whole, one))
         table, peak = memory(one)
-        seconds, _ = timed(partial(whole, one), seconds=1)
-        cells += [f"{seconds:.2f}", f"{table / 1e6:,.1f}", f"{peak / 1e6:,.0f}"]
+        cells += [f"{seconds:.2f}", f"{table / 1e6:,.2f}", f"{peak / 1e6:,.0f}"]
     return cells, True
 
 
