@@ -14,7 +14,7 @@ theme:
   name: material
   font: false
   palette: { primary: blue grey }
-  features: [navigation.sections, content.code.copy]
+  features: [navigation.sections, toc.integrate, content.code.copy]
 
 markdown_extensions:
   - pymdownx.highlight

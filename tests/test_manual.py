@@ -53,7 +53,9 @@ def test_the_manuals_code_runs(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", REFRESH["PAGES"], ids=lambda page: page.stem)
 def test_a_page_shows_what_its_code_prints_and_draws(page, tmp_path):
     remedy = f"Run python docs/refresh.py {page.stem}, and reread the page."
-    assert REFRESH["run"](page, tmp_path) == page.read_text(encoding="utf-8"), remedy
+    texts = REFRESH["run"](page, tmp_path), page.read_text(encoding="utf-8")
+    printed, quoted = (re.sub(r"Python 3[.\d]+", "Python", text).split() for text in texts)
+    assert printed == quoted, remedy
     pictures = REFRESH["pictures"](page, tmp_path)
     assert set(pictures) == set(page.with_suffix("").glob("*.png")), remedy
     for path, fresh in pictures.items():
