@@ -45,7 +45,7 @@ def entry(found, name, target, beside=None):
 
 
 def figure(value):
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".replace("-", "−")
+    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}").replace("-", "−")
 
 
 def of_the_loss(cell, found):
