@@ -50,6 +50,6 @@ nav:
   - Home: index.md
   - Tutorials: [tutorials/paper.md, tutorials/forecast.md, tutorials/model-risk.md, recipes.md, coming-from.md]
   - Declare: [study.md, data.md, formulas.md, splits.md, models.md, families.md, survival.md, missing.md, forecasts.md]
-  - Read and report: [statistics.md, checks.md, drivers.md, validation.md, assessment.md, reports.md, reproducibility.md]
+  - Read and report: [statistics.md, coverage.md, checks.md, drivers.md, validation.md, assessment.md, reports.md, reproducibility.md]
   - Evidence: [performance.md, benchmarks.md]
   - Develop: [reference.md, architecture.md, upgrading.md]

@@ -165,9 +165,10 @@ def print_tables(cells):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=500, help="data sets in each cell")
-    parser.add_argument("--refitted", type=int, default=200, help="of them, for every method")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--sets", type=int, default=150, help="data sets in each cell")
+    parser.add_argument("--refitted", type=int, default=50, help="of them, for every method")
+    parser.add_argument("--grid-sets", type=int, default=150, help="data sets for each grid")
+    parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--only", default="", help="run the cells and grids whose names hold this")
     parser.add_argument("--further", action="store_true", help="add the unpublished cells")
     options = parser.parse_args(arguments)
@@ -177,7 +178,9 @@ def main(arguments=None):
         cells[name] = trials(name, options.seed, options.sets, options.refitted)
     print_tables(cells)
     grids = {
-        k: optimism(v, options.seed, options.sets) for k, v in GRIDS.items() if options.only in k
+        k: optimism(v, options.seed, options.grid_sets)
+        for k, v in GRIDS.items()
+        if options.only in k
     }
     print_table("The tuned score", "Grid", grids)
 
