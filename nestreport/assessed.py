@@ -7,8 +7,7 @@ import pandas as pd
 from nestreport.errors import listing
 from nestreport.record.assessment import Assessment
 from nestreport.record.display import facts_html, facts_text, table_text
-from nestreport.record.results import Estimate
-from nestreport.record.rounding import stated
+from nestreport.record.results import Estimate, stated
 from nestreport.record.schema import Record, Run
 
 if TYPE_CHECKING:
@@ -75,9 +74,9 @@ class Assessed:
             >>> assessment.tables()["measures"]["measure"].tolist()
             ['mse', 'rmse', 'mae', 'r2']
         """
-        from nestreport.report import assessed
+        from nestreport import report
 
-        return assessed.tables(self._run)
+        return report.assessment_tables(self._run)
 
     def figures(self) -> "dict[str, Figure]":
         """Its figures.
@@ -88,9 +87,9 @@ class Assessed:
         Examples:
             >>> assessment.figures()["calibration"].savefig("assessed.svg")
         """
-        from nestreport.report import assessed
+        from nestreport import report
 
-        return assessed.figures(self._run)
+        return report.assessment_figures(self._run)
 
     def _facts(self) -> dict[str, str]:
         found = self.record

@@ -26,8 +26,7 @@ from nestreport.record.base import PROCEDURE
 from nestreport.record.display import MOST_LINES, facts_html, facts_text, table_text
 from nestreport.record.folder import Destination, add_assessment
 from nestreport.record.loading import load_run
-from nestreport.record.results import Comparison, Estimate, Scored
-from nestreport.record.rounding import stated
+from nestreport.record.results import Comparison, Estimate, Scored, stated
 from nestreport.record.schema import Record, Run
 from nestreport.recording.model import stored_model
 from nestreport.recording.record import record_run

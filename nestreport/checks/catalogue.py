@@ -23,7 +23,6 @@ from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Rule
 from nestreport.errors import StudyError, listing, suggestion
 from nestreport.record.results import Check
-from nestreport.words import say
 
 RULES = {
     code: rule
@@ -62,19 +61,7 @@ def check_waivers(waived: Iterable[str]) -> None:
 
 @np.errstate(all="ignore")
 def run_checks(found: Evidence) -> list[Check]:
-    checks = []
-    for code, rule in RULES.items():
-        status, facts = rule.examine(found)
-        waiver = found.study.waive.get(code) if status == "warning" else None
-        suffix = "_not_applicable" if status == "not_applicable" else ""
-        checks.append(
-            Check(
-                code=code,
-                status="waived" if waiver else status,
-                title=say(f"checks.{code}_title"),
-                evidence=say(f"checks.{code}{suffix}", **facts),
-                remedy=say(f"checks.{code}_remedy"),
-                waiver=waiver,
-            )
-        )
-    return checks
+    return [
+        rule.examine(found).as_check("checks", code, found.study.waive.get(code))
+        for code, rule in RULES.items()
+    ]

@@ -7,11 +7,26 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from nestreport.checks.evidence import Evidence
+from nestreport.record.results import Check
+from nestreport.words import say
 
 
 class Finding(NamedTuple):
     status: Literal["passed", "warning", "not_applicable"]
     facts: dict[str, object]
+
+    def as_check(self, topic: str, code: str, waiver: str | None = None) -> Check:
+        """`topic` names the file of its macros. Only a warning can be waived."""
+        waiver = waiver if self.status == "warning" else None
+        suffix = "_not_applicable" if self.status == "not_applicable" else ""
+        return Check(
+            code=code,
+            status="waived" if waiver else self.status,
+            title=say(f"{topic}.{code}_title"),
+            evidence=say(f"{topic}.{code}{suffix}", **self.facts),
+            remedy=say(f"{topic}.{code}_remedy"),
+            waiver=waiver,
+        )
 
 
 class Rule(NamedTuple):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,6 +55,11 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def set_aside(path: Path) -> Path:
+    names = (path.with_name(f"superseded-{number}-{path.name}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))
 
 
 def write_text(path: Path, text: str) -> None:

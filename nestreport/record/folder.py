@@ -9,12 +9,11 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 
 from nestreport.errors import RecordError, listing
 from nestreport.record.assessment import Assessment
-from nestreport.record.files import opens_with, replacing, write_text, writing
+from nestreport.record.files import opens_with, replacing, set_aside, write_text, writing
 from nestreport.record.loading import (
     BASELINE,
     CHECKSUM,
@@ -174,8 +173,7 @@ class Destination:
         self._remove([*own, *(f.name for f in assessment_files(self.path).values())])
         for name in _EDITABLE_REPORTS:
             if (self.path / name).exists():
-                names = (self.path / f"superseded-{number}-{name}" for number in count(1))
-                (self.path / name).rename(next(path for path in names if not path.exists()))
+                set_aside(self.path / name)
 
 
 def _with_earlier_evidence(record: Record, earlier: Record) -> Record:

@@ -86,8 +86,12 @@ def load_summary(folder: Path) -> Run:
     return Run(record, {}, {}, load_assessments(folder, record))
 
 
+def is_edited(folder: Path) -> bool:
+    return read_bytes(folder / CHECKSUM).strip() != checksum(read_json(folder / RECORD)).encode()
+
+
 def _require_unedited(folder: Path, record: Record) -> None:
-    if read_bytes(folder / CHECKSUM).strip() != checksum(read_json(folder / RECORD)).encode():
+    if is_edited(folder):
         raise damaged(folder / RECORD, f"it was edited, and no longer matches {CHECKSUM}")
     if run_id(record.study, record.data) != record.run_id:
         raise damaged(folder / RECORD, "its study was edited, and no longer matches the run's id")

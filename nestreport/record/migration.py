@@ -56,7 +56,7 @@ def implied_keys(study: dict[str, Any]) -> dict[str, Any]:
     return {
         key: one.value
         for key, one in IMPLIED.items()
-        if study.get(one.given) and key in StudySpec.model_fields
+        if study.get(one.given)
         if key != "periods" or not looks_back(study)  # to shift a lag past a gap was wrong
     }
 

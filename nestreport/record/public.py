@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -10,19 +11,20 @@ from nestreport.record.assessment import Assessment, Scores, latest
 from nestreport.record.base import PROCEDURE, Part
 from nestreport.record.descriptions import Characteristic, Distribution
 from nestreport.record.diagnostics import Band, Diagnostics, ModelDiagnostics, Slice
-from nestreport.record.drivers import Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
+from nestreport.record.drivers import Attribute, Drivers, Effect, Rating, ScorecardFacts, ScoredTerm
 from nestreport.record.equation import Ratio
 from nestreport.record.forecasts import Figures, Forecasts
 from nestreport.record.imputation import Imputation, Pattern
-from nestreport.record.results import Check, FinalModel, OuterFold
-from nestreport.record.rounding import stated
+from nestreport.record.results import Check, FinalModel, OuterFold, stated
 from nestreport.record.schema import Record
 from nestreport.words.message import WHOLE_SENTENCES
 
 SMALLEST = 10  # rows, for a result to be shown
 HEADLINE_BENCHMARKS = 2
 
+T = TypeVar("T")
 P = TypeVar("P", bound=Part)
+Level = TypeVar("Level", Attribute, Ratio)
 Sized = TypeVar("Sized", Band, Distribution, Figures, Pattern, Rating, Slice, Scores)
 
 
@@ -42,14 +44,23 @@ def _withheld(sizes: Sequence[int]) -> set[int]:
     return hidden
 
 
+def _shown(values: Iterable[T], sizes: Sequence[int]) -> list[T]:
+    hidden = _withheld(sizes)
+    return [value for position, value in enumerate(values) if position not in hidden]
+
+
 def _large(parts: list[Sized]) -> list[Sized]:
-    hidden = _withheld([part.rows for part in parts])
-    return [part for position, part in enumerate(parts) if position not in hidden]
+    return _shown(parts, [part.rows for part in parts])
 
 
 def _common(counts: dict[str, int]) -> dict[str, int]:
-    hidden = _withheld(list(counts.values()))
-    return dict(pair for position, pair in enumerate(counts.items()) if position not in hidden)
+    return dict(_shown(counts.items(), list(counts.values())))
+
+
+def _blanked(parts: list[Level], *keys: str) -> list[Level]:
+    """Those that are too small stay, without these fields."""
+    hidden, blank = _withheld([one.rows or SMALLEST for one in parts]), dict.fromkeys(keys)
+    return [_with(one, **blank) if at in hidden else one for at, one in enumerate(parts)]
 
 
 def _common_levels(column: Characteristic) -> Characteristic:
@@ -74,12 +85,7 @@ def _shared_final(final: FinalModel, is_private: Callable[[str], bool]) -> Final
     equation, table, ratios = final.equation, final.ratios, list[Ratio]()
     found = table.ratios if table else []
     for (_, predictor), run in groupby(found, lambda one: (one.outcome, one.predictor)):
-        own = [] if is_private(predictor) else list(run)
-        hidden = _withheld([one.rows or SMALLEST for one in own])
-        ratios += [
-            _with(one, rows=None, exposure=None) if position in hidden else one
-            for position, one in enumerate(own)
-        ]
+        ratios += [] if is_private(predictor) else _blanked(list(run), "rows", "exposure")
     if equation:
         names = [one.term for predictor in equation.predictors for one in predictor.summands]
         names += [one.stratum or "" for one in equation.baselines]
@@ -145,11 +151,7 @@ def _shared_forecasts(found: Forecasts, *, on_page: bool) -> Forecasts:
 
 def _shared_drivers(found: Drivers, is_private: Callable[[str], bool]) -> Drivers:
     def common(effect: Effect) -> Effect:
-        hidden = _withheld(effect.rows)
-
-        def shown(values: list[Any]) -> list[Any]:
-            return [value for position, value in enumerate(values) if position not in hidden]
-
+        shown = partial(_shown, sizes=effect.rows)
         predicted = {output: shown(values) for output, values in effect.predicted.items()}
         return _with(
             effect, levels=shown(effect.levels), rows=shown(effect.rows), predicted=predicted
@@ -168,11 +170,7 @@ def _shared_scorecard(found: ScorecardFacts, is_private: Callable[[str], bool]) 
     """A small bin keeps its points, which are coefficients, and nothing else."""
 
     def common(term: ScoredTerm) -> ScoredTerm:
-        hidden = _withheld([one.rows or SMALLEST for one in term.attributes])
-        attributes = [
-            _with(one, rows=None, event_rate=None, woe=None) if position in hidden else one
-            for position, one in enumerate(term.attributes)
-        ]
+        attributes = _blanked(term.attributes, "rows", "event_rate", "woe")
         return _with(term, attributes=[] if is_private(term.term) else attributes)
 
     return _with(found, terms=list(map(common, found.terms)), ratings=_large(found.ratings))

@@ -8,9 +8,7 @@ from nestreport.record.results import Check
 from nestreport.words import Text
 
 RENDERING = "rendering.json"
-READS_UNUSED_COLUMNS = (
-    "hidden_groups"  # a check, which another file of the same data may not repeat
-)
+READS_UNUSED_COLUMNS = "hidden_groups"  # a check, which another file of the data may not repeat
 
 
 class Rendering(Part):

@@ -10,6 +10,7 @@ from nestreport.record.components import SmoothTerm, VarianceComponent
 from nestreport.record.equation import Equation, Ratios
 from nestreport.record.imputation import Pooled
 from nestreport.words import Text
+from nestreport.words.rounding import Rounding, level
 
 
 class Estimate(Interval):
@@ -36,6 +37,16 @@ class Estimate(Interval):
             return f"{self.measure} {self.value:.4g}"
         limits = f"{100 * self.confidence:g}% CI {self.lower:.4g} to {self.upper:.4g}"
         return f"{self.measure} {self.value:.4g} ({limits})"
+
+
+def stated(estimate: Estimate) -> str:
+    """Such as "2.43 (95% CI 2.21 to 2.67)"."""
+    if estimate.value is None:
+        return "not estimated"
+    show = Rounding.matching(estimate)
+    if estimate.lower is None or estimate.upper is None:
+        return show(estimate.value)
+    return f"{show(estimate.value)} ({level(estimate.confidence)} CI {show.limits(estimate)})"
 
 
 class Scored(Estimate):

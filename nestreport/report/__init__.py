@@ -11,13 +11,13 @@ from nestreport.errors import ReportError, StudyError, listing, suggestion
 from nestreport.record.public import printable, printable_assessments
 from nestreport.record.schema import Run
 from nestreport.report.blocks import Report
-from nestreport.report.build import build
+from nestreport.report.build import build, build_assessment
 from nestreport.report.context import context, wording
 from nestreport.report.manuscript import Methods, methods_of
 from nestreport.report.overrides import for_format
 from nestreport.report.source import Source
 from nestreport.report.template import Part, blank, load_template
-from nestreport.report.text import Span, spans
+from nestreport.report.text import Span
 from nestreport.spec.document import Document
 from nestreport.spec.paths import user_path
 
@@ -78,20 +78,24 @@ def write_report(
 
 def methods(run: Run) -> Methods:
     """The methods paragraph, with the results paragraph and the references as attributes."""
-    with wording(source := whole(run)):
+    with wording(source := _whole(run)):
         return methods_of(context(source, []))
 
 
 def tables(run: Run) -> "dict[str, pd.DataFrame]":
     """Every table that applies to the run, whole, unrounded and with small groups included."""
-    return frames(build(whole(run), raw_names=True))
+    return _frames(build(_whole(run), raw_names=True))
 
 
-def frames(report: Report) -> "dict[str, pd.DataFrame]":
+def assessment_tables(run: Run) -> "dict[str, pd.DataFrame]":
+    return _frames(build_assessment(_whole(run), raw_names=True))
+
+
+def _frames(report: Report) -> "dict[str, pd.DataFrame]":
     import pandas as pd
 
     def plain(value: Any) -> Any:
-        return "".join(map(report.words, spans(value))) if isinstance(value, list | Span) else value
+        return report.plain(value) if isinstance(value, list | Span) else value
 
     return {
         table.name: pd.DataFrame(
@@ -123,7 +127,14 @@ def figure(run: Run, name: str) -> "Figure":
             f"This run has no figure `{name}`.{suggestion(name, names)} "
             f"It has {listing(names, 20)}."
         )
-    return draw(whole(run), found[name])
+    return draw(_whole(run), found[name])
+
+
+def assessment_figures(run: Run) -> "dict[str, Figure]":
+    from nestreport.report.charts import draw
+
+    source = _whole(run)
+    return {one.name: draw(source.assessed(), one) for one in build_assessment(source).figures}
 
 
 def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
@@ -135,7 +146,7 @@ def _statements(run: Run, changes: Mapping[str, Any] | None) -> Document:
         raise ReportError(str(error)) from None
 
 
-def whole(run: Run, changes: Mapping[str, Any] | None = None) -> Source:
+def _whole(run: Run, changes: Mapping[str, Any] | None = None) -> Source:
     stated = _statements(run, changes)
     document = Document(labels=stated.labels, row=stated.row, rows=stated.rows)
     template = blank()._replace(parts=frozenset(get_args(Part)) - {"control", "sign_off"})
@@ -144,4 +155,4 @@ def whole(run: Run, changes: Mapping[str, Any] | None = None) -> Source:
 
 def everything(run: Run, document: Mapping[str, Any] | None = None) -> Report:
     """The document with every part that applies."""
-    return build(whole(run, document))
+    return build(_whole(run, document))

@@ -127,3 +127,6 @@ class Report:
 
     def words(self, span: Span) -> str:
         return self.labels[span.text] if span.kind == "ref" else span.text
+
+    def plain(self, text: Text) -> str:
+        return "".join(map(self.words, spans(text)))

@@ -11,7 +11,7 @@ from jinja2.loaders import split_template_path
 from jinja2.runtime import Macro
 from markupsafe import Markup, escape
 
-from nestreport.record.rounding import stated
+from nestreport.record.results import stated
 from nestreport.report import columns, drivers, formatting, scores, table_one
 from nestreport.report.markup import plain
 from nestreport.report.text import clip

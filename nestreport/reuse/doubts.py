@@ -186,18 +186,9 @@ _OF_THE_RUN = (
 
 def checks(found: Found) -> Iterator[Check]:
     """A waiver was given for the development data, and does not reach these."""
-    findings = [("assessments", rule.__name__, rule(found)) for rule in _OWN]
+    yield from (rule(found).as_check("assessments", rule.__name__) for rule in _OWN)
     if evidence := found.evidence:
-        findings += [("checks", x.examine.__name__, x.examine(evidence)) for x in _OF_THE_RUN]
-    for topic, code, (status, facts) in findings:
-        suffix = "_not_applicable" * (status == "not_applicable")
-        yield Check(
-            code=code,
-            status=status,
-            title=say(f"{topic}.{code}_title"),
-            evidence=say(f"{topic}.{code}{suffix}", **facts),
-            remedy=say(f"{topic}.{code}_remedy"),
-        )
+        yield from (x.examine(evidence).as_check("checks", x.examine.__name__) for x in _OF_THE_RUN)
 
 
 def warnings_among(made: list[Check]) -> list[Text]:

@@ -110,10 +110,7 @@ CORRECTIONS: list[Correction] = [
     Correction(
         "offset as exposure",
         "The diagnostics of a rate ignored an exposure that was given as an offset.",
-        applies=lambda record: (
-            record.study["family"] in ("poisson", "negative_binomial", "gamma", "tweedie")
-            and _in_formulas(record, r"\boffset\(")
-        ),
+        applies=lambda record: record.outcome.link == "log" and _in_formulas(record, r"\boffset\("),
         facts=("diagnostics", "checks.calibration", "hashes.predictions"),
     ),
     Correction(

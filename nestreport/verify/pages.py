@@ -17,8 +17,8 @@ from nestreport.errors import NoPangoError, counted, listing
 from nestreport.record.public import headline, printable
 from nestreport.record.rendering import READS_UNUSED_COLUMNS
 from nestreport.record.schema import Record, Run
+from nestreport.report.blocks import Report
 from nestreport.report.table import Table
-from nestreport.report.text import spans
 from nestreport.report.writers.pdf import typesetters
 from nestreport.verify.differences import NUMBER, Tolerance
 from nestreport.verify.pdf import Pdf, read_pdf
@@ -138,7 +138,7 @@ def _compare_tables(pdf: Pdf, fresh: Record, tolerance: Tolerance) -> tuple[set[
     }
     for printed in pdf.tables:
         if table := results.get(printed.name):
-            lines = list(_lines(table, document.words))
+            lines = list(_lines(table, document))
             for row in printed.rows:
                 if not _is_a_line(printed.header, row, lines, tolerance):
                     raise _mismatch(
@@ -153,11 +153,11 @@ def _distinct(headers: list[str]) -> list[str]:
     return [name + "'" * headers[:at].count(name) for at, name in enumerate(headers)]
 
 
-def _lines(table: Table, words: Any) -> Iterator[dict[str | None, str]]:
+def _lines(table: Table, document: Report) -> Iterator[dict[str | None, str]]:
     """Each line's cells by header. Under None is everything that the line holds, unrounded."""
 
     def plain(text: Any) -> str:
-        return " ".join(normalize("NFKC", "".join(map(words, spans(text)))).split())
+        return " ".join(normalize("NFKC", document.plain(text)).split())
 
     headers = _distinct([plain(one.header) for one in table.columns])
     for at, row in enumerate(replace(table, picked=range(table.length)).rows):

@@ -26,14 +26,14 @@ from nestreport.planning.identity import versions
 from nestreport.planning.plan import Plan, make_plan
 from nestreport.planning.prepare import prepare
 from nestreport.record.assessment import latest
-from nestreport.record.files import digest, read_bytes, read_json
+from nestreport.record.files import digest
 from nestreport.record.identity import run_id
 from nestreport.record.loading import (
     CHECKSUM,
     RECORD,
     altered_files,
     assessment_files,
-    checksum,
+    is_edited,
     load_unchecked,
 )
 from nestreport.record.schema import Record, Run
@@ -144,7 +144,9 @@ def verify(
             found.status, found.cause = "could not verify", f"{error} "
         if not pdf:
             _require_unaltered_tables(stored)
-            _require_unaltered_record(path)
+            if is_edited(path):  # within the tolerance, or in what was not worked out again
+                cause = f"{RECORD} was edited after the run: it does not match {CHECKSUM}."
+                raise MismatchError("reported figures", cause)
     except MismatchError as error:
         return replace(found, status="mismatch", stage=error.stage, cause=str(error))
     except (MissingCodeError, UndecidedError) as error:
@@ -266,10 +268,3 @@ def _require_unaltered_tables(stored: Run) -> None:
     for name in altered_files(stored):
         cause = f"The values in {name} do not match their hash in {RECORD}: one was changed."
         raise MismatchError(STAGE_OF_FILE[name], cause)
-
-
-def _require_unaltered_record(folder: Path) -> None:
-    """This catches what is within the tolerance, and what was not worked out again."""
-    if read_bytes(folder / CHECKSUM).strip() != checksum(read_json(folder / RECORD)).encode():
-        cause = f"{RECORD} was edited after the run: it does not match {CHECKSUM}."
-        raise MismatchError("reported figures", cause)

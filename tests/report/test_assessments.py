@@ -12,7 +12,7 @@ from verify.test_assessment import DEVELOPED, LATER, patients, predicted, study
 import nestreport as nr
 from nestreport import report
 from nestreport.record.public import printable_assessments
-from nestreport.record.rounding import stated
+from nestreport.record.results import stated
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 WARDS = LATER.assign(ward=["tiny"] * 3 + ["next"] * 20 + list(LATER["ward"][23:]))

@@ -10,9 +10,9 @@ import nestreport as nr
 from nestreport import report
 from nestreport.record.base import Interval
 from nestreport.record.public import printable, public_record
-from nestreport.record.rounding import Rounding
 from nestreport.record.schema import Record
 from nestreport.report.formatting import p_value
+from nestreport.words.rounding import Rounding
 
 
 def findings(record):

@@ -8,7 +8,7 @@ from report import studies
 import nestreport as nr
 from nestreport import report
 from nestreport.inference.methods import _METHODS
-from nestreport.record.rounding import stated
+from nestreport.record.results import stated
 from nestreport.report.references import bibliography
 from nestreport.report.template import packaged
 

@@ -30,10 +30,6 @@ MOST_RIVALS = 6
 _LINES = ("--", ":", "-.", (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 3)))
 
 
-def _levels(record: Record) -> list[float]:
-    return list(record.study["prediction_intervals"])
-
-
 def _fan(axes: Axes, found: Fan, levels: list[float], words: Words, ticks: int) -> None:
     ahead = np.arange(len(found.periods))[-len(found.predicted) :]
     # A single step would have no area.
@@ -59,7 +55,7 @@ def fan(record: Record, words: Words) -> Figure:
     figure = Figure(figsize=(WIDTH, 0.9 + 1.7 * down), layout="constrained")
     grid = figure.subplots(down, across, squeeze=False).ravel()
     for axes, one in zip(grid, found, strict=False):
-        _fan(axes, one, _levels(record), words, 6 // across)
+        _fan(axes, one, record.study["prediction_intervals"], words, 6 // across)
     for axes in grid[len(found) :]:
         axes.remove()
     figure.supxlabel(label(words["x"], 70), size=9)
@@ -93,7 +89,7 @@ def loss_by_step(record: Record, words: Words) -> Figure:
 
 def _by_level(record: Record, words: Words, *, of_coverage: bool) -> Figure:
     figure, axes, found = _by_step(record, words, HALF)
-    for at, (one, marker) in enumerate(zip(_levels(record), cycle("os^Dv"))):
+    for at, (one, marker) in enumerate(zip(record.study["prediction_intervals"], cycle("os^Dv"))):
         name = f"coverage@{100 * one:.10g}"
         values = floats(step.measures[name] if of_coverage else step.widths[at] for step in found)
         axes.plot(

@@ -1,11 +1,10 @@
 """Thin writers: each turns the same document into one format."""
 
 import warnings
-from itertools import count
 from pathlib import Path
 
 from nestreport.errors import RecordError, ReportError, listing
-from nestreport.record.files import replacing
+from nestreport.record.files import replacing, set_aside
 from nestreport.report.blocks import Report
 from nestreport.report.source import Source
 from nestreport.report.writers.html import html
@@ -48,8 +47,7 @@ def _replace(path: Path, content: bytes, *, ours: bool) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(content)
             if not ours and path.is_file() and path.read_bytes() not in (b"", content):
-                names = (path.with_name(f"superseded-{k}-{path.name}") for k in count(1))
-                kept = path.rename(next(name for name in names if not name.exists()))
+                kept = set_aside(path)
                 warnings.warn(f"{path} was no report of ours. It is kept as {kept}.", stacklevel=1)
     except RecordError as error:
         raise ReportError(str(error)) from None

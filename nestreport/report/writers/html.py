@@ -47,10 +47,6 @@ def html(report: Report, source: Source) -> str:
             for span in spans(text)
         )
 
-    def plain(text: Text) -> str:
-        """For an attribute, which can hold no markup."""
-        return "".join(map(report.words, spans(text)))
-
     logo = source.template.logo
     images = {one.name: _svg(saved(draw(source, one), "svg")) for one in report.figures}
     equations = {
@@ -64,5 +60,5 @@ def html(report: Report, source: Source) -> str:
         "equations": equations,
         "logo": logo and f"data:image/png;base64,{b64encode(logo).decode()}",
     }
-    filters = {"inline": inline, "plain": plain}
+    filters = {"inline": inline, "plain": report.plain}
     return render("report.html.j2", report, source, filters, values, autoescape=True)

@@ -129,7 +129,7 @@ class _Writer:
     def picture(self, png: bytes, description: str, most: int) -> Any:
         _, image = self.file.part.get_or_add_image(BytesIO(png))
         inline = self.file.part.new_pic_inline(BytesIO(png), Length(min(image.width, most)), None)
-        inline.docPr.set("descr", "".join(map(self.report.words, spans(description))))
+        inline.docPr.set("descr", self.report.plain(description))
         inline.attrib.update({"distL": "0", "distR": "0"})  # else LibreOffice pads it
         paragraph = self.paragraph("")
         paragraph.add_r().add_drawing(inline)
