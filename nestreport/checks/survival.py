@@ -69,7 +69,8 @@ def competing_events(found: Evidence) -> Finding:
 def proportional_hazards(found: Evidence) -> Finding:
     final, study = found.fitting.final, found.study
     features = Features(found.data.sample, final.encoding, found.fitting.final_rows.rows(), None)
-    fit, features = next(completed(final.fit, features))
+    fits = list(completed(final.fit, features))
+    fit, features = fits[0]
     if not isinstance(fit, CoxFit | CompetingFit):
         return not_applicable()
     if study.weights or not (tests := proportionality(fit.hazard, features)):
@@ -81,4 +82,6 @@ def proportional_hazards(found: Evidence) -> Finding:
         df=tests.df,
         p_value=tests.p_value,
         terms=[term for term in named if tests.by_term[term] < TERM_NAMED],
+        of_one_cause=isinstance(fit, CompetingFit),
+        of_one_imputation=len(fits) > 1,
     )

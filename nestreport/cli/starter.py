@@ -39,6 +39,8 @@ _NOT_TIME_WORDS = {
     "expiry",
 }
 _NEGATIVE_WORDS = {"no", "n", "none", "control", "negative", "absent", "alive", "benign", "healthy"}
+_DURATION = re.compile(r"time$|^(days|weeks|months|years)$|follow|surv", re.IGNORECASE)
+_STATUS = re.compile(r"status|event|cens|death|dead|died|^outcome$|^fustat$", re.IGNORECASE)
 _MOST_LEVELS = 50
 _MOST_LISTED = 100
 
@@ -73,6 +75,7 @@ def starter_study(
         *(_comment(doubt) for doubt in list(reading.doubts.values())[:_MOST_LISTED]),
         _formula(response, others, can_use_dot=not (reading.doubts or reading.has_unnamed)),
         _outcome(response, reading) if response else [],
+        _follow_up(response, profiles) if response else [],
         _missing(predictors),
         *_structure(others),
         ["seed = 1"],
@@ -236,11 +239,27 @@ def _outcome(response: str, reading: Reading) -> list[str]:
     return []
 
 
+def _follow_up(response: str, profiles: list[_Profile]) -> list[str]:
+    """A status and its time are one outcome, so neither may predict the other."""
+    times = [one.name for one in profiles if one.kind == "number" and _DURATION.search(one.name)]
+    states = [one.name for one in profiles if _STATUS.search(one.name) and 1 < one.distinct <= 11]
+    if not (times and states) or response not in [*times, *states]:
+        return []
+    pair = [spell_name(response if response in own else own[0]) for own in (times, states)]
+    return _comment(
+        f"If {pair[0]} is how long each row was followed, and {pair[1]} how that ended, neither "
+        f"can predict the other. Make the response Surv({', '.join(pair)}), take both off the "
+        "right side, remove any `family`, and give a `risk_time`; `nestreport example cirrhosis` "
+        "shows how."
+    )
+
+
 def _missing(predictors: list[_Profile]) -> list[str]:
     gapped = [spell_name(profile.name) for profile in predictors if profile.missing]
     advice = (
-        f'Values are missing from {listing(gapped)}. "impute" fills them from each training set; '
-        '"drop" leaves those rows out.'
+        f'Values are missing from {listing(gapped)}. "impute" fills in each training set\'s median '
+        'or commonest label; "multiple" imputes them from the other columns, which is slower and '
+        'what clinical journals expect; "drop" leaves those rows out.'
     )
     return [*_comment(advice), 'missing = "impute"'] if gapped else []
 

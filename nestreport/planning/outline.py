@@ -63,7 +63,7 @@ class Outline:
                 "held_out": held_out_label(self._plan, split),
             }
             for side, rows in (("train", split.train), ("test", split.test)):
-                found = extent(self._plan.problem, rows.rows())
+                found = extent(self._plan.problem, rows.rows(), split)
                 line[f"n_{side}"] = found.rows
                 line |= {
                     f"{side}_{key}": getattr(found, key)

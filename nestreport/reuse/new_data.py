@@ -140,6 +140,19 @@ def far_outside(stored: StoredModel, table: Table, names: Iterable[str]) -> Iter
             yield say("new_data.far_outside", column=name, rows=far.sum(), of=len(far), **facts)
 
 
+def poorly_imputed(stored: StoredModel, new: Table) -> Iterator[Message]:
+    """Where multiple imputation has less to go on than it had in validation."""
+    if not stored.imputed:
+        return
+    names = dict.fromkeys([*stored.predictors, *stored.imputed])
+    gaps = {name: np.isnan(new[name].values) for name in names if name in new}
+    absent = [name for name in stored.imputed if name not in new]
+    if absent and any(gaps[name].any() for name in stored.predictors):
+        yield say("new_data.imputed_without", columns=absent)
+    elif gaps and not stored.lags and (count := int(np.all([*gaps.values()], axis=0).sum())):
+        yield say("new_data.wholly_imputed", count=count, rows=new.n_rows)
+
+
 def _in_zone(name: str, clock: Column, zone: str) -> Column:
     """Take times that name no zone as those of the development data's clocks."""
     if zone == SEVERAL_ZONES:

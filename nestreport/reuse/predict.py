@@ -32,7 +32,7 @@ from nestreport.planning.sample import coded, log_exposure, missing_cells, with_
 from nestreport.record.descriptions import DataInfo
 from nestreport.record.files import damaged
 from nestreport.record.model import Limits, StoredModel
-from nestreport.reuse.new_data import NewData, far_outside
+from nestreport.reuse.new_data import NewData, far_outside, poorly_imputed
 from nestreport.reuse.periods import continued
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Layout
@@ -151,9 +151,8 @@ class Predictor:
         read = dict.fromkeys([*self.stored.predictors, *lagged])
         for message in far_outside(self.stored, features.sample.table, read):
             _warn(message)
-        absent = [name for name in self.stored.imputed or [] if name not in new]
-        if absent and missing_cells(new, self.stored.predictors, np.ones(new.n_rows, dtype=bool)):
-            _warn(say("new_data.imputed_without", columns=absent))
+        for message in poorly_imputed(self.stored, new):
+            _warn(message)
         for factor, count in encoding.unseen(rows).items():
             rule = "estimator" if self.learner.raw_columns else "woe" * ("woe(" in factor)
             _warn(say("new_data.new_level", count=count, factor=factor, rule=rule))

@@ -85,3 +85,12 @@ def test_totals_are_dropped_with_a_comment(start):
 def test_an_unfit_response(start, response, message):
     with pytest.raises(StudyError, match=message):
         start(response)
+
+
+@pytest.mark.parametrize(
+    ("response", "is_advised"), [("dead", True), ("futime", True), ("x", False)]
+)
+def test_a_status_beside_its_time_is_taken_for_survival(response, is_advised, tmp_path):
+    (data := tmp_path / "data.csv").write_text("futime,dead,x\n5,1,2\n9,0,7\n4,1,3\n")
+    text = starter_study(data, tmp_path / "study.toml", response)
+    assert ("Surv(futime, dead)" in text.replace("\n#", "")) == is_advised

@@ -42,6 +42,28 @@ def test_an_outer_fit_is_the_study_that_could_have_been_run_then(outer):
     assert list(now.predictions.observed) == list(DATA.t[DATA.year >= 2008])
 
 
+def test_the_plan_counts_only_the_events_known_at_each_origin():
+    inner = nr.RollingOrigin(origins=1, horizon=3)
+    planned = study(risk_time=2, inner=inner, models=MODELS).plan(DATA)
+
+    def events(known_by, entered):
+        data = known_at(known_by)
+        return (data.died & (data.t <= 2) & data.year.isin(entered)).sum()
+
+    assert list(planned.folds.train_events) == [events(y, range(y)) for y in (2008, 2009)]
+    assert list(planned.inner_folds(0).test_events) == [events(2008, [2005, 2006, 2007])]
+
+
+def test_the_manuscript_gives_a_sufficient_size_and_later_patients_gaps_and_times():
+    result = study(risk_time=[1, 2], missing="impute").run(known_at(2009))
+    later = DATA[DATA.year == 2009]
+    result.assess(later.assign(z=later.z.mask(later.index < 30)))
+    text = result.methods().results
+    assert check(result.record.checks, "sample_size").status == "passed"
+    assert "criteria ask for" in text and "Values missing from z (3)" in text
+    assert "At time 1, the calibration slope" in text and "At time 2, the calibration" in text
+
+
 def test_dates_are_put_in_the_unit_of_follow_up():
     days = pd.to_datetime("2000-01-01") + pd.to_timedelta((DATA.year - 2000) * 364, "D")
     data = DATA.assign(year=days, t=DATA.t * 52)

@@ -204,3 +204,22 @@ def test_too_many_columns_are_refused():
     wide = pd.DataFrame(RANDOM.normal(size=(40, 302))).add_prefix("x")
     with pytest.raises(nr.NestreportError, match="301 columns on the others"):
         nr.Study("x0 ~ .", missing="multiple", models={"r": nr.Ridge()}).run(wide)
+
+
+@pytest.fixture(scope="module")
+def causes():
+    return study("causes").run(DATA)
+
+
+def test_a_row_without_any_predictor_is_warned_of(causes):
+    new = DATA.dropna().head(2).copy()
+    new.loc[new.index[0], ["x", "z", "f", "high"]] = None
+    with pytest.warns(UserWarning, match="Every predictor is missing in 1 of 2 rows"):
+        assert np.isfinite(causes.predict(new)).all()
+
+
+def test_the_manuscript_gives_a_passed_test_of_proportionality_and_its_scope(causes):
+    status = {one.code: one.status for one in causes.record.checks}
+    assert status["proportional_hazards"] == "passed"
+    results = causes.methods().results
+    assert "first imputation, for the predicted cause alone, the score test" in results
