@@ -109,7 +109,7 @@ def summands(formula: str) -> list[str]:
             found[-1] += f" + {part}"
         else:
             found.append(part)
-    return found[1:]
+    return [term.strip() for term in found[1:]]
 
 
 def before_repeat(text: str, earlier: Sequence[str]) -> Markup | None:
@@ -173,9 +173,9 @@ def vector_lines(name: str, values: Sequence[float]) -> list[str]:
 
 
 def call_of(term: str) -> tuple[str, str]:
-    """The function and the column of a term such as `ns(age, 3)`; no function, if it is not so."""
-    found = re.fullmatch(r"(\w+)\(([\w.]+|`[^`]+`)(?:, [^()]*)?\)", term)
-    return (found[1], found[2].strip("`")) if found else ("", term)
+    """The function and first argument of a term such as `ns(log(age), 3)`, or no function."""
+    found = re.fullmatch(r"(\w+)\(([\w.]+|`[^`]+`|\w+\([\w.]+\))(?:, [^()]*)?\)", term)
+    return (found[1], found[2]) if found else ("", term)
 
 
 def without_unit(label: str) -> str:
