@@ -140,9 +140,9 @@ class PartialLikelihood:
         if not self._has_ties:
             return totals
         tied = np.add.reduceat(values.take(self._events, axis=-1), self._firsts, axis=-1)
-        totals = totals.take(self._tie, axis=-1)
-        totals -= self._gone * tied.take(self._tie, axis=-1)
-        return totals
+        at_risk: Floats = totals.take(self._tie, axis=-1)
+        at_risk -= self._gone * tied.take(self._tie, axis=-1)
+        return at_risk
 
     def _hazard_borne(self, totals: Floats, factors: Floats | float = 1.0) -> Floats:
         """The baseline hazard that each row met while at risk, each step times its factor."""
