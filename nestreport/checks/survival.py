@@ -62,7 +62,7 @@ def competing_events(found: Evidence) -> Finding:
         )
         if 1 < len(censored) <= MOST_CAUSES and not np.isin(censored, others).any():
             return warn_if(True, column=name, values=[column.text(one) for one in censored])
-    return warn_if(False, competing=found.study.competing or [])
+    return warn_if(False, competing=found.study.competing or [], censored=int(is_censored.sum()))
 
 
 @check
