@@ -4,11 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from nestreport.checks.columns import Predictors
-from nestreport.data.table import Floats, Rows, Table
+from nestreport.data.table import Floats, Mask, Rows, Table
 from nestreport.families.base import Family, Size
 from nestreport.families.catalogue import family_of
 from nestreport.formula import Response
@@ -23,8 +20,6 @@ from nestreport.spec.study import StudySpec
 from nestreport.splits.rows import RowSet, Split
 from nestreport.splits.scheme import Structure
 from nestreport.words import Message, Text
-
-Mask = NDArray[np.bool_]
 
 
 class Data(NamedTuple):

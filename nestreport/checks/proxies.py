@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nestreport.checks.columns import Predictors
-from nestreport.checks.evidence import Evidence, Mask
+from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Finding, check, not_applicable, passed, warning
-from nestreport.data.table import Floats, Rows
+from nestreport.data.table import Floats, Mask, Rows
 from nestreport.families.base import Side
 from nestreport.words import Message, say
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from nestreport.checks.codes import FEWEST_IN_GROUP
-from nestreport.checks.evidence import Evidence, Mask
+from nestreport.checks.evidence import Evidence
 from nestreport.checks.rule import Finding, check, passed, warn_if
+from nestreport.data.table import Mask
 from nestreport.words import say
 
 MOST_LOST, MOST_LOST_IN_GROUP = 0.05, 0.2

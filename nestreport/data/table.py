@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]  # positions in the table as read
 Kind = Literal["number", "logical", "date", "label"]
 MILLISECONDS = 86_400_000  # in a day

@@ -22,7 +22,6 @@ from nestreport.models.model import Candidate, Model
 from nestreport.planning.prepare import Problem, columns_of, lags_of
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Comparison, Estimate
-from nestreport.spec.schemes import AllRowsSpec
 from nestreport.spec.study import StudySpec
 from nestreport.splits.stream import Stream
 
@@ -34,7 +33,7 @@ def gather(evaluation: Evaluation) -> Evidence:
     plan, data = evaluation.plan, _data(evaluation.plan.problem)
     parents = [*(split.train for split in plan.splits), plan.final_rows]
     searches = list(zip(parents, plan.searches, strict=False))
-    are_made = not isinstance(evaluation.study.outer, AllRowsSpec)
+    are_made = not plan.is_external
     splits = Splits(plan.splits, searches, plan.keeps, plan.inner_keeps, plan.waived, are_made)
     fitting = _fitting(evaluation, data.predictors.rows)
     compared = [one for one in evaluation.comparisons if one.first == PROCEDURE]

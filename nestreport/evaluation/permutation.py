@@ -7,6 +7,7 @@ import numpy as np
 from nestreport.data.table import Floats
 from nestreport.errors import DataError, FitError
 from nestreport.inference.importance import donors
+from nestreport.metrics.outputs import blank
 from nestreport.models.base import Sample
 from nestreport.models.fitted import Fitted, rows_of, with_values
 from nestreport.splits.rows import Split
@@ -23,15 +24,14 @@ def permuted(fitted: Fitted, sample: Sample, split: Split, times: int) -> dict[s
     else:
         rounds, rows = [given.ravel()], np.arange(given.size)
         base = rows_of(sample, np.tile(test, times))
-    shape = (times, len(test), *[len(learner.outputs)] * bool(learner.outputs[1:]))
     found = {}
     for predictor, columns in fitted.candidate.terms.predictors.items():
         changed = (
             with_values(base, rows, {name: sample.table[name].values[one] for name in columns})
             for one in rounds
         )
-        found[predictor] = np.full(shape, np.nan)
+        found[predictor] = blank(learner.outputs, times, len(test))
         with suppress(DataError, FitError):
             predicted = [fitted.predict(one, rows, split.origin) for one in changed]
-            found[predictor] = np.reshape(predicted, shape)
+            found[predictor] = np.reshape(predicted, found[predictor].shape)
     return found

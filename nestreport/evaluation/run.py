@@ -24,7 +24,6 @@ from nestreport.planning.plan import LAST_VALUE, Plan
 from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Estimate
 from nestreport.spec.study import Aggregation
-from nestreport.splits.layout import Coded
 from nestreport.threads import one_blas_thread
 from nestreport.words import Message
 
@@ -126,10 +125,7 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
     stops = np.cumsum([len(test) for test in tests]).tolist()
     rows = np.concatenate(tests)
     held = [sample.held_out(split, problem.measures.values()) for split in plan.splits]
-    groups, periods = (
-        column and Coded(column.codes[rows], column.labels)
-        for column in (sample.layout.groups, sample.layout.periods)
-    )
+    groups, periods = (x and x.take(rows) for x in (sample.layout.groups, sample.layout.periods))
     steps = None
     if (
         periods

@@ -94,8 +94,8 @@ class OuterPredictions:
             rows=self.rows[kept],
             outcomes=Outcomes.join(held or [self.outcomes[kept]]),
             predicted={name: self.predicted[name][kept] for name in names},
-            groups=self.groups and Coded(self.groups.codes[kept], self.groups.labels),
-            periods=self.periods and Coded(self.periods.codes[kept], self.periods.labels),
+            groups=self.groups and self.groups.take(kept),
+            periods=self.periods and self.periods.take(kept),
             steps=None if self.steps is None else self.steps[kept],
             exposure=None if self.exposure is None else self.exposure[kept],
         )

@@ -20,16 +20,12 @@ _FINITE = np.array([np.finfo(float).min, np.inf])
 
 
 def stability_index(before: Floats, after: Floats, is_label: bool) -> float:
-    """Σ (a − b) log(a / b) over the bins' shares a and b; NaN if either sample is empty.
+    """Of two sorted samples: Σ (a − b) log(a / b) over the bins' shares, or NaN if one is empty.
 
     The bins are the labels' codes, or the deciles of `before`. A value that is several deciles, or
     one of only a few in `before`, has a bin to itself, or a fall from it could not show. So do
     missing values. A bin empty on one side gets half a row there.
     """
-    return index_of_sorted(np.sort(before), np.sort(after), is_label)
-
-
-def index_of_sorted(before: Floats, after: Floats, is_label: bool) -> float:
     if not len(before) or not len(after):
         return np.nan
     if is_label:

@@ -139,12 +139,8 @@ class CoxLearner(PathLearner):
     @property
     def causes(self) -> list[str]:
         """By status, from 1; none unless they compete."""
-        study = self.study
-        return (
-            [spelled(one) for one in (study.event, *study.competing) if one is not None]
-            if study.competing
-            else []
-        )
+        named = [self.study.event, *self.study.competing] if self.study.competing else []
+        return [spelled(one) for one in named if one is not None]
 
     def details(self) -> Text:
         times = self.study.risk_times

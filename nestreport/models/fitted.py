@@ -14,7 +14,6 @@ from nestreport.models.base import DROPPED, Features, Fit, Sample
 from nestreport.models.model import Candidate, Model
 from nestreport.models.reduction import restore_encoding
 from nestreport.record.model import Limits
-from nestreport.splits.layout import Coded
 
 # Of each term that a fit uses: the coefficients other than 0 that mean the same in every fit.
 Kept = dict[str, dict[str, float]]
@@ -79,9 +78,7 @@ def _by_column(coefficients: list[tuple[str, float]], names: Sequence[str]) -> K
 def rows_of(sample: Sample, rows: Rows) -> Sample:
     """These rows alone, which may repeat."""
     layout = sample.layout
-    groups, periods = (
-        one and Coded(one.codes[rows], one.labels) for one in (layout.groups, layout.periods)
-    )
+    groups, periods = (one and one.take(rows) for one in (layout.groups, layout.periods))
     columns = {name: one.take(rows) for name, one in sample.table.items()}
     return replace(
         sample,

@@ -10,9 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nestreport.data.table import Column, Floats, Rows
+from nestreport.data.table import Column, Floats, Mask, Rows
 from nestreport.errors import FitError
 from nestreport.formula import Inverse, Lag
 from nestreport.metrics.outcomes import Outcomes
@@ -21,8 +20,6 @@ from nestreport.models.fitted import rows_of
 from nestreport.models.last_value import last_known, stand_in
 from nestreport.models.model import Candidate, Model
 from nestreport.words import Text, say
-
-Mask = NDArray[np.bool_]
 
 
 class Inputs(NamedTuple):

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from nestreport.data.table import Table
+from nestreport.data.table import Mask, Table
 from nestreport.errors import DataError, FitError, StudyError, listing
 from nestreport.families.catalogue import family_of
 from nestreport.metrics.measure import Measure
 from nestreport.models.base import Features
 from nestreport.models.model import Fitter, Model
-from nestreport.planning.rows import Mask, missing_counts
+from nestreport.planning.rows import missing_counts
 from nestreport.planning.sample import missing_cells
 from nestreport.record.base import NO_PREDICTORS
 from nestreport.spec.study import StudySpec

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from nestreport.data.table import Table
+from nestreport.data.table import Mask, Table
 from nestreport.errors import DataError, StudyError, counted, listing
 from nestreport.models.imputation import Scope
 from nestreport.models.model import Model
-from nestreport.planning.rows import Mask, missing_counts
+from nestreport.planning.rows import missing_counts
 from nestreport.planning.sample import missing_cells
 from nestreport.spec import limits
 from nestreport.spec.study import StudySpec

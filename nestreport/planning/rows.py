@@ -4,15 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nestreport.data.table import Table
+from nestreport.data.table import Mask, Table
 from nestreport.errors import DataError, StudyError, counted, listing
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.sample import missing_cells
 from nestreport.spec.study import StudySpec
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass

@@ -251,8 +251,6 @@ def _final_model(evaluation: Evaluation, columns: SortedColumns) -> FinalModel:
 
 def _diagnostics(evaluation: Evaluation) -> Diagnostics:
     problem, outer = evaluation.plan.problem, evaluation.outer
-    columns = {name: problem.sample.table[name].codes() for name in evaluation.study.subgroups}
-    subgroups = {
-        name: Coded(codes[outer.rows], labels) for name, (codes, labels) in columns.items()
-    }
+    table, names = problem.sample.table, evaluation.study.subgroups
+    subgroups = {name: Coded(*table[name].codes()).take(outer.rows) for name in names}
     return diagnose(outer, evaluation.study, problem.loss, subgroups)

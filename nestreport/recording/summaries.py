@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nestreport.data.ordered import SortedColumns, commonest, firsts, known, quartiles
-from nestreport.data.table import Column, Floats, Rows
+from nestreport.data.table import Column, Floats, Mask, Rows
 from nestreport.families.catalogue import family_of
-from nestreport.inference.stability import index_of_sorted
+from nestreport.inference.stability import stability_index
 from nestreport.metrics.outcomes import Outcomes
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
-from nestreport.planning.rows import Mask
 from nestreport.record.descriptions import Characteristic, Distribution
 from nestreport.record.diagnostics import Shift
 from nestreport.spec.study import StudySpec
@@ -146,7 +145,7 @@ def stability(plan: Plan, columns: SortedColumns) -> tuple[list[Shift], Message]
     roles = problem.roles
     names = [name for name in roles if roles[name] in ("response", "predictor")][:MOST_COLUMNS]
     shifts = [
-        Shift(name=name, index=index_of_sorted(old, new, columns.table[name].kind == "label"))
+        Shift(name=name, index=stability_index(old, new, columns.table[name].kind == "label"))
         for name, old, new in columns.in_two(names, before, after)
     ]
     return shifts, say("protocol.stability_basis", forward="later" in plan.keeps)

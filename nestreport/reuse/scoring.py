@@ -6,15 +6,14 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from nestreport.data.table import Column, Floats, Rows, Table
+from nestreport.data.table import Column, Floats, Mask, Rows, Table
 from nestreport.errors import StudyError
 from nestreport.families.measures import measures_of
 from nestreport.inference.calibration import calibration
 from nestreport.inference.comparisons import compare
 from nestreport.inference.diagnostics import diagnose
-from nestreport.inference.estimates import estimate
+from nestreport.inference.estimates import estimate, unknown
 from nestreport.inference.every_measure import metric_comparisons
 from nestreport.inference.limits import transformed_back
 from nestreport.inference.outer import Fold, OuterPredictions, Rules
@@ -39,8 +38,6 @@ from nestreport.spec.scorecard import Scorecard
 from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 from nestreport.words import Message, Text, say
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +103,7 @@ class Tested:
             # One group's or one period's figures take it as given, and vary with its rows.
             if not coded or (is_part and not np.ptp(coded.codes[rows])):
                 return None
-            return Coded(coded.codes[rows], coded.labels)
+            return coded.take(rows)
 
         final = {PROCEDURE: self.predicted, self.run.record.final.model: self.predicted}
         every = final | {k: v for k, v in self.benchmarks.items() if isinstance(v, np.ndarray)}
@@ -146,10 +143,8 @@ class Tested:
         final = self.run.record.final.model
         if label is None:
             outer = self.outer
-            columns = {
-                name: self.table[name].codes() for name in study.subgroups if name in self.table
-            }
-            subgroups = {k: Coded(codes[rows], labels) for k, (codes, labels) in columns.items()}
+            present = (name for name in study.subgroups if name in self.table)
+            subgroups = {name: Coded(*self.table[name].codes()).take(rows) for name in present}
             diagnostics = diagnose(outer, study, loss, subgroups)
             diagnostics.by_model.pop(final, None)  # which are the procedure's
         else:
@@ -212,10 +207,7 @@ class Tested:
                     whose = name if name in self.benchmarks else None
                     target = say("estimates.assessed_target", measure=measure.label, model=whose)
                     return found.model_copy(update={"target": found.method and target})
-            about = {"measure": measure.name, "aggregation": "pooled", "reason": reason}
-            return Estimate.model_validate(
-                {"value": None, "confidence": self.study.confidence, **about}
-            )
+            return unknown(measure, "pooled", self.study.confidence, reason)
 
         return {key: one(self.measures[key]) for key in measures or self.measures}
 

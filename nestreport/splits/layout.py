@@ -15,6 +15,9 @@ class Coded(NamedTuple):
     codes: Rows
     labels: list[str]
 
+    def take(self, rows: Rows) -> "Coded":
+        return Coded(self.codes[rows], self.labels)
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:

@@ -15,7 +15,7 @@ class Panel:
     ) -> None:
         """Only rows among `sources` are ever found."""
         periods = layout.require_periods()
-        groups = layout.groups.codes if layout.groups else np.zeros(layout.n_rows, dtype=np.intp)
+        groups = layout.series
         self._periods, self._span = periods.codes, len(periods.labels)
         season = min(season, self._span)
         series = groups if season == 1 else groups * season + periods.codes % season
