@@ -12,9 +12,7 @@ from nestreport.models.catalogue import keys_for
 from nestreport.models.imports import installed_version
 from nestreport.planning.plan import Plan
 from nestreport.planning.prepare import Problem
-from nestreport.record.descriptions import (
-    DataInfo,
-)
+from nestreport.record.descriptions import DataInfo
 from nestreport.record.files import digest
 from nestreport.record.identity import run_id
 from nestreport.spec.metric import Metric

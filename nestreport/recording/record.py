@@ -85,10 +85,7 @@ def _record(
 ) -> Record:
     plan, problem, study = evaluation.plan, evaluation.plan.problem, evaluation.study
     final = described["final"]
-    models = [
-        *problem.models,
-        *(one for one in plan.benchmarks if one.name in evaluation.benchmarks),
-    ]
+    kept = [one for one in plan.benchmarks if one.name in evaluation.benchmarks]
     scored, compared = evaluation.scored, [*evaluation.comparisons, *evaluation.metric_comparisons]
     every = [evaluation.metrics, *(one.metrics for one in scored.values())]
     methods = [one.method for found in every for one in found.values()]
@@ -117,7 +114,7 @@ def _record(
         protocol=wording.protocol(plan),
         refit=wording.refit(plan),
         diagram=diagram(plan),
-        model_info={model.name: wording.model_info(plan, model) for model in models},
+        model_info={one.name: wording.model_info(plan, one) for one in [*problem.models, *kept]},
         measure_info={
             name: MeasureInfo(
                 label=one.label,
