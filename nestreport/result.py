@@ -433,7 +433,7 @@ class Result:
         """
         from nestreport import report
 
-        return {name: report.figure(self._run, name) for name in report.figure_names(self._run)}
+        return report.figures(self._run)
 
     def report(
         self,

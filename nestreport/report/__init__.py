@@ -130,6 +130,13 @@ def figure(run: Run, name: str) -> "Figure":
     return draw(_whole(run), found[name])
 
 
+def figures(run: Run) -> "dict[str, Figure]":
+    from nestreport.report.charts import draw
+
+    source = _whole(run)
+    return {one.name: draw(source, one) for one in everything(run).figures}
+
+
 def assessment_figures(run: Run) -> "dict[str, Figure]":
     from nestreport.report.charts import draw
 
