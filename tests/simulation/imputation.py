@@ -61,7 +61,9 @@ def main(sets=200):
         bias = own[list(range(len(SLOPES)))].mean().abs().max()
         print(
             f"| {world} | {method} | {own.error.mean():.4f} | {gain.mean():.4f} "
-            f"± {gain.std() / np.sqrt(sets):.4f} | {bias:.3f} | {own.covered.mean():.1%} |"
+            f"± {gain.std() / np.sqrt(sets):.4f} | {bias:.3f} | {own.covered.mean():.1%} |".replace(
+                "nan%", "–"
+            )
         )
 
 
