@@ -97,7 +97,7 @@ def test_the_tables_and_the_manuscript_hold_them(result):
     assert list(tables["term_stability"].term) == ["x", "I(x^2)", "z", "g", "g"]
     assert "Permutation worsened the mean squared error most for x," in result.methods().results
     panels = result.figures()["effects"].axes
-    assert [axes.get_title() for axes in panels] == ["x", "g", "z"]
+    assert [axes.get_xlabel() for axes in panels] == ["x", "g", "z"]
 
 
 def test_terms_that_differ_by_a_tuned_number_are_one():
