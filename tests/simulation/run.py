@@ -165,7 +165,7 @@ def print_tables(cells):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=150, help="data sets in each cell")
+    parser.add_argument("--sets", type=int, default=200, help="data sets in each cell")
     parser.add_argument("--refitted", type=int, default=50, help="of them, for every method")
     parser.add_argument("--grid-sets", type=int, default=150, help="data sets for each grid")
     parser.add_argument("--seed", type=int, default=2027)
