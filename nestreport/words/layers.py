@@ -30,6 +30,11 @@ def layers() -> list[Layer]:
     return _in_use.get() or [*reversed(_extensions.values()), _packaged()]
 
 
+def only_ours() -> bool:
+    """Whether the packaged templates are in use, with nothing added or reworded."""
+    return all(one.folder == _packaged().folder and one.edit is str for one in layers())
+
+
 def folders() -> list[Path]:
     """In the order in which they are searched."""
     return [layer.folder for layer in layers()]

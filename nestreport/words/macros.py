@@ -3,11 +3,15 @@
 A template's own text is markup, with `<code>` for keys and column names. Facts are escaped.
 """
 
+import marshal
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import jinja2
 from jinja2 import BaseLoader, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -16,7 +20,7 @@ from pydantic import BaseModel
 
 from nestreport.errors import NestreportError, ReportError
 from nestreport.words.filters import FILTERS, READ_LABELS, tidy
-from nestreport.words.layers import Layer, layers
+from nestreport.words.layers import Layer, layers, only_ours
 from nestreport.words.message import Message
 from nestreport.words.rounding import Rounding
 
@@ -30,6 +34,25 @@ class Sandbox(ImmutableSandboxedEnvironment):
         if isinstance(obj, BaseModel):
             return attr not in _PYDANTIC and not attr.startswith("_")
         return super().is_safe_attribute(obj, attr, value)
+
+    def compile(self, source: Any, *names: Any, **options: Any) -> Any:
+        """Keeps our own templates' code beside our modules' bytecode, which saves a second a run.
+
+        Jinja's own cache would load a pickle.
+        """
+        if options or not only_ours():
+            return super().compile(source, *names, **options)
+        key = source, names, jinja2.__version__, sys.version, Path(__file__).stat().st_mtime_ns
+        kept = Path(__file__).with_name("__pycache__") / sha256(repr(key).encode()).hexdigest()
+        with suppress(
+            OSError, EOFError, TypeError, ValueError
+        ):  # it is absent, or still being written
+            return marshal.loads(kept.read_bytes())
+        code = super().compile(source, *names)
+        with suppress(OSError):
+            kept.parent.mkdir(exist_ok=True)
+            kept.write_bytes(marshal.dumps(code))
+        return code
 
 
 def _at_rendering(function: Callable[..., Any]) -> Callable[..., Any]:
