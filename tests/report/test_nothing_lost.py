@@ -76,7 +76,8 @@ def test_a_file_that_is_not_ours_is_kept(small, tmp_path, suffix):
     taken.write_text("older")
     with pytest.warns(UserWarning, match=f"kept as .*superseded-2-thesis.{suffix}"):
         report.write_report(small, path)
-    with warnings.catch_warnings(action="error", category=UserWarning):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*kept as")
         report.write_report(small, path, document={"purpose": "Our own is replaced."})
     assert [one.read_text() for one in sorted(tmp_path.glob("superseded*"))] == ["older", text]
 
