@@ -18,7 +18,7 @@ from nestreport.formula.source import Source
 from nestreport.formula.splines import RestrictedCubic
 from nestreport.formula.syntax import brief
 from nestreport.formula.terms import Terms, Variable, is_factor
-from nestreport.formula.training import Training
+from nestreport.formula.training import Fills, Training
 from nestreport.spec import limits
 
 _CHUNK_ROWS = 1000  # not a power of two, whose strides collide in the processor's cache
@@ -191,11 +191,25 @@ class Stretch:
         block = whole.take(rows, axis=0)
         # Rows with a missing value or an unseen level are the only ones that differ by fold.
         irregular = source.matrices.fetch(self._irregular_key, lambda: _irregular(whole)).values
-        if len(irregular) and len(redo := np.flatnonzero(irregular[rows])):
+        flags = irregular[rows] if len(irregular) else irregular
+        if training.fills and flags.any():
+            flags = self._patched(block, training.fills, rows)
+        if len(redo := np.flatnonzero(flags)):
             block[redo] = self._in_chunks(
                 len(redo), lambda s: self._blocks(training, rows[redo[s]])
             )
         return block
+
+    def _patched(self, block: Floats, fills: Fills, rows: Rows) -> Floats:
+        """Write an imputation into the plain columns, and flag the rows that still have gaps."""
+        start = 0
+        for piece in self._pieces:
+            for at, (_, expr) in enumerate(piece.variables if isinstance(piece, Plain) else ()):
+                if given := fills.get(expr.detail):
+                    own = block[:, start + at]
+                    np.fmax(own, given.values.take(rows), out=own)
+            start += piece.width
+        return _irregular(block).values
 
     def _blocks(self, training: Training, rows: Rows) -> Iterator[Floats]:
         return (piece.block(training, rows) for piece in self._pieces)

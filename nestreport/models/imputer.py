@@ -4,7 +4,7 @@ Every row meets the same draws, so its imputations depend on nothing but its own
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -58,7 +58,8 @@ class Variable:
     def coded(self, values: Floats) -> Floats:
         """With a further axis for its columns, which are 0 for a gap or an unknown level."""
         if not self.levels:
-            return np.nan_to_num((values[..., None] - self.centre) / self.scale, False, 0, 0, 0)
+            standard = (values - self.centre[0]) / self.scale
+            return np.where(np.isfinite(standard), standard, 0)[..., None]
         is_level = values[..., None] == self.levels
         return np.asarray(
             (is_level[..., -len(self.centre) :] - np.array(self.centre))
@@ -160,10 +161,10 @@ class Gaps:
 
     def fills(self, imputation: int) -> dict[str, Column]:
         """Whole columns, blank but for the gaps."""
-        found = {}
-        for name, column in self.values.items():
-            found[name] = replace(column, values=np.full(self.table.n_rows, np.nan))
-            found[name].values[self.rows[name]] = column.values[imputation]
+        found, blanks = {}, np.full((len(self.values), self.table.n_rows), np.nan)
+        for (name, column), values in zip(self.values.items(), blanks, strict=True):
+            values[self.rows[name]] = column.values[imputation]
+            found[name] = Column(column.kind, values, column.levels)
         return found
 
 

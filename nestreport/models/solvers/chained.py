@@ -63,7 +63,8 @@ def normal_equations(products: Floats, own: slice) -> tuple[Floats, Floats]:
     """
     left, right = products.copy(), products[..., own].copy()
     left[..., own, :] = left[..., own] = right[..., own, :] = 0
-    return left + np.eye(left.shape[-1]), right
+    np.einsum("...ii->...i", left)[...] += 1
+    return left, right
 
 
 class _Chains:
@@ -120,7 +121,7 @@ class _Chains:
         """Cheaper than matching, and as good for bringing the regressions to their level."""
         pool = self._rows(self._drawn(block.known, _RESIDUALS))
         residuals = pool[..., block.columns] - pool @ fit.drawn
-        residuals -= residuals.mean(axis=1, keepdims=True)
+        residuals -= residuals.sum(axis=1, keepdims=True) / _RESIDUALS
         picks = self.random.randint(_RESIDUALS, size=predicted.shape[:2], dtype=np.int32)
         return np.asarray(predicted + residuals[self.chains, picks])
 
@@ -128,9 +129,10 @@ class _Chains:
         left, right = normal_equations(products, own)
         noise = np.linalg.cholesky(left) @ self.random.standard_normal(right.shape)
         noise[:, own] = 0
-        estimates, errors = np.split(np.linalg.solve(left, np.dstack([right, noise])), 2, axis=2)
+        solved = np.linalg.solve(left, np.concatenate([right, noise], axis=2))
+        estimates, errors = solved[..., : right.shape[2]], solved[..., right.shape[2] :]
         squares = products[:, own, own].diagonal(0, 1, 2) - (right * estimates).sum(axis=1)
-        variances = squares.clip(0) / self.random.chisquare(rows, squares.shape)
+        variances = np.maximum(squares, 0) / self.random.chisquare(rows, squares.shape)
         return _Regression(estimates, estimates + errors * np.sqrt(variances)[:, None])
 
     def _from_donors(self, block: Block, fit: _Regression, predicted: Floats) -> Floats:
@@ -147,11 +149,10 @@ class _Chains:
         sizes = np.bincount(runs)
         starts = sizes.cumsum() - sizes
         own = runs[((line[1:] + line[:-1]) / 2).searchsorted(predicted[..., 0])]
-
-        def within(runs: Rows, shape: tuple[int, ...]) -> Rows:
-            return np.asarray(starts[runs] + self.random.random(shape) * sizes[runs], np.intp)
-
-        places = within(runs, (len(self.chains), len(line)))[self.chains, within(own, own.shape)]
+        first, size = starts[own], sizes[own]
+        sample = self.random.random((len(self.chains), len(line)))  # as shares of their runs
+        places = (first + self.random.random(own.shape) * size).astype(np.intp)
+        places = (first + sample[self.chains, places] * size).astype(np.intp)
         self._donors.append(pool[order[places]])
         return self._first[self._donors[-1], block.columns]
 
