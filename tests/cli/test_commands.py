@@ -126,6 +126,7 @@ def test_only_the_libraries_in_use_are_imported():
     }
 
 
+@pytest.mark.slow
 def test_an_assessment_keeps_what_the_author_added_to_the_reports(command, tmp_path):
     data = pd.DataFrame({"x": range(40), "y": [2 * k + k % 3 for k in range(40)]})
     data.to_csv("data.csv", index=False)

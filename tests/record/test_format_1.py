@@ -60,6 +60,7 @@ def test_its_lock_still_holds(name, tmp_path):
     assert record.estimate.value == pytest.approx(nr.load(KINDS / name).estimate.value, rel=1e-6)
 
 
+@pytest.mark.slow
 def test_its_pdf_verifies():
     assert command("verify", KINDS / "cox.pdf", "--data", DATA) == 3 * ("cox" in CORRECTED)
 

@@ -156,8 +156,9 @@ def test_a_rate_is_calibrated_by_its_exposure_however_given(keys):
     assessed = nr.Study(formula, family="poisson", **keys).run(DEVELOPED).assess(LATER)
     poisson = {"family": sm.families.Poisson()}
     rate = smf.glm("claims ~ age", DEVELOPED, exposure=DEVELOPED["years"], **poisson).fit()
-    x = sm.add_constant(np.log(rate.predict(LATER)).rename("log_rate"))
-    slope = sm.GLM(LATER["claims"], x, exposure=LATER["years"], **poisson).fit().params.iloc[1]
+    x = sm.add_constant(np.log(rate.predict(LATER)).to_numpy())
+    years = LATER["years"].to_numpy()
+    slope = sm.GLM(LATER["claims"], x, exposure=years, **poisson).fit().params.iloc[1]
     assert assessed.diagnostics.calibration[0].slope.value == pytest.approx(slope, rel=1e-5)
 
 

@@ -48,6 +48,7 @@ def with_cell(pdf, old, new):
     return pdf._replace(tables=tables)
 
 
+@pytest.mark.slow
 def test_an_old_pdf_has_its_tables_checked_and_the_rest_named(old):
     found = compared(*old)
     assert "every number in 10 tables" in found.compared[0]
