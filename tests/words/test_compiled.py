@@ -9,6 +9,7 @@ from nestreport.words.layers import using
 def test_kept_code_follows_its_source_and_survives_damage(tmp_path, monkeypatch):
     (here := tmp_path / "macros.py").touch()
     monkeypatch.setattr(macros, "__file__", str(here))
+    monkeypatch.setattr("nestreport.words.layers._extensions", {})  # other tests register some
 
     def rendered(source):
         return macros.environment(BaseLoader()).from_string(source).render(x="<")
