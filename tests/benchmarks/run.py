@@ -48,14 +48,21 @@ def whole(job):
 def memory(job):
     """The table's bytes, and the job's peak with the table included."""
     table = job.frame.memory_usage(deep=True).sum()
-    tracemalloc.start()  # NumPy reports its arrays to it, but Arrow does not
-    arrow = -pyarrow.total_allocated_bytes()
-    result = whole(job)
-    arrow += pyarrow.total_allocated_bytes()
-    peak = table + arrow + tracemalloc.get_traced_memory()[1]
+    before = pyarrow.total_allocated_bytes()
+
+    def peak():
+        """Since the last call. NumPy reports its arrays to tracemalloc, but Arrow does not."""
+        traced = tracemalloc.get_traced_memory()[1]
+        tracemalloc.reset_peak()
+        return table + traced + pyarrow.total_allocated_bytes() - before
+
+    tracemalloc.start()
+    result = job.study.run(job.frame)
+    running = peak()
+    assert result.record.hashes
+    recording = peak()
     tracemalloc.stop()
-    del result
-    return table, peak
+    return table, max(running, recording)
 
 
 def searches_of(job):
@@ -112,7 +119,7 @@ def scale():
     yield ["Grouped ridge, 1,000,000 against 100,000 rows × 50", shown, "at most 12×"], ratio <= 12
 
     table, peak = memory(job)
-    shown = f"{peak / 1e6:,.0f} MB / {table / 1e6:,.0f} MB = {peak / table:.1f}×"
+    shown = f"{peak / 1e6:,.0f} MB / {table / 1e6:,.0f} MB = {peak / table:.2f}×"
     yield (
         ["Its peak memory, table included, against the table's", shown, "under 4×"],
         peak < 4 * table,
