@@ -74,14 +74,8 @@ def model_info(plan: Plan, model: Model) -> ModelInfo:
 def _scheme_info(
     plan: Plan, scheme: Scheme, keeps: frozenset[Structure], **more: int
 ) -> SchemeInfo:
-    facts = scheme.model_dump() | {"group": plan.study.group, "time": plan.study.time}
-    code = f"splits.{facts.pop('scheme')}"
-    return SchemeInfo(
-        phrase=say(code, **facts, **more),
-        details=say(f"{code}_details", **facts, random=scheme.is_random),
-        keeps=sorted(keeps),
-        random=scheme.is_random,
-    )
+    phrase, details = scheme._messages(plan.study, **more)
+    return SchemeInfo(phrase=phrase, details=details, keeps=sorted(keeps), random=scheme.is_random)
 
 
 def protocol(plan: Plan) -> Protocol:

@@ -10,9 +10,11 @@ from nestreport.data.table import Rows
 from nestreport.errors import StudyError
 from nestreport.spec import limits
 from nestreport.spec.base import Spec
+from nestreport.spec.study import StudySpec
 from nestreport.splits.layout import Coded, Layout
 from nestreport.splits.rows import Partition, RowSet, Split
 from nestreport.splits.stream import Stream
+from nestreport.words import Message, say
 
 # Whole groups are held out; test periods follow training ones; or a gap in time separates them.
 Structure = Literal["groups", "later", "gap"]
@@ -62,6 +64,27 @@ class Scheme(Spec):
     def make(self, request: Request) -> list[Split]:
         """Split the rows. A `StudyError` here continues the sentence "The outer scheme …"."""
         raise NotImplementedError
+
+    def _messages(self, study: StudySpec, **more: int) -> tuple[Message, Message]:
+        facts = self.model_dump() | {"group": study.group, "time": study.time}
+        code = f"splits.{facts.pop('scheme')}"
+        return say(code, **facts, **more), say(f"{code}_details", **facts, random=self.is_random)
+
+    def describe(self, study: StudySpec) -> tuple[str, str]:
+        """Say what the scheme does in a study, as its report would.
+
+        Args:
+            study: Which names the columns of groups and periods.
+
+        Returns:
+            A phrase that states every setting, and sentences on how rows are dealt.
+
+        Examples:
+            >>> nr.GroupKFold(folds=3).describe(nr.Study("y ~ x", group="site"))[0]
+            '3-fold cross-validation grouped by site'
+        """
+        phrase, details = self._messages(study)
+        return str(phrase), str(details)
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:  # noqa: N803
         """Yield training and test positions, as a scikit-learn splitter does, with seed 0.
