@@ -17,7 +17,7 @@ from verify.kinds import command, edit_json, panel, places, tuned
 
 import nestreport as nr
 from nestreport.record.files import digest
-from nestreport.record.loading import load_unchecked
+from nestreport.record.loading import checksum, load_unchecked
 from nestreport.record.tables import read_table, table_hash, write_table
 from nestreport.spec import limits
 
@@ -148,12 +148,16 @@ def test_any_damage_gives_a_result_or_our_own_error(run, count):
             with suppress(ValueError):
                 forged = digest(json.loads((run / name).read_bytes()))
                 edit_json(run / "record.json", ["hashes", "model"], lambda _, new=forged: new)
+        with suppress(ValueError):  # and so that the record is
+            (run / "checksum.txt").write_text(
+                checksum(json.loads((run / "record.json").read_bytes()))
+            )
         with suppress(nr.NestreportError):
             result = nr.load(run)
             opened += bool(repr(result))
             result.predict(new)
         with suppress(nr.NestreportError):
             repr(nr.verify(run))
-        for restored in (name, "record.json"):
+        for restored in (name, "record.json", "checksum.txt"):
             (run / restored).write_bytes(saved[restored])
     assert count / 20 < opened < count * 0.8
