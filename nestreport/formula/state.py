@@ -74,7 +74,9 @@ class _Stored(Training):
         for text, factor in state.factors.items():
             self._counts[text] = dict(zip(factor.levels, factor.counts, strict=True))
         for name, fill in (state.imputed or {}).items():
-            self._fills[name] = state.labels[name].index(fill) if isinstance(fill, str) else fill
+            self._stand_ins[name] = (
+                state.labels[name].index(fill) if isinstance(fill, str) else fill
+            )
 
     def column_levels(self, name: str) -> list[str]:
         return self._column_levels[name]

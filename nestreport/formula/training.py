@@ -21,9 +21,8 @@ from nestreport.formula.source import (
 from nestreport.formula.transforms import Parameters
 
 _SAMPLED_ROWS = 128
-Fills = Mapping[
-    str, Column
-]  # one imputation: for each column, values in its gaps, and NaN elsewhere
+# One imputation: for each column, values in its gaps, and NaN elsewhere.
+Fills = Mapping[str, Column]
 
 
 def _tally(labels: Column) -> Rows:
@@ -65,7 +64,7 @@ class Training:
         """`codes` names the columns of numbers that are imputed as labels."""
         self.fills = fills
         self.source, self.rows, self.impute, self._codes = source, rows, impute, codes
-        self._fills: dict[str, float] = {}
+        self._stand_ins: dict[str, float] = {}
         self._parameters: dict[str, Parameters] = {}
         self._evidence: dict[str, Evidence] = {}
         self._counts: dict[str, dict[str, int]] = {}
@@ -79,7 +78,7 @@ class Training:
 
     def fill(self, name: str) -> float:
         """The value that stands in for a column's missing ones."""
-        if name not in self._fills:
+        if name not in self._stand_ins:
             column = take(self.source.table[name], self.rows)
             known = np.sort(column.values[~np.isnan(column.values)])
             if not len(known):
@@ -88,10 +87,12 @@ class Training:
                 )
             if column.kind in ("label", "logical") or name in self._codes:
                 values, counts = np.unique(known, return_counts=True)
-                self._fills[name] = float(values[counts.argmax()])
+                self._stand_ins[name] = float(values[counts.argmax()])
             else:
-                self._fills[name] = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
-        return self._fills[name]
+                self._stand_ins[name] = (
+                    float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+                )
+        return self._stand_ins[name]
 
     def parameters(self, expr: Expr) -> Parameters:
         if expr.text not in self._parameters:

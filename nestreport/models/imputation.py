@@ -75,10 +75,8 @@ class Imputations:
         informing = [Variable.learn("", Column("number", one)) for one in further]
         x = design([*variables, *informing], [*values, *further])
 
-        variables, weight = (
-            variables[: len(scope.imputed)],
-            outcomes.weight / outcomes.weight.mean(),
-        )
+        variables = variables[: len(scope.imputed)]
+        weight = outcomes.weight / outcomes.weight.mean()
         blocks = [
             Block(own, np.flatnonzero(~np.isnan(one)), np.flatnonzero(np.isnan(one)))
             for own, one in zip(spans(variables), values, strict=False)

@@ -8,6 +8,7 @@ from typing import Any
 from nestreport.data.table import Rows, Table
 from nestreport.errors import FormulaError, StudyError, listing, respelling
 from nestreport.formula import Designer, Encoding, Formula, Terms, parse
+from nestreport.formula.training import Fills
 from nestreport.models.base import Fit, Learner, Sample, Training
 from nestreport.models.catalogue import learner_for
 from nestreport.models.grid import points_of, simplest_first
@@ -42,26 +43,27 @@ class Model:
         self, fitter: "Fitter", row_set: RowSet, rows: Rows, candidates: Sequence[Candidate]
     ) -> tuple[Fit, Encoding]:
         """Fit candidates that share their columns."""
-        training = self._training(fitter, row_set, rows, candidates[0])
+        imputed = fitter.imputations(self, rows)
+        # The first imputation teaches the columns, so that all have coefficients in common.
+        fills = imputed.first if imputed else None
+        training = self._training(fitter, row_set, rows, candidates[0], fills)
         points, learner = [candidate.settings for candidate in candidates], self.learner
         try:
-            if imputed := fitter.imputations(self, rows):
+            if imputed:
                 return imputed.fit(learner, training, points), training.encoding
             return learner.fit(training, points), training.encoding
         except StudyError as error:  # a fault that only a training set's columns or classes show
             raise _about(self.name, error) from None
 
     def _training(
-        self, fitter: "Fitter", row_set: RowSet, rows: Rows, first: Candidate
+        self, fitter: "Fitter", row_set: RowSet, rows: Rows, first: Candidate, fills: Fills | None
     ) -> Training:
-        """The first imputation teaches the columns, so that all have coefficients in common."""
         encoding: Encoding
         if self.learner.raw_columns:
             encoding = RawEncoding.learn(fitter.sample.table, first.terms, rows)
         else:
             indicators = first.settings.missing_indicators
             designer = fitter.designer if self.learner.is_fitted else fitter.as_given
-            fills = imputed.first if (imputed := fitter.imputations(self, rows)) else None
             encoding = designer.learn(first.terms, rows, indicators=indicators, fills=fills)
         training = Training(
             fitter.sample, encoding, rows, None, first.terms, row_set, fitter.seed, fitter.cache
