@@ -6,8 +6,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from sklearn import clone, config_context
+from sklearn.base import is_classifier
 from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -258,9 +261,20 @@ def weight_keyword(estimator: Any) -> tuple[str, bool]:
     """What `fit` calls the weights, and whether they need scikit-learn's metadata routing."""
     if keyword := _plain_keyword(estimator):
         return keyword, False
-    for part in parts(estimator):
-        for method in ("fit", "score"):
-            if has_fit_parameter(part, "sample_weight") and hasattr(part, f"set_{method}_request"):
-                with config_context(enable_metadata_routing=True):
-                    getattr(part, f"set_{method}_request")(sample_weight=hasattr(part, "predict"))
+    with config_context(enable_metadata_routing=True):
+        for part in parts(estimator):
+            _request_weights(part)
     return "sample_weight", True
+
+
+def _request_weights(part: Any) -> None:
+    for method in ("fit", "score"):
+        if has_fit_parameter(part, "sample_weight") and hasattr(part, f"set_{method}_request"):
+            getattr(part, f"set_{method}_request")(sample_weight=hasattr(part, "predict"))
+    # A search of its own scores by weight too, and a scorer given by name has asked for none.
+    given = part.get_params(deep=False)
+    scoring = given.get("scoring")
+    if isinstance(part, RFECV) and scoring is None:
+        scoring = "accuracy" if is_classifier(part) else "r2"
+    if "cv" in given and scoring in get_scorer_names():
+        part.scoring = get_scorer(scoring).set_score_request(sample_weight=True)

@@ -19,6 +19,7 @@ from sklearn.ensemble import (
     VotingClassifier,
     VotingRegressor,
 )
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -156,6 +157,16 @@ def test_weights_reach_a_pipeline_inside_an_ensemble():
     assert_allclose(as_given(VotingRegressor([("only", pipeline)]), weights="w"), wanted)
     with config_context(enable_metadata_routing=True):
         assert_allclose(as_given(pipeline, weights="w"), wanted)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_a_search_inside_an_estimator_fits_and_scores_by_weight(scoring):
+    """`b` helps in the heavy rows alone, so only weighted scores keep it."""
+    data = DATA.assign(w=np.where(DATA.index % 3, 0.01, 1))
+    data["y"] = 9 * data.a + data.b * np.where(data.w == 1, 1, -1)
+    search = RFECV(LinearRegression(), scoring=scoring, cv=3)
+    found = run(search, data=data, model={"standardize": False}, weights="w").predict(data)
+    assert_allclose(found, LinearRegression().fit(X, data.y, sample_weight=data.w).predict(X))
 
 
 def test_hard_voting_is_scored_by_its_classes():
