@@ -82,6 +82,29 @@ def test_a_file_that_is_not_ours_is_kept(small, tmp_path, suffix):
     assert [one.read_text() for one in sorted(tmp_path.glob("superseded*"))] == ["older", text]
 
 
+def edit_word(path):
+    document = docx.Document(path)
+    document.add_paragraph("A week of work.")
+    document.save(path)
+
+
+def edit_latex(path):
+    path.write_bytes(
+        path.read_bytes().replace(b"\\end{document}", b"A week of work.\\end{document}")
+    )
+
+
+@pytest.mark.parametrize(("suffix", "edit"), [("docx", edit_word), ("tex", edit_latex)])
+def test_an_edited_report_is_kept(small, tmp_path, suffix, edit):
+    path = report.write_report(small, tmp_path / f"paper.{suffix}")
+    edit(path)
+    edited = path.read_bytes()
+    with pytest.warns(UserWarning, match="was edited"):
+        report.write_report(small, path)
+    assert [one.read_bytes() for one in tmp_path.rglob("superseded*")] == [edited]
+    assert path.read_bytes() != edited
+
+
 @each_kind
 def test_a_result_can_be_pickled(kind):
     result = KINDS[kind]().run(panel())

@@ -9,7 +9,7 @@ from nestreport.report.blocks import Report
 from nestreport.report.source import Source
 from nestreport.report.writers.html import html
 from nestreport.report.writers.latex import latex
-from nestreport.report.writers.origin import is_a_report
+from nestreport.report.writers.origin import is_a_report, is_replaceable
 from nestreport.report.writers.pdf import embedded, pdf
 
 SUFFIXES = (".html", ".pdf", ".docx", ".tex")
@@ -35,9 +35,9 @@ def write(report: Report, source: Source, paths: list[Path]) -> None:
                 files = {
                     path.name: pdf(page, embedded(source)) if suffix == ".pdf" else page.encode()
                 }
-        ours = path.is_file() and is_a_report(path)
-        for name, content in files.items():
-            _replace(path.parent / name, content, ours=ours)
+        for name, content in files.items():  # the report comes after its figures
+            is_ours = is_replaceable if name == path.name else is_a_report
+            _replace(path.parent / name, content, ours=path.is_file() and is_ours(path))
 
 
 def _replace(path: Path, content: bytes, *, ours: bool) -> None:
@@ -48,6 +48,7 @@ def _replace(path: Path, content: bytes, *, ours: bool) -> None:
             partial.write_bytes(content)
             if not ours and path.is_file() and path.read_bytes() not in (b"", content):
                 kept = set_aside(path)
-                warnings.warn(f"{path} was no report of ours. It is kept as {kept}.", stacklevel=1)
+                why = "was edited, or was no report of ours"
+                warnings.warn(f"{path} {why}. It is kept as {kept}.", stacklevel=1)
     except RecordError as error:
         raise ReportError(str(error)) from None

@@ -7,6 +7,7 @@ from nestreport.report.blocks import Report
 from nestreport.report.charts import draw, saved
 from nestreport.report.source import Source
 from nestreport.report.text import Text, spans
+from nestreport.report.writers.origin import seal
 from nestreport.report.writers.rendering import render
 
 REPLACEMENTS = {
@@ -108,4 +109,4 @@ def latex(report: Report, source: Source, path: Path) -> dict[str, bytes]:
         comment_end_string="#>",
         keep_trailing_newline=True,
     )
-    return files | {path.name: text.encode()}
+    return files | {path.name: f"{text}% {seal(text.encode())}\n".encode()}

@@ -1,5 +1,6 @@
 """What made a file that a report might replace."""
 
+import hashlib
 import logging
 import re
 from contextlib import suppress
@@ -21,6 +22,27 @@ def is_a_report(path: Path) -> bool:
             case ".html" | ".pdf":
                 return generator(path).startswith("nestreport")
     return False
+
+
+def seal(text: bytes) -> str:
+    """Word and LaTeX reports carry this of their text, so that an author's edits show."""
+    return f"nestreport-sha256:{hashlib.sha256(text).hexdigest()}"
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether it is a report that holds nobody's work but ours."""
+    if not is_a_report(path):
+        return False
+    match path.suffix.lower():
+        case ".docx":
+            with suppress(KeyError, BadZipFile), ZipFile(path) as file:
+                text, about = map(file.read, ["word/document.xml", "docProps/core.xml"])
+                return seal(text).encode() in about
+            return False
+        case ".tex":
+            text, _, last = path.read_bytes().rpartition(b"% ")
+            return last.strip() == seal(text).encode()
+    return True
 
 
 def generator(path: Path) -> str:

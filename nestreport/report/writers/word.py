@@ -18,6 +18,7 @@ from nestreport.report.source import Source
 from nestreport.report.table import Table
 from nestreport.report.text import RIGHT_TO_LEFT, Text, code, printable_text, spans, strong
 from nestreport.report.writers.omml import omml
+from nestreport.report.writers.origin import seal
 from nestreport.report.writers.word_styles import STYLES, add, blank, text_width
 
 _AFTER_UPDATE_FIELDS = (
@@ -222,5 +223,6 @@ class _Writer:
 def docx(report: blocks.Report, source: Source) -> bytes:
     writer, content = _Writer(report, source), BytesIO()
     writer.document()
+    writer.file.core_properties.identifier = seal(writer.file.part.blob)
     writer.file.save(content)
     return content.getvalue()
