@@ -11,6 +11,7 @@ from nestreport.inference.estimates import Scoring, Statistic, Uncertainty, unce
 from nestreport.inference.outer import OuterPredictions
 from nestreport.inference.sampling import ROUNDING, Influence, cosine, diebold_mariano
 from nestreport.metrics.measure import Average, Measure, Ranking
+from nestreport.record.base import PROCEDURE
 from nestreport.record.results import Comparison
 from nestreport.spec.study import Aggregation
 from nestreport.words import Message, Text, say
@@ -91,16 +92,20 @@ def _differences(
     ]
 
 
-def _sentence(made: Comparison, found: _Difference, label: Text, tests: int) -> Message:
+def _sentence(
+    made: Comparison, found: _Difference, label: Text, tests: int, *, external: bool
+) -> Message:
     pair = {"first": made.first, "second": made.second}
+    rows = {"external": True} if external else {}
     about = {**pair, "measure": label, "difference": made.difference}
     if found.reason:
         return say("estimates.not_compared", reason=found.reason, **about)
     if found.test is None:
-        return say("estimates.alike", **pair)
+        return say("estimates.alike", **pair, **rows)
     return say(
         "estimates.compared",
         **about,
+        **rows,
         **made.model_dump(include={"verdict", "confidence"}),
         lower=made.printed.lower,
         upper=made.printed.upper,
@@ -166,7 +171,8 @@ def compare(
             sentence="",
             **judge(k, found),
         )
-        sentence = _sentence(made, found, measure.label, len(adjusted))
+        external = PROCEDURE in outer.unfitted
+        sentence = _sentence(made, found, measure.label, len(adjusted), external=external)
         if found.rows_left_out:
             fewer = say("fixed.on_fewer_rows", rows=found.rows_left_out)
             sentence = say("common.sentences", parts=[sentence, fewer])

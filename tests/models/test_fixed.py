@@ -62,6 +62,7 @@ def test_one_fixed_model_is_scored_on_all_rows_and_nothing_is_fitted(data):
     assert (record.rows.scored, record.fits.outer, record.fits.final) == (240, 0, 0)
     assert record.estimate.method == "holdout_t"
     assert "Nothing was fitted" in record.refit.outer
+    assert record.comparisons[0].sentence.startswith("On the same rows, ")
 
 
 def test_a_fixed_models_interval_does_not_depend_on_the_splits(data):
