@@ -123,6 +123,11 @@ def _load_binary(path: Path, request: Request) -> Grid | pd.DataFrame:
         return read(path, request)
     except DataError:
         raise
+    except MemoryError:
+        raise DataError(
+            f"Memory ran out while reading {path.name}. Save only the columns that the study "
+            "uses, or use a machine with more memory."
+        ) from None
     except Exception as error:  # each library has its own errors for a damaged file
         raise DataError(
             f"{path.name} is damaged, or is not a {path.suffix} file ({error!s:.200}). "

@@ -12,6 +12,7 @@ from nestreport.evaluation.evidence import gather
 from nestreport.evaluation.loops import Checkpoints, Loops, Progress, run_loops
 from nestreport.evaluation.replicates import Replicate, run_replicates
 from nestreport.evaluation.results import Evaluation
+from nestreport.evaluation.tasks import out_of_memory
 from nestreport.inference.comparisons import compare
 from nestreport.inference.estimates import estimate, unknown
 from nestreport.inference.outer import Fold, OuterPredictions, Rules
@@ -172,6 +173,8 @@ def fit_final(plan: Plan, candidate: Candidate) -> Fitted:
             f"The final model, `{model.name}`, could not be fitted: {str(error).rstrip('.')}. "
             "Simplify or remove that model."
         ) from None
+    except MemoryError as error:
+        raise out_of_memory(model.name) from error
     return Fitted(model, candidate, fit, encoding)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nestreport.data.table import Floats
-from nestreport.errors import FitError
+from nestreport.errors import FitError, NestreportError
 from nestreport.evaluation.permutation import permuted
 from nestreport.formula import Inverse
 from nestreport.metrics.held_out import held_out
@@ -75,6 +75,14 @@ def _batches(job: Job, task: Task) -> Iterator[tuple[list[int], list[Candidate]]
         yield places, [job.candidates[task.candidates[place]] for place in places]
 
 
+def out_of_memory(model: str) -> NestreportError:
+    """No failed fit: dropping a candidate for this would let the machine decide the estimate."""
+    return NestreportError(
+        f"Memory ran out while fitting `{model}`. Run the study again with fewer `jobs` or more "
+        "memory, or make that model smaller."
+    )
+
+
 def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
     split, loss, count = task.split, job.loss, len(task.candidates)
     outputs = next(iter(job.models.values())).learner.outputs
@@ -115,6 +123,8 @@ def perform(job: Job, task: Task, fitter: Fitter) -> TaskResult:
         except (FitError, np.linalg.LinAlgError) as error:
             result.failures.update(dict.fromkeys(places, str(error).rstrip(".")))
             continue
+        except MemoryError as error:
+            raise out_of_memory(candidates[0].model) from error
         result.failures.update({places[point]: why for point, why in fit.failures.items()})
         result.notes.update({places[point]: list(notes) for point, notes in fit.notes.items()})
         if errors is not None and result.sums is not None:

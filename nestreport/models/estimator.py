@@ -239,6 +239,8 @@ class EstimatorLearner(LibraryLearner[Estimator]):
                     estimator = columns.give(
                         partial(_fitted, estimator, y, weight, _groups(training, rows)), x
                     )
+            except MemoryError:
+                raise
             except Exception as error:  # the estimator's own, of any kind
                 if type(error).__name__ == "InvalidParameterError":
                     raise StudyError(f"has a bad parameter. {error}") from None

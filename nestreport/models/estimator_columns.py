@@ -100,10 +100,13 @@ class Columns(NamedTuple):
         try:
             return use(self.frame(x))
         except Exception as error:  # the estimator's own, of any kind
-            if self.levels:  # which an array would pass off as numbers
+            # An array would pass levels off as numbers.
+            if self.levels or isinstance(error, MemoryError):
                 raise
             try:
                 return use(x.copy(order="K"))
+            except MemoryError:
+                raise
             except Exception:
                 raise error from None
 

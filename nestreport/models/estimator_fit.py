@@ -91,6 +91,8 @@ class EstimatorFit(Fit):
             try:
                 with quietly():
                     columns.give(partial(self._fill, predicted, fitted), x)
+            except MemoryError:
+                raise
             except Exception as error:  # the estimator's own, of any kind
                 if self.count == 1:
                     raise FitError(reason(error)) from error

@@ -219,7 +219,7 @@ class StatsmodelsLearner(LibraryLearner[Statsmodels]):
             try:
                 attempt = partial(self._attempt, data, groups, point)
                 fit.add(at, self._results(attempt, point), training)
-            except StudyError:
+            except (StudyError, MemoryError):
                 raise
             except NotImplementedError as error:
                 raise StudyError(

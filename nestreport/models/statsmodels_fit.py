@@ -128,6 +128,8 @@ class StatsmodelsFit(Fit):
         for at, results in self.results.items():
             try:
                 predicted[at] = self._predicted(results, features)
+            except MemoryError:
+                raise
             except Exception as error:  # the model's own, of any kind
                 why = str(error) if isinstance(error, FitError) else reason(error)
                 if self.count == 1:

@@ -17,6 +17,8 @@ import psutil
 import pytest
 import sklearn.ensemble  # noqa: F401  # loads OpenMP, whose limit belongs to each thread
 from distributed import Client, LocalCluster
+from sklearn.linear_model import Ridge
+from statsmodels.api import OLS
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import nestreport as nr
@@ -60,6 +62,38 @@ def local_client(workers=1, **settings):
 def assert_resumes(folder, capsys):
     assert STUDY.run(DATA, out=folder).record == STUDY.run(DATA).record
     assert "Resuming" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("model", "owner", "method"),
+    [
+        (nr.Estimator(Ridge()), Ridge, "fit"),
+        (nr.Estimator(Ridge()), Ridge, "predict"),
+        (nr.Statsmodels(OLS), OLS, "fit"),
+        (nr.Statsmodels(OLS), OLS, "predict"),
+    ],
+)
+def test_lack_of_memory_stops_the_run_and_drops_no_candidate(model, owner, method, monkeypatch):
+    def exhausted(*_, **__):
+        raise MemoryError
+
+    study = nr.Study("y ~ a", models={"plain": nr.GLM(), "large": model}, outer=nr.KFold(3))
+    monkeypatch.setattr(owner, method, exhausted)
+    with pytest.raises(nr.NestreportError, match="Memory ran out while fitting `large`"):
+        study.run(DATA)
+
+
+def test_a_run_resumes_after_memory_runs_out(tmp_path, monkeypatch, capsys):
+    def exhausted(*_):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        after_first_result(
+            patch, lambda: patch.setattr("nestreport.models.model.Model.fit", exhausted)
+        )
+        with pytest.raises(nr.NestreportError, match="Memory ran out"):
+            STUDY.run(DATA, out=tmp_path / "run")
+    assert_resumes(tmp_path / "run", capsys)
 
 
 @pytest.mark.slow
