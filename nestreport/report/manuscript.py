@@ -37,6 +37,7 @@ def methods_of(context: Mapping[str, Any]) -> Methods:
         if len((text := paragraph(brevity)).split()) <= MOST_WORDS:
             break
     methods = Methods(paragraph(brevity, padded=True) if len(text.split()) < FEWEST_WORDS else text)
-    methods.results = written(manuscript.results())
+    parts = manuscript.results, manuscript.choice, manuscript.findings, manuscript.other_data
+    methods.results = "\n\n".join(filter(None, (written(part()) for part in parts)))
     methods.references, methods.bibtex = cited.formatted(), cited.bibtex()
     return methods

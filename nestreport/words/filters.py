@@ -52,6 +52,11 @@ def in_words(term: str, outcomes: Container[str] = ()) -> str:
     return labels().get(term) or " × ".join(map(part, term.split(" × ")))
 
 
+def named_term(term: str) -> Markup:
+    """The same, in code type if the author has words for none of it."""
+    return code(term) if (words := in_words(term)) == term else escape(words)
+
+
 def backticks(text: str) -> Markup:
     """For our own error messages, and format 1's sentences, which mark code that way."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
@@ -105,7 +110,7 @@ def p_value(p: float, alpha: float) -> str:
     return f"p = {p:.{digits}g}"
 
 
-READ_LABELS = ("label", "named", "in_words", "counted", "unit_words")
+READ_LABELS = ("label", "named", "in_words", "named_term", "counted", "unit_words")
 FILTERS: dict[str, Callable[..., Any]] = {
     one.__name__: one
     for one in (
@@ -114,6 +119,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         label,
         named,
         in_words,
+        named_term,
         backticks,
         capital,
         listing,

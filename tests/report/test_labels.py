@@ -8,6 +8,7 @@ from report import studies
 import nestreport as nr
 from nestreport import report
 from nestreport.errors import StudyError
+from nestreport.words import say
 from nestreport.words.filters import in_words
 from nestreport.words.names import labelled
 
@@ -46,6 +47,13 @@ def test_raw_names_stand_only_in_formulas_and_in_the_table_that_maps_them():
     tables = report.tables(run)
     assert dict(tables["labels"].to_numpy().tolist()) == {k: LABELS[k] for k in RAW.values()}
     assert set(tables["characteristics"]["column"]) == set(RAW.values())
+
+
+def test_a_check_gives_a_term_in_the_authors_words():
+    facts = {"statistic": 9.0, "df": 2, "p_value": 0.01, "terms": ["log(sys_bp)", "age"]}
+    with labelled(LABELS):
+        markup = say("checks.proportional_hazards", **facts).worded().markup
+    assert "for log(Pressure &lt;b&gt;) and <code>age</code>." in markup
 
 
 def test_a_files_labels_serve_unless_the_author_gives_others(tmp_path):

@@ -119,7 +119,9 @@ def test_the_paragraph_states_the_design():
         f"nestreport {nr.__version__}",
     ):
         assert fact in text
-    assert stated(run.record.estimate) in text.results
+    performance, choice, *_ = text.results.split("\n\n")
+    assert stated(run.record.estimate) in performance
+    assert choice.startswith("The final search chose")
 
 
 @pytest.mark.parametrize("make", [studies.grouped, studies.forecast])
