@@ -201,6 +201,7 @@ class Learner(ABC, Generic[S]):
     uses_history = False  # reads its group's earlier responses when predicting
     needs_origin = False  # can only forecast later periods of the series it was fitted to
     is_random = False  # draws on `Training.seed`
+    varies_by_processor = False  # by more than rounding, since its optimizer stops early
     custom_code: str | None = None  # names the user's own code, if a rerun needs any
     codes_from: float = np.inf  # columns of one factor, from which it fits without forming them
     libraries: tuple[str, ...] = ()  # distributions it fits with, whose versions are recorded

@@ -89,6 +89,7 @@ class SeriesFit(Fit):
 
 class SeriesLearner(Learner[S]):
     needs_origin = True
+    varies_by_processor = True
     libraries = ("statsmodels",)
 
     def __init__(self, spec: S, study: StudySpec) -> None:

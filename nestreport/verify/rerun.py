@@ -226,11 +226,22 @@ def _rerun(
     comparison = Comparison(stored, fresh, found, "the rerun gives")
     try:
         comparison.everything()
-    except MismatchError:
+    except MismatchError as error:
         if doubt:
             raise UndecidedError(doubt) from None
-        raise
+        raise MismatchError(error.stage, f"{error}{_processor_hint(plan, error.stage)}") from None
     return comparison, plan
+
+
+def _processor_hint(plan: Plan, stage: Stage) -> str:
+    models = [*plan.problem.models, *plan.benchmarks]
+    names = [f"`{model.name}`" for model in models if model.learner.varies_by_processor]
+    if not names or stage in ("record", "data", "rows", "splits"):
+        return ""
+    return (
+        f" The fits of {listing(names)} can differ slightly between processors. If the run was made"
+        " on another, and this difference is small, see docs/reproducibility.md on --tolerance."
+    )
 
 
 def _finals(comparison: Comparison, code: StudySpec | None, plan: Plan | None) -> Finals:

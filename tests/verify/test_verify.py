@@ -23,6 +23,7 @@ from verify.kinds import (
 )
 
 import nestreport as nr
+from nestreport.models.ets import ETSLearner
 from nestreport.record.loading import load_run
 from nestreport.record.public import public_record
 from nestreport.record.schema import Record
@@ -190,6 +191,17 @@ def own_study(power=2):
         models={"piped": nr.Estimator(make_pipeline(Ridge())), "plain": nr.GLM()},
         outer=KFold(3),
     )
+
+
+def test_a_mismatch_says_when_another_processor_could_explain_it(run, tmp_path, monkeypatch):
+    KINDS["ets"]().run(panel(), out=tmp_path / "ets")
+    exact = ETSLearner.forecast
+    monkeypatch.setattr(ETSLearner, "forecast", staticmethod(lambda *x: exact(*x) * (1 + 1e-5)))
+    found = nr.verify(tmp_path / "ets", panel())
+    assert found.status == "mismatch" and "`ets` can differ slightly between" in found.cause
+    assert nr.verify(tmp_path / "ets", panel(), tolerance=0.01)
+    edit_json(run / "record.json", ["estimate", "value"], lambda value: value + 1)
+    assert "processor" not in nr.verify(run, panel()).cause
 
 
 def test_the_authors_code_must_be_supplied(tmp_path):
