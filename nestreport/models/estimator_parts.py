@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from inspect import signature
 from typing import Any, NamedTuple
 
 from sklearn import clone, config_context
@@ -245,7 +246,7 @@ def _plain_keyword(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         inner = _plain_keyword(members[0])
         return inner and f"{estimator.steps[-1][0]}__{inner}"
-    if members and name.endswith(("TransformedTargetRegressor", "SearchCV", "RFE")):
+    if members and name.endswith(("TransformedTargetRegressor", "RFE")):
         return _plain_keyword(members[0])
     hands_on = name.startswith(("Stacking", "Voting")) or has_fit_parameter(
         estimator, "sample_weight"
@@ -269,12 +270,24 @@ def weight_keyword(estimator: Any) -> tuple[str, bool]:
 
 def _request_weights(part: Any) -> None:
     for method in ("fit", "score"):
-        if has_fit_parameter(part, "sample_weight") and hasattr(part, f"set_{method}_request"):
-            getattr(part, f"set_{method}_request")(sample_weight=hasattr(part, "predict"))
-    # A search of its own scores by weight too, and a scorer given by name has asked for none.
+        request = getattr(part, f"set_{method}_request", None)
+        if request and "sample_weight" in signature(request).parameters:
+            request(sample_weight=hasattr(part, "predict"))
     given = part.get_params(deep=False)
     scoring = given.get("scoring")
     if isinstance(part, RFECV) and scoring is None:
         scoring = "accuracy" if is_classifier(part) else "r2"
-    if "cv" in given and scoring in get_scorer_names():
-        part.scoring = get_scorer(scoring).set_score_request(sample_weight=True)
+    if "cv" in given and scoring:
+        part.scoring = _by_weight(scoring)
+
+
+def _by_weight(scoring: Any) -> Any:
+    """A search's `scoring`, asking for the weights. A plain function cannot ask."""
+    if isinstance(scoring, list | tuple | set):
+        scoring = {name: name for name in scoring}
+    if isinstance(scoring, dict):
+        return {name: _by_weight(one) for name, one in scoring.items()}
+    scorer = get_scorer(scoring) if scoring in get_scorer_names() else scoring
+    if hasattr(scorer, "set_score_request"):
+        scorer.set_score_request(sample_weight=True)
+    return scorer

@@ -21,6 +21,7 @@ from sklearn.ensemble import (
 )
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import make_scorer, r2_score
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -167,6 +168,27 @@ def test_a_search_inside_an_estimator_fits_and_scores_by_weight(scoring):
     search = RFECV(LinearRegression(), scoring=scoring, cv=3)
     found = run(search, data=data, model={"standardize": False}, weights="w").predict(data)
     assert_allclose(found, LinearRegression().fit(X, data.y, sample_weight=data.w).predict(X))
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"scoring": "r2"},
+        {"scoring": make_scorer(r2_score)},
+        {"scoring": ["r2", "neg_mean_absolute_error"], "refit": "r2"},
+    ],
+)
+def test_a_grid_search_chooses_by_weight(in_pipeline, keys):
+    """The slope is 1 in the heavy rows and -1 in the many light ones, which prefer no slope."""
+    data = DATA.assign(w=np.where(DATA.index % 3, 0.01, 1))
+    data["y"] = data.b * np.where(data.w == 1, 1, -1)
+    ridge = make_pipeline(MinMaxScaler(), Ridge()) if in_pipeline else Ridge()
+    search = GridSearchCV(ridge, {"ridge__" * in_pipeline + "alpha": [1e9, 1e-9]}, cv=3, **keys)
+    found = run(search, data=data, weights="w").predict(data)
+    wanted = LinearRegression().fit(X, data.y, sample_weight=data.w).predict(X)
+    assert_allclose(found, wanted, atol=1e-6)
 
 
 def test_hard_voting_is_scored_by_its_classes():
