@@ -83,11 +83,7 @@ def run_loops(
 ) -> Loops:
     problem = plan.problem
     # The searched models come first, so that a place in a search is a place in the job.
-    usable = [
-        model
-        for model in [*problem.models, *plan.benchmarks]
-        if model.name not in problem.unavailable
-    ]
+    usable = [model for model in plan.all_models if model.name not in problem.unavailable]
     models = {model.name: model for model in [*plan.searched, *usable]}
     candidates = [candidate for model in models.values() for candidate in model.candidates]
     times = permutations(sum(split.test.size for split in plan.splits)) * plan.study.importance

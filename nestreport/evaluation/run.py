@@ -158,8 +158,7 @@ def outer_predictions(plan: Plan, predicted: dict[str, Floats]) -> OuterPredicti
 
 
 def fit_final(plan: Plan, candidate: Candidate) -> Fitted:
-    models = [*plan.problem.models, *plan.benchmarks]
-    model = next(model for model in models if model.name == candidate.model)
+    model = next(model for model in plan.all_models if model.name == candidate.model)
     # Named as the outer folds' blocks, the same rows reuse what was measured of those.
     rows, dealt = plan.final_rows.rows(), plan.splits[0].train.partition.whole()
     row_set = dealt if np.array_equal(dealt.rows(), rows) else plan.final_rows

@@ -44,16 +44,12 @@ def custom_code(plan: Plan) -> list[str]:
     ]
     schemes = [study.outer, *([study.inner] if plan.searches else [])]
     code += [f"the splitter {one.name}" for one in schemes if one and one.scheme == "custom"]
-    code += [
-        model.learner.custom_code
-        for model in [*plan.problem.models, *plan.benchmarks]
-        if model.learner.custom_code
-    ]
+    code += [model.learner.custom_code for model in plan.all_models if model.learner.custom_code]
     return list(dict.fromkeys(code))
 
 
 def extensions(plan: Plan) -> dict[str, str]:
-    family, models = str(plan.study.family), [*plan.problem.models, *plan.benchmarks]
+    family, models = str(plan.study.family), plan.all_models
     kinds = tuple(model.spec.type for model in models)
     parts = [("family", family), *keys_for(kinds, (family, ""))]
     return registry.versions([*parts, *(("measure", name) for name in plan.problem.measures)])
@@ -79,7 +75,7 @@ def _own_version() -> str:
 
 def versions(plan: Plan | None = None) -> dict[str, str]:
     """Of what every run uses, and of what this plan's models use."""
-    models = [*plan.problem.models, *plan.benchmarks] if plan else []
+    models = plan.all_models if plan else []
     libraries = ["numpy", "scipy", "pandas", "patsy"]
     libraries += sorted({name for model in models for name in model.learner.libraries})
     ours = {"nestreport": _own_version(), "python": platform.python_version()}

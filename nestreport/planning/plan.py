@@ -61,6 +61,10 @@ class Plan:
         return [*self.problem.benchmarks, *filter(None, [self.on_trial])]
 
     @property
+    def all_models(self) -> list[Model]:
+        return [*self.problem.models, *self.benchmarks]
+
+    @property
     def is_external(self) -> bool:
         """Whether a fixed model is scored on all rows, with no split."""
         return isinstance(self.outer, AllRows)
@@ -78,7 +82,7 @@ class Plan:
         # After a held-out block, the responses that a naive forecast repeats are test responses.
         return [
             model
-            for model in [*self.problem.models, *self.benchmarks]
+            for model in self.all_models
             if model.name not in self.problem.unavailable
             if not (model.learner.uses_history and "gap" in self.keeps)
             or model in self.problem.models

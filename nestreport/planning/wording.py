@@ -79,7 +79,7 @@ def _scheme_info(
 
 
 def protocol(plan: Plan) -> Protocol:
-    study, models, outer = plan.study, [*plan.problem.models, *plan.benchmarks], {}
+    study, models, outer = plan.study, plan.all_models, {}
     if isinstance(plan.outer, RollingOrigin):
         declared = (plan.outer.origins or 0) * (plan.outer.group_folds or 1)
         outer["skipped"] = declared - len(plan.splits)

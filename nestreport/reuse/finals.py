@@ -24,7 +24,7 @@ from nestreport.words import Message, say
 
 
 def _refitted(plan: Plan, choice: Candidate) -> Fitted | None:
-    for model in [*plan.problem.models, *plan.benchmarks]:
+    for model in plan.all_models:
         for one in model.candidates:
             if choice.is_same(Candidate(model=one.model, params=one.params)):
                 with one_blas_thread():

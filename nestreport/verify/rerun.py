@@ -234,8 +234,7 @@ def _rerun(
 
 
 def _processor_hint(plan: Plan, stage: Stage) -> str:
-    models = [*plan.problem.models, *plan.benchmarks]
-    names = [f"`{model.name}`" for model in models if model.learner.varies_by_processor]
+    names = [f"`{model.name}`" for model in plan.all_models if model.learner.varies_by_processor]
     if not names or stage in ("record", "data", "rows", "splits"):
         return ""
     return (

@@ -12,7 +12,7 @@ from nestreport.words import Message, say
 def check_lags(plan: Plan) -> tuple[bool, Message | None]:
     """Whether the lags are sound, and a message on them if there are any."""
     problem = plan.problem
-    lags = [lag for lag in lags_of([*problem.models, *plan.benchmarks]) if lag.periods]
+    lags = [lag for lag in lags_of(plan.all_models) if lag.periods]
     if not lags:
         return True, None
     for lag in lags:
