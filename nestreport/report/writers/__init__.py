@@ -9,7 +9,7 @@ from nestreport.report.blocks import Report
 from nestreport.report.source import Source
 from nestreport.report.writers.html import html
 from nestreport.report.writers.latex import latex
-from nestreport.report.writers.origin import is_a_report, is_replaceable
+from nestreport.report.writers.origin import is_a_report, is_edited
 from nestreport.report.writers.pdf import embedded, pdf
 
 SUFFIXES = (".html", ".pdf", ".docx", ".tex")
@@ -35,9 +35,10 @@ def write(report: Report, source: Source, paths: list[Path]) -> None:
                 files = {
                     path.name: pdf(page, embedded(source)) if suffix == ".pdf" else page.encode()
                 }
-        for name, content in files.items():  # the report comes after its figures
-            is_ours = is_replaceable if name == path.name else is_a_report
-            _replace(path.parent / name, content, ours=path.is_file() and is_ours(path))
+        ours = path.is_file() and is_a_report(path)
+        for name, content in files.items():
+            edited = ours and name == path.name and is_edited(path)
+            _replace(path.parent / name, content, ours=ours and not edited)
 
 
 def _replace(path: Path, content: bytes, *, ours: bool) -> None:

@@ -29,20 +29,18 @@ def seal(text: bytes) -> str:
     return f"nestreport-sha256:{hashlib.sha256(text).hexdigest()}"
 
 
-def is_replaceable(path: Path) -> bool:
-    """Whether it is a report that holds nobody's work but ours."""
-    if not is_a_report(path):
-        return False
+def is_edited(path: Path) -> bool:
+    """Whether a Word or LaTeX report of ours lacks the seal of its text."""
     match path.suffix.lower():
         case ".docx":
             with suppress(KeyError, BadZipFile), ZipFile(path) as file:
                 text, about = map(file.read, ["word/document.xml", "docProps/core.xml"])
-                return seal(text).encode() in about
-            return False
+                return seal(text).encode() not in about
+            return True
         case ".tex":
             text, _, last = path.read_bytes().rpartition(b"% ")
-            return last.strip() == seal(text).encode()
-    return True
+            return last.strip() != seal(text).encode()
+    return False
 
 
 def generator(path: Path) -> str:
